@@ -1,0 +1,33 @@
+const common = {
+  testEnvironment: 'node',
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['ts-jest', { useESM: true }] },
+  modulePathIgnorePatterns: ['<rootDir>/dist', '<rootDir>/recipes'],
+  moduleNameMapper: {
+    '^nestjs-snowflake-id$': '<rootDir>/lib/index.ts',
+    '^nestjs-snowflake-id/core$': '<rootDir>/lib/core.ts',
+    '^nestjs-snowflake-id/testing$': '<rootDir>/lib/testing/index.ts',
+    '^nestjs-snowflake-id/([a-z-]+)$': '<rootDir>/lib/integrations/$1/index.ts',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
+};
+
+// These need more than Node: database servers, or packages installed outside the checkout.
+const separate = ['servers', 'package', 'recipes'];
+
+export default {
+  testTimeout: 120_000,
+  projects: [
+    {
+      ...common,
+      displayName: 'unit',
+      testMatch: ['<rootDir>/test/**/*.spec.ts'],
+      testPathIgnorePatterns: separate.map((name) => `<rootDir>/test/${name}/`),
+    },
+    ...separate.map((name) => ({
+      ...common,
+      displayName: name,
+      testMatch: [`<rootDir>/test/${name}/**/*.spec.ts`],
+    })),
+  ],
+};

@@ -1,0 +1,56 @@
+import { invalidId, readId } from './id.js';
+import { MAX_TIME } from './instant.js';
+import type { DecodedCounter, DecodedSnowflake } from './layout.js';
+import { fieldOf, packNode, type Shape } from './shape.js';
+
+/** The width of the widest version. */
+export function widthOf(shape: Shape): number {
+  return Math.max(shape.bits, ...shape.previous.map(({ bits }) => bits));
+}
+
+/**
+ * Reads `value` as an ID of `shape` or of one of its previous versions, and says which. A caller
+ * that has worked out the number from encoded text passes it as `id`.
+ *
+ * @throws InvalidSnowflakeError
+ */
+export function identify(
+  shape: Shape,
+  value: unknown,
+  id: bigint = readId(value),
+): { id: bigint; version: Shape } {
+  const version = [shape, ...shape.previous].find(({ constants }) =>
+    constants.every((field) => fieldOf(id, field) === field.value),
+  );
+  const bits = version?.bits ?? widthOf(shape);
+  if (id >> BigInt(bits) > 0n) {
+    throw invalidId(value, `it is too large for the ${bits} bits of layout "${shape.name}"`);
+  }
+  if (!version) {
+    const found = shape.constants.map((field) => `${field.name} ${fieldOf(id, field)}`).join(', ');
+    throw invalidId(value, `it has ${found}, which layout "${shape.name}" does not know`);
+  }
+  if (version.timestamp && timestampOf(version, id) > MAX_TIME) {
+    throw invalidId(value, 'its timestamp is beyond the last date that JavaScript can hold');
+  }
+  return { id, version };
+}
+
+export function timestampOf(version: Shape, id: bigint): number {
+  return version.startOf(fieldOf(id, version.timestamp!));
+}
+
+/** The plain decoder, for any layout and any input. `fastDecoder` must agree with it. */
+export function decode(shape: Shape, value: unknown): DecodedSnowflake | DecodedCounter {
+  const { id, version } = identify(shape, value);
+  const fields: Record<string, number> = {};
+  for (const field of version.fields) {
+    if (field === version.timestamp || field === version.sequence) continue;
+    fields[field.name] = fieldOf(id, field);
+  }
+  const node = packNode(version.nodeFields, fields);
+  const sequence = fieldOf(id, version.sequence);
+  if (!version.timestamp) return { id: String(id), node, sequence, fields };
+  const timestamp = timestampOf(version, id);
+  return { id: String(id), timestamp, date: new Date(timestamp), node, sequence, fields };
+}

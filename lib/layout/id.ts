@@ -1,0 +1,81 @@
+import { InvalidSnowflakeError } from '../errors.js';
+import { show } from '../show.js';
+
+/** A 64-bit integer as protobuf.js and gRPC deliver it. */
+interface Long {
+  readonly low: number;
+  readonly high: number;
+  readonly unsigned: boolean;
+}
+
+/** An ID as it may come in: a canonical decimal string, a `bigint`, a safe integer or a `Long`. */
+export type SnowflakeInput = string | bigint | number | Long;
+
+const MAX_DIGITS = String(2n ** 128n).length;
+
+export function invalidId(value: unknown, cause: string): InvalidSnowflakeError {
+  return new InvalidSnowflakeError(`${show(value)} is not a valid ID: ${cause}.`);
+}
+
+/**
+ * The number that `value` stands for. It must fit in `bits`.
+ *
+ * @throws InvalidSnowflakeError
+ */
+export function readId(value: unknown, bits = 128): bigint {
+  const id = convert(value);
+  if (typeof id === 'string') throw invalidId(value, id);
+  if (id < 0n) throw invalidId(value, 'it is negative');
+  if (BigInt.asUintN(bits, id) !== id) {
+    throw invalidId(value, `it is too large for ${bits} bits`);
+  }
+  return id;
+}
+
+/** The number, or the reason why there is none. */
+function convert(value: unknown): bigint | string {
+  if (typeof value === 'bigint') return value;
+  if (typeof value === 'string') return faultInText(value) ?? BigInt(value);
+  if (typeof value === 'number') {
+    if (Number.isSafeInteger(value)) return BigInt(value);
+    if (!Number.isInteger(value)) return 'it is not a whole number';
+    return 'a number this large may already have been rounded, so send the ID as a string';
+  }
+  if (isLong(value)) {
+    const high = value.unsigned ? value.high >>> 0 : value.high;
+    return (BigInt(high) << 32n) + BigInt(value.low >>> 0);
+  }
+  return 'it must be a string of decimal digits';
+}
+
+function faultInText(text: string): string | undefined {
+  if (text.length > MAX_DIGITS) return `it is too long, at ${text.length} characters`;
+  if (/^(?:0|[1-9]\d*)$/.test(text)) return undefined;
+  if (text === '') return 'it is empty';
+  if (/^\d+$/.test(text)) return 'it has a leading zero';
+  if (/^-\d+$/.test(text)) return 'it is negative';
+  if (/\s/.test(text)) return 'it contains white space';
+  if (/^\d+(?:[.,]\d+)?e[+-]?\d+$/i.test(text)) {
+    return 'it is in scientific notation, so a spreadsheet or the like has probably rounded it';
+  }
+  return 'it must have only the digits 0 to 9';
+}
+
+function isLong(value: unknown): value is Long {
+  if (typeof value !== 'object' || value === null) return false;
+  const { low, high, unsigned } = value as Record<string, unknown>;
+  const isInt32 = (half: unknown): boolean => typeof half === 'number' && (half | 0) === half;
+  return isInt32(low) && isInt32(high) && typeof unsigned === 'boolean';
+}
+
+/**
+ * Orders two IDs by value, for `sort`. As text, `'10'` would come before `'9'`.
+ *
+ * @throws InvalidSnowflakeError if either is not an ID.
+ * @example
+ * ['10', '9'].sort(compareIds); // ['9', '10']
+ */
+export function compareIds(a: SnowflakeInput, b: SnowflakeInput): -1 | 0 | 1 {
+  const [left, right] = [readId(a), readId(b)];
+  return left < right ? -1 : left > right ? 1 : 0;
+}

@@ -1,0 +1,75 @@
+import { types } from 'node:util';
+import { SnowflakeConfigError } from '../errors.js';
+import { show, showTime } from '../show.js';
+import { tidy } from '../typed-text.js';
+
+/** A moment: a `Date`, Unix ms, or ISO 8601 text, which means UTC unless it names a zone. */
+export type Instant = Date | number | string;
+
+/** The last moment that a `Date` can hold. */
+export const MAX_TIME = 8.64e15;
+
+/** As Unix ms, a smaller number is before March 1973: far more likely seconds, or a bare year. */
+const LEAST_PLAUSIBLE_MS = 1e11;
+
+const ISO_8601 =
+  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:[.,](\d{1,9}))?)?)? ?(?:Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?$/i;
+
+const SPELLING = 'Write it as "2026-01-31" or "2026-01-31T12:00:00Z" (ISO 8601), or in Unix ms.';
+
+/**
+ * `value` in Unix ms, with a fraction if it had one. `label` names it in an error.
+ *
+ * @throws SnowflakeConfigError
+ */
+export function readInstant(label: string, value: unknown): number {
+  if (typeof value === 'string') return readText(label, tidy(value));
+  const ms = types.isDate(value) ? value.getTime() : value;
+  if (typeof ms === 'number' && !Number.isNaN(ms)) return ms;
+  const shown = types.isDate(value) ? 'an invalid Date' : show(value);
+  throw new SnowflakeConfigError(`${label} is ${shown}, which is not a time. ${SPELLING}`);
+}
+
+/**
+ * As `readInstant`, but stricter, since a wrong epoch stays in every ID for good.
+ *
+ * @throws SnowflakeConfigError
+ */
+export function readEpoch(label: string, value: unknown): number {
+  const ms = readInstant(label, value);
+  if (typeof value === 'number') refuseSeconds(label, ms);
+  if (Number.isInteger(ms) && Math.abs(ms) < MAX_TIME) return ms;
+  throw new SnowflakeConfigError(
+    `${label} is ${show(value)}, which is not a whole millisecond that a Date can hold. ${SPELLING}`,
+  );
+}
+
+function readText(label: string, text: string): number {
+  if (/^\d{1,16}$/.test(text)) return refuseSeconds(label, Number(text));
+  const match = ISO_8601.exec(text);
+  if (!match) {
+    throw new SnowflakeConfigError(
+      `${label} is ${show(text)}, which is ambiguous or not a time. ${SPELLING}`,
+    );
+  }
+  const [, day, minute = '00:00', second = ':00', fraction = '', sign, hours = 0, minutes = 0] =
+    match;
+  const utc = `${day}T${minute}${second}.000Z`;
+  // Date.parse turns 30 February into 2 March, so the result must read back the same.
+  if (showTime(Date.parse(utc)) !== utc) {
+    throw new SnowflakeConfigError(
+      `${label} is ${show(text)}, a date or time that does not exist.`,
+    );
+  }
+  const offsetMs = (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
+  return Date.parse(utc) - offsetMs + Number(fraction.padEnd(9, '0')) / 1e6;
+}
+
+function refuseSeconds(label: string, ms: number): number {
+  if (ms === 0 || Math.abs(ms) >= LEAST_PLAUSIBLE_MS) return ms;
+  const advice =
+    ms >= 1e8 ? `If it is in seconds, write ${ms * 1000} or "${showTime(ms * 1000)}".` : SPELLING;
+  throw new SnowflakeConfigError(
+    `${label} is ${ms}, which as Unix ms is ${showTime(ms)}. ${advice}`,
+  );
+}

@@ -1,0 +1,80 @@
+import { isRecord, type Problems } from '../problems.js';
+import { show } from '../show.js';
+import { digitsToNumber, isUnset, tidy } from '../typed-text.js';
+import { splitNode, type Shape } from './shape.js';
+
+/**
+ * The node fields that `given` sets: all of them from `7` or `'7'`, or some of them from
+ * `{ datacenter: 1 }` or `'datacenter=1'`. A value that does not fit is a problem, never masked.
+ */
+export function readNode(
+  label: string,
+  given: unknown,
+  shape: Shape,
+  problems: Problems,
+): Record<string, number> {
+  if (isUnset(given)) return {};
+  const node = digitsToNumber(given);
+  if (typeof node === 'number') {
+    if (fits(node, shape.maxNodes)) return splitNode(shape.nodeFields, Math.abs(node));
+    problems.add(
+      `${label} is ${node}, but layout "${shape.name}" has nodes 0 to ${shape.maxNodes - 1}.`,
+    );
+    return {};
+  }
+  const entries = typeof node === 'string' ? splitPairs(node) : entriesOf(node);
+  if (entries) return readFields(label, entries, shape, problems);
+  const example = shape.nodeFields.map(({ name }) => `${name}=1`).join(',');
+  problems.add(
+    `${label} is ${show(given)}, but must be a whole number from 0 to ${shape.maxNodes - 1}` +
+      (example ? `, or give fields as in "${example}".` : '.'),
+  );
+  return {};
+}
+
+function readFields(
+  label: string,
+  entries: [string, unknown][],
+  shape: Shape,
+  problems: Problems,
+): Record<string, number> {
+  const values: Record<string, number> = {};
+  for (const [name, given] of entries) {
+    const field = shape.nodeFields.find((field) => field.name.toLowerCase() === name.toLowerCase());
+    const value = digitsToNumber(given);
+    if (!field) {
+      const names = shape.nodeFields.map((field) => field.name).join(', ') || 'none';
+      problems.add(
+        `${label} names the field ${show(name)}, but the node fields of layout "${shape.name}" are: ${names}.`,
+      );
+    } else if (Object.hasOwn(values, field.name)) {
+      problems.add(`${label} sets ${field.name} twice.`);
+    } else if (fits(value, field.size)) {
+      values[field.name] = Math.abs(value);
+    } else if (!isUnset(value)) {
+      problems.add(
+        `${label} sets ${field.name} to ${show(value)}, but in layout "${shape.name}" it is 0 to ${field.size - 1}.`,
+      );
+    }
+  }
+  return values;
+}
+
+function fits(value: unknown, size: number): value is number {
+  return typeof value === 'number' && Number.isInteger(value) && value >= 0 && value < size;
+}
+
+function entriesOf(node: unknown): [string, unknown][] | undefined {
+  // A promise, Map or Date has no entries, and would pass for "lease every field".
+  const isPlain = isRecord(node) && Object.prototype.toString.call(node) === '[object Object]';
+  return isPlain ? Object.entries(node) : undefined;
+}
+
+function splitPairs(text: string): [string, string][] | undefined {
+  const pairs = tidy(text)
+    .split(',')
+    .filter((pair) => pair.trim())
+    .map((pair) => pair.split('=').map(tidy));
+  const wellFormed = pairs.length > 0 && pairs.every((pair) => pair.length === 2);
+  return wellFormed ? (pairs as [string, string][]) : undefined;
+}

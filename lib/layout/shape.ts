@@ -1,0 +1,125 @@
+import { MAX_TIME } from './instant.js';
+import type { LayoutField } from './layout.js';
+
+export interface PlacedField extends LayoutField {
+  /** How many bits lie below the field. */
+  readonly shift: number;
+  /** How many values a generator may give it: `2 ** bits`, or half if it holds the sign bit. */
+  readonly size: number;
+}
+
+/** Where each field of one layout version sits, and the arithmetic that follows from it. */
+export class Shape {
+  readonly bits: number;
+  readonly fields: readonly PlacedField[];
+  readonly timestamp: PlacedField | undefined;
+  readonly sequence: PlacedField;
+  readonly nodeFields: readonly PlacedField[];
+  readonly constants: readonly PlacedField[];
+  readonly maxNodes: number;
+  /** The last tick that a generator may use. Without a timestamp, 0 is the only tick. */
+  readonly lastTick: number;
+  /** The constants' values, packed high to low. */
+  readonly version: bigint;
+
+  constructor(
+    readonly name: string,
+    fields: readonly LayoutField[],
+    readonly epoch: number,
+    readonly tickMs: number,
+    /** Every older version, however far back. */
+    readonly previous: readonly Shape[],
+  ) {
+    this.bits = fields.reduce((sum, { bits }) => sum + bits, 0);
+    let shift = this.bits;
+    this.fields = fields.map((field) => {
+      const holdsSign = this.bits === 64 && shift === 64;
+      shift -= field.bits;
+      return { ...field, shift, size: 2 ** (holdsSign ? field.bits - 1 : field.bits) };
+    });
+    this.timestamp = this.fields.find(({ name }) => name === 'timestamp');
+    this.sequence = this.fields.find(({ name }) => name === 'sequence')!;
+    this.constants = this.fields.filter(({ value }) => value !== undefined);
+    this.nodeFields = this.fields.filter(isNodeField);
+    this.maxNodes = countValues(this.nodeFields);
+    const datable = Math.floor(Math.min(MAX_TIME, MAX_TIME - epoch) / tickMs);
+    this.lastTick = this.timestamp ? Math.min(this.timestamp.size, datable) - 1 : 0;
+    this.version = this.constants.reduce(
+      (packed, { bits, value }) => (packed << BigInt(bits)) | BigInt(value!),
+      0n,
+    );
+  }
+
+  /** The tick that contains `ms`. */
+  tickAt(ms: number): number {
+    return Math.floor((ms - this.epoch) / this.tickMs);
+  }
+
+  /** When `tick` starts, in Unix ms. */
+  startOf(tick: number): number {
+    return this.epoch + tick * this.tickMs;
+  }
+
+  get expiresAt(): number {
+    return this.startOf(this.lastTick + 1);
+  }
+
+  /** The ID with these parts, which must fit their fields. */
+  pack(tick: number, node: number, sequence: number): bigint {
+    const values: Record<string, number> = {
+      ...splitNode(this.nodeFields, node),
+      timestamp: tick,
+      sequence,
+    };
+    return this.fields.reduce(
+      (id, { name, bits, value }) => (id << BigInt(bits)) | BigInt(value ?? values[name]),
+      0n,
+    );
+  }
+}
+
+export function isNodeField({ name, value }: LayoutField): boolean {
+  return name !== 'timestamp' && name !== 'sequence' && value === undefined;
+}
+
+/** How many different values `fields` can take together. */
+export function countValues(fields: readonly PlacedField[]): number {
+  return fields.reduce((count, { size }) => count * size, 1);
+}
+
+/** The value of one field of `id`. */
+export function fieldOf(id: bigint, { shift, bits }: PlacedField): number {
+  return Number(BigInt.asUintN(bits, id >> BigInt(shift)));
+}
+
+/** The values of `fields` as one number, high to low. A missing one counts as 0. */
+export function packNode(fields: readonly LayoutField[], values: Record<string, number>): number {
+  return fields.reduce(
+    (node, { name, bits }) => node * 2 ** bits + (Object.hasOwn(values, name) ? values[name] : 0),
+    0,
+  );
+}
+
+/** The inverse of `packNode`. */
+export function splitNode(fields: readonly LayoutField[], node: number): Record<string, number> {
+  let below = fields.reduce((sum, { bits }) => sum + bits, 0);
+  const values: Record<string, number> = {};
+  for (const { name, bits } of fields) {
+    below -= bits;
+    values[name] = Math.floor(node / 2 ** below) % 2 ** bits;
+  }
+  return values;
+}
+
+/** Where the constants sit, as text that is equal for versions that can be told apart. */
+export function constantPositions({ constants }: Shape): string {
+  return constants.map(({ shift, bits }) => `${bits}@${shift}`).join(',');
+}
+
+// A registered symbol, so that a layout made by another copy of this package is still one.
+export const SHAPE = Symbol.for('nestjs-snowflake-id.shape');
+
+/** The shape behind a layout, or `undefined` for anything else. */
+export function shapeOf(layout: unknown): Shape | undefined {
+  return (layout as { [SHAPE]?: Shape } | undefined)?.[SHAPE];
+}

@@ -1,0 +1,36 @@
+const MAX_SHOWN = 44;
+
+/** A value as a message names it: short, on one line, and without running any of its code. */
+export function show(value: unknown): string {
+  switch (typeof value) {
+    case 'string':
+      return quote(value.slice(0, MAX_SHOWN)) + (value.length > MAX_SHOWN ? '...' : '');
+    case 'bigint':
+      // Writing out a huge bigint takes seconds.
+      return BigInt.asIntN(140, value) === value ? String(value) : 'a huge bigint';
+    case 'object':
+      return value === null ? 'null' : Array.isArray(value) ? 'an array' : 'an object';
+    case 'function':
+    case 'symbol':
+      return `a ${typeof value}`;
+    default:
+      return String(value);
+  }
+}
+
+function quote(text: string): string {
+  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(text).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escape);
+}
+
+/** Unix ms as ISO 8601, or as a number if no `Date` can hold it. */
+export function showTime(ms: number): string {
+  return new Date(ms).toJSON() ?? String(ms);
+}
+
+/** What went wrong, from anything thrown. A refused connection has its reason only in `errors`. */
+export function showCause(error: unknown): string {
+  if (typeof error !== 'object' || error === null) return String(error);
+  const { message, errors, code } = error as Partial<AggregateError> & { code?: string };
+  return message || (errors?.length ? showCause(errors[0]) : (code ?? 'an unknown error'));
+}
