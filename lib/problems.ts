@@ -14,12 +14,12 @@ export class Problems {
   }
 
   /** The result of `read`, or `undefined` after noting the `SnowflakeConfigError` that it threw. */
-  attempt<T>(read: () => T): T | undefined {
+  attempt<T>(read: () => T, prefix = ''): T | undefined {
     try {
       return read();
     } catch (error) {
       if (!(error instanceof SnowflakeConfigError)) throw error;
-      this.found.push(...(listed.get(error) ?? [error.message]));
+      for (const problem of listed.get(error) ?? [error.message]) this.add(prefix + problem);
       return undefined;
     }
   }

@@ -50,7 +50,7 @@ function readFields(
     } else if (Object.hasOwn(values, field.name)) {
       problems.add(`${label} sets ${field.name} twice.`);
     } else if (fits(value, field.size)) {
-      values[field.name] = Math.abs(value);
+      values[field.name] = Math.abs(value as number);
     } else if (!isUnset(value)) {
       problems.add(
         `${label} sets ${field.name} to ${show(value)}, but in layout "${shape.name}" it is 0 to ${field.size - 1}.`,
@@ -60,7 +60,7 @@ function readFields(
   return values;
 }
 
-function fits(value: unknown, size: number): value is number {
+function fits(value: unknown, size: number): boolean {
   return typeof value === 'number' && Number.isInteger(value) && value >= 0 && value < size;
 }
 

@@ -1,0 +1,48 @@
+import { newHolder, nodeScope, readRecord, unreadableRecord, writeRecord } from './record.js';
+import { UnknownOutcome, type StoreLink } from './store-link.js';
+import type { Terms } from './terms.js';
+
+/** The sequence values in (floor, ceiling], which are one holder's alone, for good. */
+export interface Block {
+  readonly floor: number;
+  readonly ceiling: number;
+  readonly holder: string;
+  /** Whether the record was below a ceiling that this generator had already stored. */
+  readonly fell: boolean;
+}
+
+/** Each round has a winner, so this many generators can start on one node at the same moment. */
+const MAX_ROUNDS = 1000;
+
+/**
+ * Why a layout without a timestamp issues no ID twice: a node's ceiling only rises, and the values
+ * that a compare-and-set raised it over belong to the one who did. A write whose outcome is unknown
+ * costs a gap at worst.
+ *
+ * Resolves to a block of up to `size` values above `after`, which is empty if none are left.
+ */
+export async function reserveBlock(
+  terms: Terms,
+  link: StoreLink,
+  size: number,
+  after: number,
+): Promise<Block> {
+  const scope = nodeScope(terms.namespace, terms.shape);
+  const key = String(terms.candidates.nodeAt(0));
+  let sent: { block: Block; over: string | undefined } | undefined;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const found = (await link.read(scope, key)).values.get(key);
+    const record = found === undefined ? { ceiling: 0, holder: '' } : readRecord(found);
+    if (!record) throw unreadableRecord(scope, key, found!);
+    if (sent?.block.holder === record.holder) return sent.block;
+    if (sent && sent.over === found) break;
+
+    const floor = Math.max(record.ceiling, after);
+    const ceiling = Math.max(floor, Math.min(floor + size, terms.shape.sequence.size - 1));
+    const block = { floor, ceiling, holder: newHolder(terms.host), fell: record.ceiling < after };
+    if (ceiling === floor) return block;
+    if (await link.compareAndSet(scope, key, found, writeRecord(block))) return block;
+    sent = { block, over: found };
+  }
+  throw new UnknownOutcome('it refused to reserve a block');
+}

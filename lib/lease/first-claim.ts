@@ -1,0 +1,97 @@
+import { LeaseError } from '../errors.js';
+import { show, showTime } from '../show.js';
+import { pickFree, survey, type Survey } from './candidates.js';
+import { labelOf, nodeScope, unreadableRecord } from './record.js';
+import type { Reservation } from './reservation.js';
+import type { Snapshot, StoreLink } from './store-link.js';
+import { periodOf, type Terms } from './terms.js';
+
+type Blocker = NonNullable<Survey['soonest']> & { freeInMs: number };
+
+const MAX_POLL_MS = 500;
+/** A node released a moment ago can be just ahead of the store's clock. It is worth this wait. */
+const MAX_GRACE_MS = 2000;
+
+/**
+ * Claims a node at start-up, where a doubt is an error: nothing depends on this process yet.
+ *
+ * @throws LeaseError
+ */
+export async function firstClaim(
+  terms: Terms,
+  link: StoreLink,
+  reservation: Reservation,
+): Promise<void> {
+  const { shape, candidates, durationMs, host } = terms;
+  let blocker: Blocker | undefined;
+  const choose = (snapshot: Snapshot): number | undefined => {
+    const skew = describeSkew(terms, link.skewMs);
+    if (skew) throw new LeaseError(`${skew} Set the clock right, or raise lease.maxSkewMs.`);
+    const found = survey(candidates, snapshot, host);
+    if (found.unreadable) {
+      throw unreadableRecord(
+        nodeScope(terms.namespace, shape),
+        found.unreadable.key,
+        found.unreadable.text,
+      );
+    }
+    blocker = found.soonest && {
+      ...found.soonest,
+      freeInMs: found.soonest.ceiling - snapshot.now + 1,
+    };
+    return pickFree(found, shape.startOf(shape.tickAt(terms.clock())), host);
+  };
+
+  let first: Blocker | undefined;
+  let patienceMs = candidates.fixed ? durationMs + 1 : Math.min(MAX_GRACE_MS, durationMs / 3);
+  while (!(await link.persist(() => reservation.claim(choose)))) {
+    const current = blocker!;
+    if (!candidates.fixed && current.freeInMs > patienceMs) throw noneFree(terms, current);
+    if (candidates.fixed) {
+      if (!first) announceWait(terms, (first = current));
+      if (current.ceiling > first.ceiling) throw liveTwin(current);
+      if (patienceMs <= 0) throw stillReserved(current);
+    }
+    const pauseMs = Math.min(current.freeInMs, periodOf(terms) / 2, MAX_POLL_MS);
+    await host.sleep(Math.ceil(pauseMs) + 1);
+    patienceMs -= Math.ceil(pauseMs);
+  }
+}
+
+/** A sentence about the two clocks, if they are too far apart. */
+export function describeSkew({ maxSkewMs }: Terms, skewMs: number): string | undefined {
+  if (Math.abs(skewMs) <= maxSkewMs) return undefined;
+  const side = skewMs > 0 ? 'ahead of' : 'behind';
+  return `The local clock is ${Math.abs(skewMs)} ms ${side} the store's, and the skew allowed is ${maxSkewMs} ms.`;
+}
+
+function announceWait({ emit, durationMs }: Terms, { node, holder, freeInMs }: Blocker): void {
+  emit(
+    'lease-waiting',
+    `Node ${node} is still reserved by ${labelOf(holder)}, which may have crashed. Waiting up to ${Math.min(freeInMs, durationMs)} ms for its lease to end.`,
+    { node },
+  );
+}
+
+function noneFree(
+  { candidates, namespace }: Terms,
+  { node, ceiling, holder }: Blocker,
+): LeaseError {
+  return new LeaseError(
+    `No node is free: all ${candidates.count} in namespace ${show(namespace)} are reserved. ` +
+      `The first lease to end is that of ${labelOf(holder)} on node ${node}, at ${showTime(ceiling)}. ` +
+      'Run fewer generators, widen lease.range, or close generators on shutdown (app.enableShutdownHooks()).',
+  );
+}
+
+function liveTwin({ node, holder }: Blocker): LeaseError {
+  return new LeaseError(
+    `Node ${node} is in use by ${labelOf(holder)}, which is alive and renewing its lease. Give each generator its own node, or leave node out to lease a free one.`,
+  );
+}
+
+function stillReserved({ node, holder, ceiling }: Blocker): LeaseError {
+  return new LeaseError(
+    `Node ${node} is reserved by ${labelOf(holder)} until ${showTime(ceiling)}, which is more than one lease away. Start after that, use another node, or leave node out to lease a free one.`,
+  );
+}

@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import { SnowflakeConfigError } from '../errors.js';
+import { constantPositions, type Shape } from '../layout/shape.js';
+import { show, showTime } from '../show.js';
+import { unreadableRecord } from './record.js';
+import { UnknownOutcome, type StoreLink } from './store-link.js';
+
+const CONSTANTS_PIN = /^v1 [\da-f]{32}$/;
+const VERSION_PIN = /^v1 (-?\d+) (\d+) [\da-f]{32}$/;
+
+/**
+ * Binds a namespace to a layout for good. Reservations keep IDs apart only while every generator
+ * turns a time into the same bits: with a later epoch, today would repeat the IDs of an earlier day.
+ */
+export async function pinLayout(link: StoreLink, namespace: string, shape: Shape): Promise<void> {
+  const scope = `pins:${namespace}`;
+  const refuse = (difference: string): never => {
+    throw new SnowflakeConfigError(
+      `Layout "${shape.name}" does not match the one that namespace ${show(namespace)} has used: ${difference}. ` +
+        'Its IDs could repeat earlier ones. Restore the layout, add a version with another constant value, ' +
+        'or, for IDs that never mix with these, set another lease.namespace.',
+    );
+  };
+
+  // All versions share this one record, so two that start at once cannot both pass.
+  const constants = `v1 ${digest(constantPositions(shape))}`;
+  const pinnedConstants = await pin(link, scope, 'constants', constants, CONSTANTS_PIN);
+  if (pinnedConstants !== constants) refuse('its constants sit in other bits');
+
+  const fields = shape.fields.map(({ name, bits, value }) => `${name}:${bits}=${value ?? ''}`);
+  const fingerprint = `v1 ${shape.epoch} ${shape.tickMs} ${digest(fields.join(','))}`;
+  const pinned = await pin(link, scope, `version:${shape.version}`, fingerprint, VERSION_PIN);
+  if (pinned === fingerprint) return;
+  const [, epoch, tickMs] = VERSION_PIN.exec(pinned)!.map(Number);
+  if (epoch !== shape.epoch)
+    refuse(`its epoch is ${showTime(shape.epoch)}, not ${showTime(epoch)}`);
+  refuse(
+    tickMs === shape.tickMs ? 'its fields differ' : `its tick is ${shape.tickMs} ms, not ${tickMs}`,
+  );
+}
+
+/** Writes `value` unless the key has one, and returns the value that stands. */
+async function pin(
+  link: StoreLink,
+  scope: string,
+  key: string,
+  value: string,
+  form: RegExp,
+): Promise<string> {
+  const read = async (): Promise<string | undefined> =>
+    (await link.read(scope, key)).values.get(key);
+  const pinned =
+    (await read()) ??
+    ((await link.compareAndSet(scope, key, undefined, value)) ? value : await read());
+  if (pinned === undefined)
+    throw new UnknownOutcome('it refused to create a record that it does not have');
+  if (!form.test(pinned)) throw unreadableRecord(scope, key, pinned);
+  return pinned;
+}
+
+function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
+}

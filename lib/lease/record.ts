@@ -1,0 +1,50 @@
+import { hostname } from 'node:os';
+import { LeaseError } from '../errors.js';
+import type { Host } from '../host.js';
+import type { Shape } from '../layout/shape.js';
+import { show } from '../show.js';
+
+/** What a store keeps for one node. Stored as `v1 <ceiling> <holder>`. */
+export interface NodeRecord {
+  /** All up to and including this is reserved: Unix ms, or sequence values if there is no timestamp. */
+  readonly ceiling: number;
+  /** `<token> <host>:<pid>`. Only the token matters; the rest is for people. */
+  readonly holder: string;
+}
+
+/** The scope of a layout version's node records. Each key in it is a node, in decimal. */
+export function nodeScope(namespace: string, shape: Shape): string {
+  return `nodes:${shape.version}:${namespace}`;
+}
+
+export function newHolder(host: Host): string {
+  const machine = hostname()
+    .replace(/[^!-~]/g, '?')
+    .slice(0, 100);
+  return `${host.token()} ${machine}:${process.pid}`;
+}
+
+/** The part of a holder that tells a person where it runs. */
+export function labelOf(holder: string): string {
+  return holder.slice(holder.indexOf(' ') + 1);
+}
+
+export function writeRecord({ ceiling, holder }: NodeRecord): string {
+  return `v1 ${ceiling} ${holder}`;
+}
+
+/** The record, or `undefined` if this release cannot read it. `writeRecord` gives `text` back. */
+export function readRecord(text: string): NodeRecord | undefined {
+  const match = /^v1 (0|[1-9]\d{0,15}) ([\da-f]+ [!-~]+)$/.exec(text);
+  if (!match || !Number.isSafeInteger(Number(match[1]))) return undefined;
+  return { ceiling: Number(match[1]), holder: match[2] };
+}
+
+export function unreadableRecord(scope: string, key: string, text: string): LeaseError {
+  const record = `The store's record ${show(key)} in scope ${show(scope)}`;
+  return new LeaseError(
+    Number(/^v(\d+) /.exec(text)?.[1]) > 1
+      ? `${record} is in a newer format (${show(text)}), and was left as it is. Upgrade nestjs-snowflake-id.`
+      : `${record} is damaged (${show(text)}), and was left as it is. Restore it, or stop every generator, wait for one lease, and remove it.`,
+  );
+}

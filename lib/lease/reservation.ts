@@ -1,0 +1,128 @@
+import { readRecord, writeRecord, type NodeRecord } from './record.js';
+import { UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
+
+/** The time in (floor, ceiling] on one node, which is this holder's alone, for good. */
+export interface Span extends NodeRecord {
+  readonly node: number;
+  /** The ceiling that the claim found. */
+  readonly floor: number;
+}
+
+/** Picks a node whose record is absent or readable, or none. It affects liveness, never safety. */
+export type Choose = (snapshot: Snapshot) => number | undefined;
+
+export type Loss = 'taken' | 'vanished' | 'fallen' | 'unreadable';
+
+const MAX_CLAIM_ROUNDS = 64;
+const MAX_WRITE_ROUNDS = 3;
+const MAX_ATTEMPTS_KEPT = 64;
+
+/**
+ * Why no ID is issued twice.
+ *
+ * A node's record has a ceiling. A holder raises it by compare-and-set before it uses the time
+ * under it, and issues only ticks that start in the span that it raised it over. A ceiling falls
+ * only when its holder has stopped for good, and then only over time that the holder never used.
+ * So the used parts of a node's spans never overlap. No clock or timer is part of this argument.
+ *
+ * A write that fails, times out or returns false may still have happened, or may happen later.
+ * Its outcome is learnt by reading again.
+ */
+export class Reservation {
+  /** Changes only on the store's word. Never taken away: what was reserved stays reserved. */
+  span: Span | undefined;
+  /** Claims that were sent, and may have been stored. */
+  private attempts: Span[] = [];
+  private stopped = false;
+
+  constructor(
+    private readonly link: StoreLink,
+    private readonly scope: string,
+    private readonly newHolder: () => string,
+    /** The ceiling to ask for, given the store's clock. */
+    private readonly goal: (storeNow: number) => number,
+    /** Called in the same turn as each change of `span`. */
+    private readonly onSpan: (span: Span) => void,
+  ) {}
+
+  /** Starts a new span on a node that `choose` picks. Resolves to false if it picks none. */
+  async claim(choose: Choose): Promise<boolean> {
+    for (let round = 0; round < MAX_CLAIM_ROUNDS; round++) {
+      const snapshot = await this.link.read(this.scope);
+      if (this.stopped) return false;
+      const stored = this.attempts.find((attempt) => mine(attempt, snapshot));
+      if (stored) return this.hold(stored);
+
+      const node = choose(snapshot);
+      if (node === undefined) return false;
+      const found = snapshot.values.get(String(node));
+      const floor = found === undefined ? 0 : readRecord(found)!.ceiling;
+      // With a token from an earlier attempt, a record could pass for this one and get its floor.
+      const holder = this.newHolder();
+      const attempt = { node, floor, ceiling: Math.max(floor, this.goal(snapshot.now)), holder };
+      this.attempts = [...this.attempts.slice(-MAX_ATTEMPTS_KEPT), attempt];
+      if (await this.write(found, attempt)) return this.hold(attempt);
+    }
+    throw new UnknownOutcome(`it refused ${MAX_CLAIM_ROUNDS} claims in a row`);
+  }
+
+  /** Raises the ceiling, or says why the record is no longer this holder's to raise. */
+  async renew(): Promise<Loss | undefined> {
+    const span = this.span!;
+    for (let round = 0; round < MAX_WRITE_ROUNDS; round++) {
+      const snapshot = await this.link.read(this.scope, String(span.node));
+      if (this.stopped) return undefined;
+      const found = snapshot.values.get(String(span.node));
+      if (found === undefined) return 'vanished';
+      const record = readRecord(found);
+      if (!record) return 'unreadable';
+      if (record.holder !== span.holder) return 'taken';
+      if (record.ceiling < this.span!.ceiling) return 'fallen';
+      if (record.ceiling > this.span!.ceiling) this.hold({ ...span, ceiling: record.ceiling });
+
+      const raised = { ...span, ceiling: Math.max(record.ceiling, this.goal(snapshot.now)) };
+      if (raised.ceiling === record.ceiling) return undefined;
+      if (await this.write(found, raised)) return void this.hold(raised);
+    }
+    throw new UnknownOutcome(`it refused ${MAX_WRITE_ROUNDS} renewals in a row`);
+  }
+
+  /**
+   * Gives back the time after `lastUsed`, the start of the last tick used. The caller has stopped
+   * issuing, and never starts again.
+   */
+  async release(lastUsed: number): Promise<void> {
+    this.stopped = true;
+    for (const span of [...(this.span ? [this.span] : []), ...this.attempts]) {
+      // Time under the floor may have been used by an earlier holder.
+      await this.lower(span, Math.max(span.floor, lastUsed));
+    }
+  }
+
+  private async lower(span: Span, ceiling: number): Promise<void> {
+    for (let round = 0; round < MAX_WRITE_ROUNDS; round++) {
+      const record = mine(span, await this.link.read(this.scope, String(span.node)));
+      if (!record || record.ceiling <= ceiling) return;
+      if (await this.write(writeRecord(record), { ...span, ceiling })) return;
+    }
+    throw new UnknownOutcome(`it refused ${MAX_WRITE_ROUNDS} releases in a row`);
+  }
+
+  private write(expected: string | undefined, next: Span): Promise<boolean> {
+    return this.link.compareAndSet(this.scope, String(next.node), expected, writeRecord(next));
+  }
+
+  private hold(span: Span): boolean {
+    if (this.stopped) return false;
+    this.span = span;
+    this.attempts = [];
+    this.onSpan(span);
+    return true;
+  }
+}
+
+/** The record of the span's node, if it carries the span's token. */
+function mine(span: Span, { values }: Snapshot): NodeRecord | undefined {
+  const record = readRecord(values.get(String(span.node)) ?? '');
+  return record?.holder === span.holder ? record : undefined;
+}

@@ -1,0 +1,107 @@
+import { LeaseError, SnowflakeError } from '../errors.js';
+import { TIMED_OUT, within, type Host } from '../host.js';
+import { isRecord } from '../problems.js';
+import { showCause } from '../show.js';
+import type { NodeStore } from './node-store.js';
+
+const STARTUP_DEADLINE_MS = 5000;
+const STARTUP_TRIES = 3;
+const RETRY_MS = 100;
+
+/** A store call failed or ran out of time. If it was a write, it may or may not have happened. */
+export class UnknownOutcome extends LeaseError {
+  constructor(
+    readonly reason: string,
+    readonly timedOut = false,
+    options?: ErrorOptions,
+  ) {
+    super(
+      `The node store is unreachable or refused a call, and no ID is safe until a node is reserved in it: ${reason}`,
+      options,
+    );
+  }
+}
+
+export interface Snapshot {
+  /** The store's clock. */
+  readonly now: number;
+  readonly values: ReadonlyMap<string, string>;
+}
+
+/** One generator's way to its store: every call has a deadline, and fails as `UnknownOutcome`. */
+export class StoreLink {
+  /** How far the local clock was ahead of the store's at the last read, at least. Negative if behind. */
+  skewMs = 0;
+  private deadlineMs = STARTUP_DEADLINE_MS;
+  private awaited = true;
+  private answered = false;
+
+  constructor(
+    private readonly store: NodeStore,
+    private readonly clock: () => number,
+    private readonly host: Host,
+  ) {}
+
+  /** From now on calls run in the background, where a deadline must not keep the process alive. */
+  goBackground(periodMs: number): void {
+    this.deadlineMs = Math.min(Math.max(periodMs, 1000), STARTUP_DEADLINE_MS);
+    this.awaited = false;
+  }
+
+  async read(scope: string, key?: string): Promise<Snapshot> {
+    const before = this.clock();
+    const reply = await this.call(() => this.store.read(scope, key));
+    if (!Number.isFinite(reply?.now) || !isRecord(reply.values)) {
+      throw new UnknownOutcome('its read() must resolve to { now, values }');
+    }
+    const now = Math.floor(reply.now);
+    // The store read its clock somewhere between our two readings, so a slow reply is not skew.
+    this.skewMs = Math.round(now < before ? before - now : Math.min(0, this.clock() - now));
+    return { now, values: new Map(Object.entries(reply.values)) };
+  }
+
+  async compareAndSet(
+    scope: string,
+    key: string,
+    expected: string | undefined,
+    next: string,
+  ): Promise<boolean> {
+    const done: unknown = await this.call(() =>
+      this.store.compareAndSet(scope, key, expected ?? null, next),
+    );
+    return done === true;
+  }
+
+  /** A store that cannot say whether it is safe is still worth using. */
+  async warnings(): Promise<string[]> {
+    return this.call(async () => (await this.store.warnings?.()) ?? []).catch(() => []);
+  }
+
+  /** Runs `step` again after a passing fault. A store that has never answered is not waited for twice. */
+  async persist<T>(step: () => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await step();
+      } catch (error) {
+        const passing = error instanceof UnknownOutcome && (this.answered || !error.timedOut);
+        if (!passing || tries === STARTUP_TRIES) throw error;
+        await this.host.sleep(RETRY_MS);
+      }
+    }
+  }
+
+  private async call<T>(request: () => Promise<T>): Promise<T> {
+    const { deadlineMs } = this;
+    let reply;
+    try {
+      reply = await within(this.host, deadlineMs, Promise.resolve(request()), this.awaited);
+    } catch (cause) {
+      // A store's own verdict, such as a missing table with the statement that creates it, stands.
+      if (cause instanceof SnowflakeError && this.awaited) throw cause;
+      throw new UnknownOutcome(showCause(cause), false, { cause });
+    }
+    if (reply === TIMED_OUT) throw new UnknownOutcome(`no answer within ${deadlineMs} ms`, true);
+    this.answered = true;
+    return reply;
+  }
+}

@@ -1,0 +1,23 @@
+import type { Emit } from '../events.js';
+import type { Host } from '../host.js';
+import type { Shape } from '../layout/shape.js';
+import type { Candidates } from './candidates.js';
+import type { NodeStore } from './node-store.js';
+
+/** All that reserving needs, checked and with its defaults filled in. */
+export interface Terms {
+  readonly store: NodeStore;
+  readonly shape: Shape;
+  readonly candidates: Candidates;
+  readonly namespace: string;
+  readonly durationMs: number;
+  readonly maxSkewMs: number;
+  readonly clock: () => number;
+  readonly emit: Emit;
+  readonly host: Host;
+}
+
+/** The time between renewals. */
+export function periodOf({ durationMs }: Terms): number {
+  return durationMs / 6;
+}
