@@ -1,0 +1,99 @@
+import { SequenceExhaustedError, SnowflakeConfigError } from '../errors.js';
+import { readInstant, type Instant } from '../layout/instant.js';
+import type { AnyLayout } from '../layout/layout.js';
+import { readNode } from '../layout/node.js';
+import type { LayoutName } from '../layout/presets.js';
+import { packNode, shapeOf, type Shape } from '../layout/shape.js';
+import { isRecord, Problems } from '../problems.js';
+import { showTime } from '../show.js';
+import { IdWriter } from './id-writer.js';
+import { labelsOf } from './labels.js';
+import type { GeneratorOptions } from './options.js';
+import { readLayout } from './settings.js';
+
+/** What `createBackfill` takes. `node` must be one that no generator, and no other backfill, uses. */
+export type BackfillOptions<L extends LayoutName | AnyLayout = LayoutName | AnyLayout> = Pick<
+  GeneratorOptions<L>,
+  'layout' | 'epoch'
+> &
+  Required<Pick<GeneratorOptions<L>, 'node'>>;
+
+/** Gives old rows IDs from their creation times. */
+export interface Backfill {
+  /**
+   * The next ID, dated `date`. When rows outnumber a tick's sequence, the rest spill into the ticks
+   * that follow. A call that throws changes nothing.
+   *
+   * @throws SnowflakeConfigError if `date` is unreadable, outside the layout's life, or before the last.
+   * @throws SequenceExhaustedError if rows spill past the layout's last tick.
+   */
+  idAt(this: void, date: Instant): string;
+}
+
+/**
+ * Starts a backfill. It reads no clock and no store, so the same dates in the same order always
+ * give the same IDs. Keep its node out of every generator's `lease.range`.
+ *
+ * @throws SnowflakeConfigError that lists every wrong option.
+ * @example
+ * const backfill = createBackfill({ node: 1023 });
+ * for (const row of rowsOldestFirst) row.id = backfill.idAt(row.createdAt);
+ */
+export function createBackfill<const L extends LayoutName | AnyLayout = 'twitter'>(
+  options: BackfillOptions<L>,
+): Backfill {
+  const { shape, node } = readOptions(isRecord(options) ? options : {});
+  const writer = new IdWriter(shape, node);
+  let lastMs = -Infinity;
+  let tick = -1;
+  let sequence = 0;
+  return {
+    idAt(date) {
+      const ms = readInstant('date', date);
+      checkDate(shape, ms, lastMs);
+      if (shape.tickAt(ms) > tick) [tick, sequence] = [shape.tickAt(ms), 0];
+      else if (sequence + 1 < shape.sequence.size) sequence++;
+      else if (tick < shape.lastTick) [tick, sequence] = [tick + 1, 0];
+      else
+        throw new SequenceExhaustedError(
+          `The last tick of layout "${shape.name}" is used up. Backfill the rest on another node.`,
+        );
+      lastMs = ms;
+      return writer.text(tick, sequence);
+    },
+  };
+}
+
+function readOptions(options: Record<string, unknown>): { shape: Shape; node: number } {
+  const problems = new Problems();
+  const label = labelsOf(options);
+  problems.unknownKeys('option', options, ['layout', 'epoch', 'node']);
+  const shape = shapeOf(readLayout(options, label, problems));
+  if (shape && !shape.timestamp) {
+    problems.add(`A backfill needs a timestamp, but layout "${shape.name}" has none.`);
+  }
+  const before = problems.count;
+  const values = shape ? readNode(label('node'), options.node, shape, problems) : {};
+  if (shape && problems.count === before && Object.keys(values).length < shape.nodeFields.length) {
+    problems.add(
+      `A backfill needs a complete node of its own, from 0 to ${shape.maxNodes - 1}. Choose one outside every generator's lease.range.`,
+    );
+  }
+  problems.throwIfAny();
+  return { shape: shape!, node: packNode(shape!.nodeFields, values) };
+}
+
+function checkDate({ name, epoch, expiresAt }: Shape, ms: number, lastMs: number): void {
+  const refuse = (cause: string): never => {
+    throw new SnowflakeConfigError(`date is ${showTime(ms)}, which is ${cause}`);
+  };
+  if (ms < epoch) {
+    refuse(
+      `before the epoch of layout "${name}", ${showTime(epoch)}. Choose an epoch before the oldest row.`,
+    );
+  }
+  if (ms >= expiresAt) refuse(`after the end of layout "${name}", ${showTime(expiresAt)}.`);
+  if (ms < lastMs) {
+    refuse(`before the last date given, ${showTime(lastMs)}. Dates must come in ascending order.`);
+  }
+}

@@ -1,0 +1,67 @@
+import { SnowflakeConfigError } from '../errors.js';
+import type { Emit } from '../events.js';
+import { show, showTime } from '../show.js';
+import type { GeneratorStatus } from './generator.js';
+
+/** Sees every clock reading, counts the steps back, and reports them without flooding a log. */
+export class ClockWatch {
+  private last = -Infinity;
+  private highest = -Infinity;
+  private regressions = 0;
+  private lastStep: { from: number; stepMs: number } | undefined;
+  /** The largest step since the clock was last in order, and the largest of those reported. */
+  private worstMs = 0;
+  private reportedMs = 0;
+  private regressionsAtLastSample = 0;
+
+  constructor(private readonly emit: Emit) {}
+
+  /** Takes note of a reading, and returns it. It calls no listener, so it is safe anywhere. */
+  see(now: number): number {
+    if (!Number.isFinite(now)) {
+      throw new SnowflakeConfigError(`clock() returned ${show(now)}, but must return Unix ms.`);
+    }
+    if (now < this.last) {
+      this.regressions++;
+      this.lastStep = { from: this.last, stepMs: Math.ceil(this.last - now) };
+      this.worstMs = Math.max(this.worstMs, this.lastStep.stepMs);
+    }
+    this.last = now;
+    if (now > this.highest) this.highest = now;
+    return now;
+  }
+
+  /**
+   * Reports a step back, unless one of about its size is already known. A listener may ask for an
+   * ID, so this must not be called while one is half made.
+   */
+  report(): void {
+    if (this.worstMs <= this.reportedMs * 2) return;
+    const stepMs = (this.reportedMs = this.worstMs);
+    const message = `The clock stepped back by ${stepMs} ms. IDs stay unique and in order; their timestamps may run ahead of the clock until it catches up.`;
+    this.emit('clock-regression', message, { stepMs });
+  }
+
+  /** The periodic check. Recovery is reported only here, so a flapping clock is one episode. */
+  sample(now: number): void {
+    this.see(now);
+    this.report();
+    const calm = this.regressions === this.regressionsAtLastSample;
+    this.regressionsAtLastSample = this.regressions;
+    if (this.reportedMs === 0 || !calm || this.last < this.highest) return;
+    this.worstMs = this.reportedMs = 0;
+    this.emit(
+      'clock-recovered',
+      'The clock has caught up with where it was before it stepped back.',
+    );
+  }
+
+  status(): Pick<GeneratorStatus, 'clockBehindMs' | 'regressions' | 'lastRegression'> {
+    const { lastStep } = this;
+    return {
+      clockBehindMs: Math.ceil(this.highest - this.last),
+      regressions: this.regressions,
+      lastRegression: lastStep ? { at: showTime(lastStep.from), stepMs: lastStep.stepMs } : null,
+    };
+  }
+}

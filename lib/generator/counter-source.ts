@@ -1,0 +1,175 @@
+import { LayoutExpiredError, LeaseError, SequenceExhaustedError } from '../errors.js';
+import { reserveBlock, type Block } from '../lease/blocks.js';
+import { LeaseState } from '../lease/lease-state.js';
+import { labelOf } from '../lease/record.js';
+import type { StoreLink } from '../lease/store-link.js';
+import { periodOf, type Terms } from '../lease/terms.js';
+import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
+import { IdWriter } from './id-writer.js';
+
+/** A restart wastes what is left of a block, and a sync burst can use no more than is reserved. */
+const BLOCK_SIZE = 10_000;
+const MAX_BLOCK_SIZE = 100_000_000;
+const MAX_RETRY_MS = 1000;
+
+/** IDs for a layout without a timestamp: counts through blocks that it reserves ahead of use. */
+export class CounterSource implements IdSource {
+  private readonly node: number;
+  private readonly writer: IdWriter;
+  private readonly state: LeaseState;
+  private readonly leastSize: number;
+  /** The blocks with values left, oldest first, and the last value issued. */
+  private readonly blocks: Block[] = [];
+  private value = 0;
+  private left = 0;
+  private newest: Block | undefined;
+  private size: number;
+  private reservedAt = -Infinity;
+  /** Set while the next block is on its way, or a retry is due. */
+  private refilling: Promise<void> | undefined;
+  private cancelTimer: (() => void) | undefined;
+
+  constructor(
+    private readonly terms: Terms,
+    private readonly link: StoreLink,
+  ) {
+    this.node = terms.candidates.nodeAt(0);
+    this.writer = new IdWriter(terms.shape, this.node);
+    this.state = new LeaseState(terms.emit);
+    this.size = this.leastSize = Math.min(BLOCK_SIZE, Math.ceil(terms.shape.sequence.size / 16));
+  }
+
+  async start(): Promise<void> {
+    await this.link.persist(() => this.reserve(0));
+    this.link.goBackground(periodOf(this.terms));
+    this.require(1);
+    this.state.acquired(this.node, `Counting on node ${this.node} from ${this.newest!.floor + 1}.`);
+  }
+
+  nextId(): string {
+    this.require(1);
+    return this.writer.text(0, this.take());
+  }
+
+  nextBigInt(): bigint {
+    this.require(1);
+    return this.writer.bigInt(0, this.take());
+  }
+
+  nextIds(count: number): string[] {
+    this.require(count);
+    return Array.from({ length: count }, () => this.writer.text(0, this.take()));
+  }
+
+  prepare(): undefined {}
+
+  fill(ids: string[], count: number): Promise<unknown> | undefined {
+    if (this.left < count && this.state.current === 'held' && !this.spent) {
+      // The store's deadline lets the process exit, but a caller is waiting now.
+      const stopWaiting = this.terms.host.after(Infinity, () => {}, true);
+      return this.refill(count - this.left).finally(stopWaiting);
+    }
+    for (const id of this.nextIds(count)) ids.push(id);
+    return undefined;
+  }
+
+  status(): GeneratorStatus {
+    const { holder, ceiling } = this.newest!;
+    const { current: state } = this.state;
+    return {
+      node: this.node,
+      canIssue: state !== 'released' && (this.left > 0 || (state === 'held' && !this.spent)),
+      clockBehindMs: 0,
+      regressions: 0,
+      lastRegression: null,
+      lease: {
+        state,
+        namespace: this.terms.namespace,
+        holder: labelOf(holder),
+        ceiling,
+        skewMs: 0,
+      },
+      expiresAt: null,
+    };
+  }
+
+  /** Blocks are never released: another generator may have reserved above them. */
+  async close(): Promise<void> {
+    this.state.released();
+    this.cancelTimer?.();
+  }
+
+  /** Whether the last value of the sequence has been reserved. */
+  private get spent(): boolean {
+    return this.newest!.ceiling >= this.terms.shape.sequence.size - 1;
+  }
+
+  private require(count: number): void {
+    if (this.state.current === 'released') throw closedError();
+    if (this.left >= count) return;
+    const { name, sequence } = this.terms.shape;
+    if (this.spent) {
+      throw new LayoutExpiredError(
+        `Layout "${name}" has ${this.left} of its ${sequence.size - 1} sequence values left on node ${this.node}. Use another node, or a version with more sequence bits.`,
+      );
+    }
+    const shortage = `Only ${this.left} reserved IDs are left, and this call needs ${count}.`;
+    throw this.state.current === 'held'
+      ? new SequenceExhaustedError(
+          `${shortage} Use nextIdAsync() or nextIdsAsync(), which wait for the store.`,
+        )
+      : new LeaseError(`${shortage} ${this.state.trouble}`);
+  }
+
+  private take(): number {
+    if (this.value >= this.blocks[0].ceiling) this.blocks.shift();
+    this.value = Math.max(this.value, this.blocks[0].floor) + 1;
+    this.left--;
+    if (this.left <= this.size / 2) this.refillIn(0);
+    return this.value;
+  }
+
+  private refillIn(ms: number): void {
+    if (this.cancelTimer || this.refilling || this.spent || this.state.current === 'released')
+      return;
+    this.cancelTimer = this.terms.host.after(ms, () => void this.refill(0));
+  }
+
+  private refill(atLeast: number): Promise<void> {
+    this.cancelTimer?.();
+    this.cancelTimer = undefined;
+    return (this.refilling ??= this.reserve(atLeast)
+      .catch(() => this.reserve(atLeast))
+      .then(
+        () => this.state.held(this.node),
+        (error: unknown) => this.state.unreachable(error),
+      )
+      .finally(() => {
+        this.refilling = undefined;
+        if (this.state.current !== 'held')
+          this.refillIn(Math.min(periodOf(this.terms), MAX_RETRY_MS));
+        else if (this.left <= this.size / 2) this.refillIn(0);
+      }));
+  }
+
+  /** Blocks grow and shrink so that each lasts about one renewal period, whatever the ID rate. */
+  private async reserve(atLeast: number): Promise<void> {
+    if (this.state.current === 'released') return;
+    const { host, shape } = this.terms;
+    const scale = Math.min(periodOf(this.terms) / (host.elapsed() - this.reservedAt), 4);
+    const most = Math.min(MAX_BLOCK_SIZE, Math.ceil(shape.sequence.size / 16));
+    const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize, atLeast);
+    const block = await reserveBlock(this.terms, this.link, size, this.newest?.ceiling ?? 0);
+    this.size = size;
+    this.reservedAt = host.elapsed();
+    this.newest = block;
+    this.left += block.ceiling - block.floor;
+    if (block.ceiling > block.floor) this.blocks.push(block);
+    if (block.fell) {
+      this.state.lost(
+        this.node,
+        `The ceiling of node ${this.node} has fallen, so the store has lost writes and IDs could repeat.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import { GeneratorClosedError } from '../errors.js';
+import type { AnyLayout, Layout } from '../layout/layout.js';
+import type { LeaseStatus } from '../lease/lease-state.js';
+
+/** What the async calls take. */
+export interface NextIdOptions {
+  /** Ends the wait. The call then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** A generator's present state. Safe for JSON. */
+export interface GeneratorStatus {
+  /** The node fields, packed high to low. A leased node can change while the process runs. */
+  node: number;
+  /** Whether a call would get an ID now, or in the next tick. */
+  canIssue: boolean;
+  /** The highest clock reading so far, minus the present one. */
+  clockBehindMs: number;
+  /** How many times the clock has stepped back. */
+  regressions: number;
+  /** The latest step back: its size, and the last clock reading before it, in ISO 8601. */
+  lastRegression: { at: string; stepMs: number } | null;
+  /** `null` without a store. */
+  lease: LeaseStatus | null;
+  /** When the layout runs out of timestamps, in ISO 8601, or `null` if it has none. */
+  expiresAt: string | null;
+}
+
+/**
+ * Issues IDs, each greater than the last. Any call for an ID can fail with `LeaseError`,
+ * `LayoutExpiredError` or `GeneratorClosedError`. A sync call that throws uses up nothing.
+ */
+export interface SnowflakeGenerator<L extends AnyLayout = Layout> {
+  readonly layout: L;
+  /**
+   * A new ID, in decimal. If the tick is used up it sleeps until the next, for 100 ms at most.
+   *
+   * @throws SequenceExhaustedError if it would have to block for longer.
+   * @throws ClockRegressionError if the clock went back by more than `maxDriftMs`.
+   */
+  nextId(this: void): string;
+  /** As `nextId`, as a `bigint`. Keep it away from JSON, which cannot hold one. */
+  nextBigInt(this: void): bigint;
+  /**
+   * As `nextId`, for `count` IDs in ascending order.
+   *
+   * @throws SnowflakeConfigError unless `count` is a whole number from 0 to 1,000,000.
+   */
+  nextIds(this: void, count: number): string[];
+  /** A new ID, in decimal. It waits as long as it must without blocking, first come first served. */
+  nextIdAsync(this: void, options?: NextIdOptions): Promise<string>;
+  /** As `nextIdAsync`, for `count` IDs in ascending order, up to 1,000,000. */
+  nextIdsAsync(this: void, count: number, options?: NextIdOptions): Promise<string[]>;
+  /** The state of the clock and the lease. It does no I/O. */
+  status(this: void): GeneratorStatus;
+  /** Stops issuing, then releases the node. It takes 3 s at most, never rejects, and can be repeated. */
+  close(this: void): Promise<void>;
+}
+
+/** One way of coming by IDs: from the clock, or from a counter. */
+export interface IdSource {
+  nextId(): string;
+  nextBigInt(): bigint;
+  nextIds(count: number): string[];
+  /** What an async call should wait for before it takes anything, if there is something. */
+  prepare(): Promise<unknown> | undefined;
+  /** Fills `ids` up to `count` as far as it can at once. If that is short, returns a wait. */
+  fill(ids: string[], count: number): Promise<unknown> | undefined;
+  status(): GeneratorStatus;
+  close(): Promise<void>;
+}
+
+export function closedError(): GeneratorClosedError {
+  return new GeneratorClosedError(
+    'The generator is closed, and its node may be in use elsewhere. Finish work that needs IDs before close(), or before the application shuts down.',
+  );
+}

@@ -1,0 +1,122 @@
+import { readNode } from '../layout/node.js';
+import { countValues, packNode, splitNode, type Shape } from '../layout/shape.js';
+import type { Candidates } from '../lease/candidates.js';
+import type { Terms } from '../lease/terms.js';
+import { isRecord, type Problems } from '../problems.js';
+import { show } from '../show.js';
+import { isUnset, tidy } from '../typed-text.js';
+import type { Label } from './labels.js';
+
+const DURATION_MS = 60_000;
+const MAX_DURATION_MS = 1e12;
+const MAX_SKEW_MS = 10_000;
+const LEASED_VALUES = 1024;
+
+export function readLease(
+  options: Record<string, unknown>,
+  shape: Shape | undefined,
+  label: Label,
+  problems: Problems,
+): Pick<Terms, 'namespace' | 'durationMs' | 'maxSkewMs'> {
+  const given = options.lease ?? {};
+  if (!isRecord(given)) problems.add(`lease is ${show(given)}, but must be an object.`);
+  const lease = isRecord(given) ? given : {};
+  problems.unknownKeys('lease option', lease, ['namespace', 'durationMs', 'maxSkewMs', 'range']);
+
+  const sixTicks = 6 * (shape?.tickMs ?? 1);
+  const usualMs = Math.max(DURATION_MS, sixTicks);
+  const durationMs =
+    problems.integer(
+      label('lease.durationMs'),
+      lease.durationMs ?? usualMs,
+      1,
+      Math.max(MAX_DURATION_MS, usualMs),
+    ) ?? usualMs;
+  if (durationMs < sixTicks) {
+    problems.add(
+      `${label('lease.durationMs')} is ${durationMs}, but must be at least six ticks: ${sixTicks} ms.`,
+    );
+  }
+  const underHalf = Math.ceil(durationMs / 2) - 1;
+  const maxSkewMs =
+    problems.integer('lease.maxSkewMs', lease.maxSkewMs ?? Math.min(MAX_SKEW_MS, underHalf), 0) ??
+    0;
+  if (maxSkewMs > underHalf) {
+    problems.add(
+      `lease.maxSkewMs is ${maxSkewMs}, but must be under half of the lease's ${durationMs} ms.`,
+    );
+  }
+  return { namespace: readNamespace(lease.namespace, label, problems), durationMs, maxSkewMs };
+}
+
+function readNamespace(given: unknown, label: Label, problems: Problems): string {
+  if (isUnset(given)) return 'default';
+  // A stray space or quote would otherwise part two replicas that are meant to share their nodes.
+  const namespace = typeof given === 'string' ? tidy(given) : '';
+  if (!/^[^\p{Cc}\p{Cs}]+$/u.test(namespace) || Buffer.byteLength(namespace) > 64) {
+    problems.add(
+      `${label('lease.namespace')} is ${show(given)}, but must be text of up to 64 bytes, without control characters.`,
+    );
+  }
+  return namespace;
+}
+
+/** The nodes that `node` and `lease.range` leave open: one, if `node` is complete. */
+export function readCandidates(
+  { node, lease }: Record<string, unknown>,
+  hasStore: boolean,
+  shape: Shape,
+  label: Label,
+  problems: Problems,
+): Candidates {
+  const before = problems.count;
+  const given = readNode(label('node'), node, shape, problems);
+  const leased = shape.timestamp
+    ? shape.nodeFields.filter(({ name }) => !Object.hasOwn(given, name))
+    : [];
+  const range = isRecord(lease) ? lease.range : undefined;
+
+  if (!shape.timestamp && !hasStore) {
+    problems.add(
+      `Layout "${shape.name}" has no timestamp, so it needs a store to remember how far it has counted.`,
+    );
+  }
+  if (problems.count === before && leased.length > 0 && !hasStore) {
+    const lack = isUnset(node)
+      ? 'No node is set'
+      : `${label('node')} lacks ${leased.map(({ name }) => name).join(' and ')}`;
+    problems.add(
+      `${lack}, and a node is never guessed. Either set store (postgresStore, mysqlStore, redisStore or fileStore), so that ` +
+        `each replica leases a free node, or give each process its own node from 0 to ${shape.maxNodes - 1}: ` +
+        'set node or SNOWFLAKE_NODE, or use statefulSetOrdinal(), nodeFromPrivateIp() or nodeFromMac().',
+    );
+  }
+  const [low, high] = readRange(
+    range,
+    leased.length > 0 ? countValues(leased) : undefined,
+    problems,
+  );
+  return {
+    count: high - low + 1,
+    fixed: leased.length === 0,
+    nodeAt: (index) => packNode(shape.nodeFields, { ...given, ...splitNode(leased, low + index) }),
+  };
+}
+
+/** `values` is how many the leased fields have. With nothing to lease, a range has no effect. */
+function readRange(
+  range: unknown,
+  values: number | undefined,
+  problems: Problems,
+): [number, number] {
+  const usual: [number, number] = [0, Math.min(values ?? 1, LEASED_VALUES) - 1];
+  if (range === undefined) return usual;
+  if (!Array.isArray(range) || range.length !== 2) {
+    problems.add(`lease.range is ${show(range)}, but must be [lowest, highest].`);
+    return usual;
+  }
+  const max = (values ?? Infinity) - 1;
+  const low = problems.integer('The start of lease.range', range[0], 0, max);
+  const high = problems.integer('The end of lease.range', range[1], low ?? 0, max);
+  return values === undefined || low === undefined || high === undefined ? usual : [low, high];
+}
