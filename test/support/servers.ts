@@ -1,0 +1,221 @@
+// Real database servers, each on a free loopback port with a folder of its own.
+// The benchmarks transpile this file too: erasable types only, and nothing from Jest.
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+
+export interface Server {
+  /** Connects to a ready, empty database as a superuser. */
+  url: string;
+  port: number;
+  /** Ends the server and deletes its data. */
+  stop(): Promise<void>;
+  /** Ends the server as a crash would, and keeps its data. */
+  kill(): Promise<void>;
+  /** Starts it again on the same port and data, after killing it if it still runs. */
+  restart(): Promise<void>;
+}
+
+interface Home {
+  folder: string;
+  /** Spawn options that run a program in the folder, as its owner. */
+  options: { cwd: string; uid?: number; gid?: number };
+}
+
+interface Launch {
+  home: Home;
+  program: string;
+  args: (port: number) => string[];
+  url: (port: number) => string;
+  /** The log line that says it accepts connections. */
+  ready: RegExp;
+  crashSignal?: NodeJS.Signals;
+}
+
+const START_LIMIT_MS = 100_000;
+const run = promisify(execFile);
+
+export async function startPostgres(extraArgs: string[] = []): Promise<Server> {
+  const initdb = findProgram('initdb', 'postgresql');
+  const home = makeHome('postgres');
+  const data = join(home.folder, 'data');
+  const flags = ['--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C'];
+  await run(initdb, [...flags, '--no-sync', data], home.options);
+  return launch({
+    home,
+    program: findProgram('postgres', 'postgresql'),
+    args: (port) => ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, '-k', '', ...extraArgs],
+    url: (port) => `postgres://postgres@127.0.0.1:${port}/postgres`,
+    ready: /ready to accept connections/,
+    // Every backend dies at once with no checkpoint. SIGKILL would reach the postmaster alone.
+    crashSignal: 'SIGQUIT',
+  });
+}
+
+export async function startMariadb(extraArgs: string[] = []): Promise<Server> {
+  const install = findProgram('mariadb-install-db', 'mariadb-server');
+  const home = makeHome('mysql');
+  const flags = [
+    '--no-defaults',
+    `--datadir=${join(home.folder, 'data')}`,
+    `--tmpdir=${home.folder}`,
+    '--innodb-log-file-size=8M',
+    '--skip-name-resolve',
+  ];
+  await run(
+    install,
+    [...flags, '--auth-root-authentication-method=normal', '--skip-test-db'],
+    home.options,
+  );
+  const init = join(home.folder, 'init.sql');
+  writeFileSync(init, 'CREATE DATABASE IF NOT EXISTS app CHARACTER SET utf8mb4;\n');
+  return launch({
+    home,
+    program: findProgram('mariadbd', 'mariadb-server'),
+    args: (port) => [
+      ...flags,
+      '--bind-address=127.0.0.1',
+      `--port=${port}`,
+      `--socket=${join(home.folder, 'socket')}`,
+      `--init-file=${init}`,
+      ...extraArgs,
+    ],
+    url: (port) => `mysql://root@127.0.0.1:${port}/app`,
+    ready: /ready for connections/,
+  });
+}
+
+/** Keeps every write, unless `extraArgs` says otherwise: the last setting wins. */
+export async function startRedis(extraArgs: string[] = []): Promise<Server> {
+  const program = findProgram('redis-server', 'redis-server');
+  const durable = ['--appendonly', 'yes', '--appendfsync', 'always', '--save', ''];
+  return launch({
+    home: makeHome('redis'),
+    program,
+    args: (port) => ['--bind', '127.0.0.1', '--port', `${port}`, ...durable, ...extraArgs],
+    url: (port) => `redis://127.0.0.1:${port}`,
+    ready: /Ready to accept connections/,
+  });
+}
+
+/** PgBouncer in transaction mode, with three server connections to `postgres`. */
+export async function startPgBouncer(postgres: Server): Promise<Server> {
+  const program = findProgram('pgbouncer', 'pgbouncer');
+  const home = makeHome('postgres');
+  const config = join(home.folder, 'pgbouncer.ini');
+  return launch({
+    home,
+    program,
+    args(port) {
+      const lines = [
+        '[databases]',
+        `* = host=127.0.0.1 port=${postgres.port} user=postgres`,
+        '[pgbouncer]',
+        'listen_addr = 127.0.0.1',
+        `listen_port = ${port}`,
+        'unix_socket_dir =',
+        'auth_type = any',
+        'pool_mode = transaction',
+        'default_pool_size = 3',
+        'server_round_robin = 1',
+      ];
+      writeFileSync(config, `${lines.join('\n')}\n`);
+      return [config];
+    },
+    url: (port) => `postgres://postgres@127.0.0.1:${port}/postgres`,
+    ready: /process up/,
+  });
+}
+
+export async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), 'close');
+  return port;
+}
+
+function findProgram(name: string, debianPackage: string): string {
+  const root = '/usr/lib/postgresql';
+  const versions = existsSync(root) ? readdirSync(root).sort((a, b) => Number(b) - Number(a)) : [];
+  const folders = [
+    ...versions.map((version) => join(root, version, 'bin')),
+    ...(process.env.PATH ?? '').split(delimiter),
+    '/usr/sbin',
+  ];
+  const found = folders.map((folder) => join(folder, name)).find(existsSync);
+  if (found) return found;
+  throw new Error(`${name} is not installed. Install it with: apt-get install ${debianPackage}`);
+}
+
+/** The servers refuse to run as root, so root hands the folder to the server's own user. */
+function makeHome(user: string): Home {
+  const folder = mkdtempSync(join(tmpdir(), `snowflake-${user}-`));
+  if (process.getuid?.() !== 0) return { folder, options: { cwd: folder } };
+  const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, user])));
+  chownSync(folder, uid, gid);
+  return { folder, options: { cwd: folder, uid, gid } };
+}
+
+async function launch(plan: Launch): Promise<Server> {
+  const { home, program, crashSignal = 'SIGKILL' } = plan;
+  let child: ChildProcess | undefined;
+  const signal = () => void child?.kill(crashSignal);
+
+  function start(port: number): Promise<void> {
+    const started = spawn(program, plan.args(port), { ...home.options, stdio: 'pipe' });
+    child = started;
+    let log = '';
+    let timer: NodeJS.Timeout;
+    return new Promise<void>((resolve, reject) => {
+      const fail = (why: string) => reject(new Error(`${program} ${why}:\n${log}`));
+      timer = setTimeout(fail, START_LIMIT_MS, 'did not start in time');
+      started.on('error', reject).on('close', () => fail('exited'));
+      for (const stream of [started.stdout, started.stderr]) {
+        stream.on('data', (chunk) => {
+          log = log.slice(-4000) + chunk;
+          if (plan.ready.test(log)) resolve();
+        });
+      }
+    }).finally(() => clearTimeout(timer));
+  }
+
+  async function kill(): Promise<void> {
+    if (child?.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+    const exited = once(child, 'exit');
+    signal();
+    await exited;
+  }
+
+  async function stop(): Promise<void> {
+    process.off('exit', signal);
+    await kill();
+    rmSync(home.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  process.on('exit', signal);
+  for (let attempt = 1; ; attempt++) {
+    const port = await freePort();
+    try {
+      await start(port);
+      return {
+        url: plan.url(port),
+        port,
+        stop,
+        kill,
+        restart: () => kill().then(() => start(port)),
+      };
+    } catch (error) {
+      // Another process can take the port between the probe and the server's own bind.
+      if (attempt < 3 && /already in use/i.test(String(error))) continue;
+      await stop();
+      throw error;
+    }
+  }
+}
