@@ -1,0 +1,50 @@
+import { widthOf } from '../../layout/decode.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import type { LayoutName } from '../../layout/presets.js';
+import { shapeOf, type Shape } from '../../layout/shape.js';
+import { DEFAULT_BITS, layoutFromOptions } from './id-rule.js';
+
+/** What `snowflakeOpenApi` takes. */
+export interface SnowflakeOpenApiOptions {
+  /** Sets the length in the pattern, and the example. Default: any signed 64-bit ID. */
+  layout?: AnyLayout | LayoutName;
+  /** Describes an array of IDs. Default `false`. */
+  each?: boolean;
+}
+
+type IdSchema = { type: 'string'; pattern: string; example: string };
+type ListSchema = { type: 'array'; items: IdSchema };
+
+const YEAR_MS = 365 * 24 * 3600 * 1000;
+
+/**
+ * Describes an ID to Swagger as a string with a pattern and an example, so that no generated client
+ * holds it in a number. It is a plain OpenAPI schema, and validates nothing.
+ *
+ * @throws SnowflakeConfigError if an option or the layout is unknown.
+ * @example
+ * @ApiParam({ name: 'id', schema: snowflakeOpenApi() })
+ * @ApiQuery({ name: 'ids', schema: snowflakeOpenApi({ each: true }) })
+ * @ApiProperty(snowflakeOpenApi())
+ */
+export function snowflakeOpenApi(options: SnowflakeOpenApiOptions = {}): IdSchema | ListSchema {
+  const layout = layoutFromOptions('snowflakeOpenApi()', options, ['each']);
+  const id = describeId(layout);
+  return options.each ? { type: 'array', items: id } : id;
+}
+
+export function describeId(layout: AnyLayout | undefined): IdSchema {
+  const shape = shapeOf(layout);
+  const digits = String(2n ** BigInt(shape ? widthOf(shape) : DEFAULT_BITS) - 1n).length;
+  return {
+    type: 'string',
+    pattern: `^(0|[1-9][0-9]{0,${digits - 1}})$`,
+    example: shape ? exampleOf(shape) : '653247040368672769',
+  };
+}
+
+/** Independent of the clock, so that a document kept in version control does not change. */
+function exampleOf(shape: Shape): string {
+  const tick = shape.timestamp ? Math.min(Math.floor(YEAR_MS / shape.tickMs), shape.lastTick) : 0;
+  return String(shape.pack(tick, 0, Math.min(1, shape.sequence.size - 1)));
+}
