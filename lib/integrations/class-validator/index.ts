@@ -1,0 +1,1 @@
+export { IsSnowflakeId, type IsSnowflakeIdOptions } from './is-snowflake-id.decorator.js';

@@ -1,0 +1,5 @@
+export {
+  createSnowflakeScalar,
+  GraphQLSnowflake,
+  type SnowflakeScalarOptions,
+} from './snowflake.scalar.js';

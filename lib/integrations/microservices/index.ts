@@ -1,0 +1,1 @@
+export { SnowflakeRpcInterceptor } from './snowflake-rpc.interceptor.js';

@@ -1,0 +1,33 @@
+import {
+  Injectable,
+  type CallHandler,
+  type ExecutionContext,
+  type NestInterceptor,
+} from '@nestjs/common';
+import { RpcException } from '@nestjs/microservices';
+import { catchError, type Observable } from 'rxjs';
+import { replyTo } from './error-reply.js';
+
+// Not an exception filter: in Nest 11 a filter cannot hand back what it does not want, so it would
+// have to take over every HTTP and GraphQL error of a hybrid application.
+
+/**
+ * Tells the caller of a message handler why its ID was refused (INVALID_ARGUMENT on gRPC), or that
+ * no ID can be issued (UNAVAILABLE), where Nest would answer "Internal server error". Other
+ * exceptions, and all of HTTP and GraphQL, pass through untouched.
+ *
+ * @example
+ * microservice.useGlobalInterceptors(new SnowflakeRpcInterceptor());
+ */
+@Injectable()
+export class SnowflakeRpcInterceptor implements NestInterceptor {
+  intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<unknown> {
+    if (context.getType() !== 'rpc') return next.handle();
+    return next.handle().pipe(
+      catchError((error: unknown) => {
+        const reply = replyTo(error);
+        throw reply ? Object.assign(new RpcException(reply), { cause: error }) : error;
+      }),
+    );
+  }
+}
