@@ -10,7 +10,9 @@ import type { Settings } from './settings.js';
 const MAX_BLOCK_MS = 100;
 const SAMPLE_MS = 250;
 /** A long async wait looks at the clock this often, as it may step forward again. */
-const MAX_NAP_MS = 50;
+export const MAX_NAP_MS = 50;
+/** A large async batch lets the event loop turn after this many, even if it need not wait. */
+const IDS_PER_TURN = 32_768;
 
 /** `count` IDs in one tick, from sequence `first` on. */
 interface Run {
@@ -78,8 +80,11 @@ export class ClockSource implements IdSource, Tenant {
       Object.assign(this.cursor, before);
       throw error;
     }
+    // Growing an array as it fills would cost a quarter as much as making the IDs.
     const ids: string[] = [];
-    for (const run of runs) this.write(run, ids);
+    ids.length = count;
+    let index = 0;
+    for (const run of runs) index = this.write(run, ids, index);
     return ids;
   }
 
@@ -88,6 +93,8 @@ export class ClockSource implements IdSource, Tenant {
   }
 
   fill(ids: string[], count: number): Promise<unknown> | undefined {
+    const { host } = this.settings;
+    const goal = Math.min(count, ids.length + IDS_PER_TURN);
     do {
       const now = this.begin(this.clock());
       if (count === 0) break;
@@ -97,10 +104,10 @@ export class ClockSource implements IdSource, Tenant {
       } catch (error) {
         if (!(error instanceof ClockRegressionError)) throw error;
       }
-      if (waitMs > 0) return this.settings.host.sleep(Math.min(waitMs, MAX_NAP_MS));
-      this.write(this.takeRun(count - ids.length), ids);
-    } while (ids.length < count);
-    return undefined;
+      if (waitMs > 0) return host.sleep(Math.min(waitMs, MAX_NAP_MS));
+      this.write(this.takeRun(goal - ids.length), ids, ids.length);
+    } while (ids.length < goal);
+    return goal < count ? host.sleep(0) : undefined;
   }
 
   status(): GeneratorStatus {
@@ -196,9 +203,8 @@ export class ClockSource implements IdSource, Tenant {
     let now = reading;
     for (let waitMs; (waitMs = this.sequencer.advance(now)) > 0; now = this.read()) {
       if (this.blockedMs + waitMs > MAX_BLOCK_MS) throw this.exhausted();
-      // The clock shows whole milliseconds, so the last one may be almost over. Short naps find
-      // its end, where one full nap would waste part of the next tick.
-      const napMs = waitMs > 1 ? waitMs - 0.75 : Math.min(waitMs, 0.25);
+      // A nap always overruns. Were each one full, ticks would start later and later, and be cut short.
+      const napMs = waitMs > 0.25 ? waitMs - 0.2 : waitMs;
       const start = host.elapsed();
       host.block(napMs);
       // A process that was paused meanwhile has not blocked anything by its own doing.
@@ -216,8 +222,11 @@ export class ClockSource implements IdSource, Tenant {
     return { tick, first, count };
   }
 
-  private write({ tick, first, count }: Run, ids: string[]): void {
-    for (let i = 0; i < count; i++) ids.push(this.writer.text(tick, first + i));
+  /** Writes a run into `ids` from `index` on, and returns the index after it. */
+  private write({ tick, first, count }: Run, ids: string[], index: number): number {
+    const { writer } = this;
+    for (let i = 0; i < count; i++) ids[index + i] = writer.text(tick, first + i);
+    return index + count;
   }
 
   private isStale(now: number): boolean {

@@ -4,14 +4,13 @@ import { connect } from '../lease/connect.js';
 import { Lease } from '../lease/lease.js';
 import { showTime } from '../show.js';
 import { classicSource } from './classic.js';
-import { ClockSource } from './clock-source.js';
+import { ClockSource, MAX_NAP_MS } from './clock-source.js';
 import { CounterSource } from './counter-source.js';
 import type { IdSource } from './generator.js';
 import { newCursor } from './sequencer.js';
 import type { Settings } from './settings.js';
 
 export const YEAR_MS = 365 * 86_400_000;
-const MAX_NAP_MS = 50;
 
 /** The source that `settings` call for, ready for its first ID. */
 export async function startSource(settings: Settings): Promise<IdSource> {

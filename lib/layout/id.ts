@@ -14,7 +14,8 @@ export type SnowflakeInput = string | bigint | number | Long;
 const MAX_DIGITS = String(2n ** 128n).length;
 
 export function invalidId(value: unknown, cause: string): InvalidSnowflakeError {
-  return new InvalidSnowflakeError(`${show(value)} is not a valid ID: ${cause}.`);
+  const shown = show(isLong(value) ? fromLong(value) : value);
+  return new InvalidSnowflakeError(`${shown} is not a valid ID: ${cause}.`);
 }
 
 /**
@@ -41,10 +42,7 @@ function convert(value: unknown): bigint | string {
     if (!Number.isInteger(value)) return 'it is not a whole number';
     return 'a number this large may already have been rounded, so send the ID as a string';
   }
-  if (isLong(value)) {
-    const high = value.unsigned ? value.high >>> 0 : value.high;
-    return (BigInt(high) << 32n) + BigInt(value.low >>> 0);
-  }
+  if (isLong(value)) return fromLong(value);
   return 'it must be a string of decimal digits';
 }
 
@@ -59,6 +57,10 @@ function faultInText(text: string): string | undefined {
     return 'it is in scientific notation, so a spreadsheet or the like has probably rounded it';
   }
   return 'it must have only the digits 0 to 9';
+}
+
+function fromLong({ low, high, unsigned }: Long): bigint {
+  return (BigInt(unsigned ? high >>> 0 : high) << 32n) + BigInt(low >>> 0);
 }
 
 function isLong(value: unknown): value is Long {
