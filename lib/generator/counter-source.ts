@@ -25,9 +25,10 @@ export class CounterSource implements IdSource {
   private newest: Block | undefined;
   private size: number;
   private reservedAt = -Infinity;
-  /** Set while the next block is on its way, or a retry is due. */
+  /** Set while the next block is on its way. */
   private refilling: Promise<void> | undefined;
   private cancelTimer: (() => void) | undefined;
+  private letExit: (() => void) | undefined;
 
   constructor(
     private readonly terms: Terms,
@@ -66,8 +67,8 @@ export class CounterSource implements IdSource {
   fill(ids: string[], count: number): Promise<unknown> | undefined {
     if (this.left < count && this.state.current === 'held' && !this.spent) {
       // The store's deadline lets the process exit, but a caller is waiting now.
-      const stopWaiting = this.terms.host.after(Infinity, () => {}, true);
-      return this.refill(count - this.left).finally(stopWaiting);
+      this.letExit = this.terms.host.after(Infinity, () => {}, true);
+      return this.refill(count - this.left).finally(this.letExit);
     }
     for (const id of this.nextIds(count)) ids.push(id);
     return undefined;
@@ -97,6 +98,7 @@ export class CounterSource implements IdSource {
   async close(): Promise<void> {
     this.state.released();
     this.cancelTimer?.();
+    this.letExit?.();
   }
 
   /** Whether the last value of the sequence has been reserved. */
@@ -135,14 +137,14 @@ export class CounterSource implements IdSource {
     this.cancelTimer = this.terms.host.after(ms, () => void this.refill(0));
   }
 
-  private refill(atLeast: number): Promise<void> {
+  private refill(extra: number): Promise<void> {
     this.cancelTimer?.();
     this.cancelTimer = undefined;
-    return (this.refilling ??= this.reserve(atLeast)
-      .catch(() => this.reserve(atLeast))
+    return (this.refilling ??= this.reserve(extra)
+      .catch(() => this.reserve(extra))
       .then(
         () => this.state.held(this.node),
-        (error: unknown) => this.state.unreachable(error),
+        (error: unknown) => this.state.failed(this.node, error),
       )
       .finally(() => {
         this.refilling = undefined;
@@ -152,14 +154,22 @@ export class CounterSource implements IdSource {
       }));
   }
 
-  /** Blocks grow and shrink so that each lasts about one renewal period, whatever the ID rate. */
-  private async reserve(atLeast: number): Promise<void> {
+  /**
+   * Blocks grow and shrink so that each lasts about one renewal period, whatever the ID rate.
+   * `extra` is for a call that is waiting: one large batch is no reason for large blocks.
+   */
+  private async reserve(extra: number): Promise<void> {
     if (this.state.current === 'released') return;
     const { host, shape } = this.terms;
     const scale = Math.min(periodOf(this.terms) / (host.elapsed() - this.reservedAt), 4);
     const most = Math.min(MAX_BLOCK_SIZE, Math.ceil(shape.sequence.size / 16));
-    const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize, atLeast);
-    const block = await reserveBlock(this.terms, this.link, size, this.newest?.ceiling ?? 0);
+    const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize);
+    const block = await reserveBlock(
+      this.terms,
+      this.link,
+      size + extra,
+      this.newest?.ceiling ?? 0,
+    );
     this.size = size;
     this.reservedAt = host.elapsed();
     this.newest = block;

@@ -1,4 +1,4 @@
-import { newHolder, nodeScope, readRecord, unreadableRecord, writeRecord } from './record.js';
+import { newHolder, nodeScope, recordOf, unreadableRecord, writeRecord } from './record.js';
 import { UnknownOutcome, type StoreLink } from './store-link.js';
 import type { Terms } from './terms.js';
 
@@ -13,6 +13,7 @@ export interface Block {
 
 /** Each round has a winner, so this many generators can start on one node at the same moment. */
 const MAX_ROUNDS = 1000;
+const MAX_BACKOFF_MS = 250;
 
 /**
  * Why a layout without a timestamp issues no ID twice: a node's ceiling only rises, and the values
@@ -32,7 +33,7 @@ export async function reserveBlock(
   let sent: { block: Block; over: string | undefined } | undefined;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const found = (await link.read(scope, key)).values.get(key);
-    const record = found === undefined ? { ceiling: 0, holder: '' } : readRecord(found);
+    const record = recordOf(found);
     if (!record) throw unreadableRecord(scope, key, found!);
     if (sent?.block.holder === record.holder) return sent.block;
     if (sent && sent.over === found) break;
@@ -43,6 +44,9 @@ export async function reserveBlock(
     if (ceiling === floor) return block;
     if (await link.compareAndSet(scope, key, found, writeRecord(block))) return block;
     sent = { block, over: found };
+    // In step, n generators on one node would take n rounds of n calls.
+    if (round > 0)
+      await terms.host.sleep(terms.host.random() * Math.min(4 ** round, MAX_BACKOFF_MS));
   }
   throw new UnknownOutcome('it refused to reserve a block');
 }

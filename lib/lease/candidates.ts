@@ -1,5 +1,5 @@
 import type { Host } from '../host.js';
-import { readRecord, type NodeRecord } from './record.js';
+import { recordOf, type NodeRecord } from './record.js';
 import type { Snapshot } from './store-link.js';
 
 /** The nodes that a generator may claim. There can be too many to list. */
@@ -29,7 +29,7 @@ export function survey(candidates: Candidates, { now, values }: Snapshot, host: 
   for (let i = 0; i < Math.min(candidates.count, values.size + SPARE); i++) {
     const node = candidates.nodeAt(i <= start ? start - i : candidates.count + (start - i));
     const text = values.get(String(node));
-    const record = text === undefined ? { ceiling: 0, holder: '' } : readRecord(text);
+    const record = recordOf(text);
     if (!record) unreadable = { key: String(node), text: text! };
     else if (record.ceiling < now) free.push({ node, ceiling: record.ceiling });
     else if (record.ceiling < (soonest?.ceiling ?? Infinity)) soonest = { ...record, node };

@@ -9,8 +9,10 @@ import { periodOf, type Terms } from './terms.js';
 type Blocker = NonNullable<Survey['soonest']> & { freeInMs: number };
 
 const MAX_POLL_MS = 500;
-/** A node released a moment ago can be just ahead of the store's clock. It is worth this wait. */
+/** With every node reserved, a lease that ends this soon is waited for. */
 const MAX_GRACE_MS = 2000;
+/** How far the measured skew can fall short of the true one on a healthy network. */
+const SKEW_ERROR_MS = 20;
 
 /**
  * Claims a node at start-up, where a doubt is an error: nothing depends on this process yet.
@@ -42,19 +44,26 @@ export async function firstClaim(
     return pickFree(found, shape.startOf(shape.tickAt(terms.clock())), host);
   };
 
-  let first: Blocker | undefined;
-  let patienceMs = candidates.fixed ? durationMs + 1 : Math.min(MAX_GRACE_MS, durationMs / 3);
-  while (!(await link.persist(() => reservation.claim(choose)))) {
+  let first: (Blocker & { seenAt: number }) | undefined;
+  for (;;) {
+    const askedAt = host.elapsed();
+    if (await link.persist(() => reservation.claim(choose))) return;
     const current = blocker!;
-    if (!candidates.fixed && current.freeInMs > patienceMs) throw noneFree(terms, current);
-    if (candidates.fixed) {
-      if (!first) announceWait(terms, (first = current));
-      if (current.ceiling > first.ceiling) throw liveTwin(current);
-      if (patienceMs <= 0) throw stillReserved(current);
+    const waitedMs = first ? askedAt - first.seenAt : 0;
+    // A clean release leaves the ceiling at its holder's clock, which may be ahead as ours is.
+    const aheadMs = Math.max(link.skewMs, 0);
+    if (!candidates.fixed) {
+      const graceMs = aheadMs + Math.min(MAX_GRACE_MS, durationMs / 3);
+      if (waitedMs + current.freeInMs > graceMs) throw noneFree(terms, current);
+    } else if (!first) {
+      if (current.freeInMs > aheadMs + SKEW_ERROR_MS) announceWait(terms, current);
+    } else if (current.ceiling > first.ceiling) {
+      throw liveTwin(current);
+    } else if (waitedMs > durationMs + 1) {
+      throw stillReserved(current);
     }
-    const pauseMs = Math.min(current.freeInMs, periodOf(terms) / 2, MAX_POLL_MS);
-    await host.sleep(Math.ceil(pauseMs) + 1);
-    patienceMs -= Math.ceil(pauseMs);
+    first ??= { ...current, seenAt: host.elapsed() };
+    await host.sleep(Math.ceil(Math.min(current.freeInMs, periodOf(terms) / 2, MAX_POLL_MS)));
   }
 }
 

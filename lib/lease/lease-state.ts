@@ -1,6 +1,6 @@
+import { SnowflakeError } from '../errors.js';
 import type { Emit } from '../events.js';
-import { showCause } from '../show.js';
-import { UnknownOutcome } from './store-link.js';
+import { reasonOf, UnknownOutcome } from './store-link.js';
 
 /** How a generator stands with its store. Safe for JSON. */
 export interface LeaseStatus {
@@ -29,9 +29,12 @@ export class LeaseState {
 
   constructor(private readonly emit: Emit) {}
 
-  unreachable(error: unknown): void {
-    const reason = error instanceof UnknownOutcome ? error.reason : showCause(error);
-    const trouble = `The node store is unreachable: ${reason.replace(/\.$/, '')}.`;
+  failed(node: number, error: unknown): void {
+    // A store that answers with a record we must refuse is not unreachable.
+    if (error instanceof SnowflakeError && !(error instanceof UnknownOutcome)) {
+      return this.lost(node, error.message);
+    }
+    const trouble = `The node store is unreachable: ${reasonOf(error)}.`;
     if (this.enter('unreachable', trouble)) {
       this.emit(
         'store-unreachable',

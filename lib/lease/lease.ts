@@ -1,11 +1,12 @@
 import { TIMED_OUT, within } from '../host.js';
-import { show, showCause } from '../show.js';
+import { show } from '../show.js';
 import { pickFree, survey } from './candidates.js';
 import { describeSkew, firstClaim } from './first-claim.js';
 import { LeaseState, type LeaseStatus } from './lease-state.js';
-import { labelOf, newHolder, nodeScope, readRecord } from './record.js';
+import { pinLayout } from './pin.js';
+import { labelOf, newHolder, nodeScope, recordOf } from './record.js';
 import { Reservation, type Loss, type Span } from './reservation.js';
-import { UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
+import { reasonOf, UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
 import { periodOf, type Terms } from './terms.js';
 
 /** The generator, as its lease sees it. */
@@ -32,6 +33,9 @@ export class Lease {
   private readonly reservation: Reservation;
   private renewal: Promise<void> | undefined;
   private briefWait: Promise<unknown> | undefined;
+  /** Whether the last renewal got ahead of the clock. If not, the timer alone tries again. */
+  private worthHurrying = true;
+  private reportedLost: Span | undefined;
   private cancelTimer = (): void => {};
 
   constructor(
@@ -51,21 +55,28 @@ export class Lease {
   }
 
   async start(): Promise<void> {
-    await firstClaim(this.terms, this.link, this.reservation);
-    this.link.goBackground(periodOf(this.terms));
+    try {
+      await firstClaim(this.terms, this.link, this.reservation).finally(() =>
+        this.link.goBackground(periodOf(this.terms)),
+      );
+    } catch (error) {
+      // A claim with an unknown outcome may have been stored, and a restart would find it in its way.
+      await this.giveBack().catch(() => {});
+      throw error;
+    }
     this.announce();
     this.schedule();
   }
 
-  /** Renews ahead of time, unless the last renewal went wrong: then the timer alone retries. */
+  /** Renews ahead of time. */
   hurry(): void {
-    if (this.state.current === 'held') this.renew();
+    if (this.worthHurrying) this.renew();
   }
 
   /** A short wait for the renewal that `hurry` starts, or `undefined` if none is worth having. */
   awaitRenewal(): Promise<unknown> | undefined {
     this.hurry();
-    if (this.state.current !== 'held' || !this.renewal) return undefined;
+    if (!this.worthHurrying || !this.renewal) return undefined;
     // Callers share one deadline, so a store that hangs costs one wait and not one each.
     return (this.briefWait ??= within(this.terms.host, BRIEF_WAIT_MS, this.renewal, true));
   }
@@ -84,28 +95,34 @@ export class Lease {
 
   /** The tenant must have stopped issuing. Never rejects. */
   async release(): Promise<void> {
-    const { host, emit } = this.terms;
+    const { emit } = this.terms;
     const { node } = this.reservation.span!;
     this.state.released();
     this.cancelTimer();
-    const work = this.reservation.release(this.tenant.lastUsed());
     try {
-      if ((await within(host, RELEASE_MS, work, true)) === TIMED_OUT) {
-        throw new UnknownOutcome(`no answer within ${RELEASE_MS} ms`);
-      }
+      await this.giveBack();
       emit('lease-released', `Released node ${node}.`, { node });
     } catch (error) {
-      const reason = error instanceof UnknownOutcome ? error.reason : showCause(error);
       emit(
         'release-failed',
-        `Node ${node} was not released (${reason}). It is free once its lease ends.`,
+        `Node ${node} was not released (${reasonOf(error)}). It is free once its lease ends.`,
         { node },
       );
     }
   }
 
+  private async giveBack(): Promise<void> {
+    const release = (): Promise<void> => this.reservation.release(this.tenant.lastUsed());
+    if ((await within(this.terms.host, RELEASE_MS, release().catch(release), true)) === TIMED_OUT) {
+      throw new UnknownOutcome(`no answer within ${RELEASE_MS} ms`);
+    }
+  }
+
+  private get closed(): boolean {
+    return this.state.current === 'released';
+  }
+
   private schedule(): void {
-    if (this.state.current === 'released') return;
     this.cancelTimer = this.terms.host.after(periodOf(this.terms), () => {
       this.schedule();
       this.renew();
@@ -113,35 +130,55 @@ export class Lease {
   }
 
   private renew(): void {
+    if (this.closed) return;
     this.renewal ??= this.keepNode()
-      // One failure may be a dropped connection, or a deadline that passed while we were paused.
-      .catch(() => this.keepNode())
-      .catch((error: unknown) => this.state.unreachable(error))
-      .finally(() => (this.renewal = this.briefWait = undefined));
+      // One failure may be a dropped connection. A pause halfway leaves a ceiling that is old already.
+      .then(
+        (ahead) => ahead || (this.state.current === 'held' && this.keepNode()),
+        () => this.keepNode(),
+      )
+      .catch((error: unknown) => {
+        this.state.failed(this.reservation.span!.node, error);
+        return false;
+      })
+      .then((ahead) => {
+        this.worthHurrying = ahead;
+        this.renewal = this.briefWait = undefined;
+      });
   }
 
-  private async keepNode(): Promise<void> {
-    if (this.state.current === 'released') return;
-    const { node } = this.reservation.span!;
+  /** Renews, or claims again. Resolves to whether timestamps can now follow the clock. */
+  private async keepNode(): Promise<boolean> {
+    if (this.closed) return false;
     const loss = await this.reservation.renew();
-    if (loss) {
-      this.state.lost(
-        node,
-        `Lost node ${node}: ${LOSSES[loss]}. IDs come from what is already reserved until a node is claimed again.`,
-      );
-      if (!(await this.reservation.claim((snapshot) => this.chooseAgain(snapshot)))) return;
-      this.announce();
-    }
+    if (loss && !(await this.claimAgain(loss))) return false;
+    const { node, ceiling } = this.reservation.span!;
     const skew = describeSkew(this.terms, this.link.skewMs);
     if (skew) this.state.skewed(skew);
     else this.state.held(node);
+    return Math.max(this.terms.clock(), this.tenant.lastUsed()) <= ceiling - periodOf(this.terms);
+  }
+
+  private async claimAgain(loss: Loss): Promise<boolean> {
+    const span = this.reservation.span!;
+    const trouble = `Lost node ${span.node}: ${LOSSES[loss]}. IDs come from what is already reserved until a node is claimed again.`;
+    // A store that reads but cannot write would otherwise swing between two states, with an event each.
+    if (span !== this.reportedLost) this.state.lost(span.node, trouble);
+    this.reportedLost = span;
+    if (this.closed) return false;
+    // The pins have probably gone the way of the record.
+    if (loss === 'vanished') await pinLayout(this.link, this.terms.namespace, this.terms.shape);
+    const claimed = await this.reservation.claim((snapshot) => this.chooseAgain(snapshot));
+    if (claimed) this.announce();
+    else this.state.lost(span.node, trouble);
+    return claimed;
   }
 
   /** The same node if possible: a store that lost writes would hand its reserved time to another. */
   private chooseAgain(snapshot: Snapshot): number | undefined {
     const { node, holder } = this.reservation.span!;
-    const text = snapshot.values.get(String(node));
-    if (text === undefined || readRecord(text)?.holder === holder) return node;
+    const record = recordOf(snapshot.values.get(String(node)));
+    if (record && (record.holder === holder || record.ceiling < snapshot.now)) return node;
     const { candidates, host } = this.terms;
     return pickFree(survey(candidates, snapshot, host), Infinity, host);
   }

@@ -40,6 +40,11 @@ export function readRecord(text: string): NodeRecord | undefined {
   return { ceiling: Number(match[1]), holder: match[2] };
 }
 
+/** As `readRecord`, for a node that may have no record yet: then nothing on it is reserved. */
+export function recordOf(text: string | undefined): NodeRecord | undefined {
+  return text === undefined ? { ceiling: 0, holder: '' } : readRecord(text);
+}
+
 export function unreadableRecord(scope: string, key: string, text: string): LeaseError {
   const record = `The store's record ${show(key)} in scope ${show(scope)}`;
   return new LeaseError(

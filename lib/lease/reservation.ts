@@ -1,4 +1,4 @@
-import { readRecord, writeRecord, type NodeRecord } from './record.js';
+import { readRecord, recordOf, writeRecord, type NodeRecord } from './record.js';
 import { UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
 
 /** The time in (floor, ceiling] on one node, which is this holder's alone, for good. */
@@ -33,6 +33,8 @@ export class Reservation {
   span: Span | undefined;
   /** Claims that were sent, and may have been stored. */
   private attempts: Span[] = [];
+  /** The latest claim's write, which may be on its way. */
+  private claiming: Promise<boolean> | undefined;
   private stopped = false;
 
   constructor(
@@ -56,12 +58,13 @@ export class Reservation {
       const node = choose(snapshot);
       if (node === undefined) return false;
       const found = snapshot.values.get(String(node));
-      const floor = found === undefined ? 0 : readRecord(found)!.ceiling;
+      const floor = recordOf(found)!.ceiling;
       // With a token from an earlier attempt, a record could pass for this one and get its floor.
       const holder = this.newHolder();
       const attempt = { node, floor, ceiling: Math.max(floor, this.goal(snapshot.now)), holder };
       this.attempts = [...this.attempts.slice(-MAX_ATTEMPTS_KEPT), attempt];
-      if (await this.write(found, attempt)) return this.hold(attempt);
+      this.claiming = this.write(found, attempt);
+      if (await this.claiming) return this.hold(attempt);
     }
     throw new UnknownOutcome(`it refused ${MAX_CLAIM_ROUNDS} claims in a row`);
   }
@@ -76,8 +79,9 @@ export class Reservation {
       if (found === undefined) return 'vanished';
       const record = readRecord(found);
       if (!record) return 'unreadable';
-      if (record.holder !== span.holder) return 'taken';
+      // Whoever takes a node starts at its ceiling, so a lower one is a lost write under any name.
       if (record.ceiling < this.span!.ceiling) return 'fallen';
+      if (record.holder !== span.holder) return 'taken';
       if (record.ceiling > this.span!.ceiling) this.hold({ ...span, ceiling: record.ceiling });
 
       const raised = { ...span, ceiling: Math.max(record.ceiling, this.goal(snapshot.now)) };
@@ -93,13 +97,14 @@ export class Reservation {
    */
   async release(lastUsed: number): Promise<void> {
     this.stopped = true;
-    for (const span of [...(this.span ? [this.span] : []), ...this.attempts]) {
-      // Time under the floor may have been used by an earlier holder.
-      await this.lower(span, Math.max(span.floor, lastUsed));
-    }
+    if (this.span) await this.lower(this.span, lastUsed);
+    await this.claiming?.catch(() => false);
+    for (const attempt of this.attempts) await this.lower(attempt, lastUsed);
   }
 
-  private async lower(span: Span, ceiling: number): Promise<void> {
+  private async lower(span: Span, lastUsed: number): Promise<void> {
+    // Time under the floor belongs to earlier holders, who may be using it still.
+    const ceiling = Math.max(span.floor, lastUsed);
     for (let round = 0; round < MAX_WRITE_ROUNDS; round++) {
       const record = mine(span, await this.link.read(this.scope, String(span.node)));
       if (!record || record.ceiling <= ceiling) return;
@@ -123,6 +128,6 @@ export class Reservation {
 
 /** The record of the span's node, if it carries the span's token. */
 function mine(span: Span, { values }: Snapshot): NodeRecord | undefined {
-  const record = readRecord(values.get(String(span.node)) ?? '');
+  const record = recordOf(values.get(String(span.node)));
   return record?.holder === span.holder ? record : undefined;
 }

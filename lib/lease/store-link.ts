@@ -1,5 +1,7 @@
+import { AsyncResource } from 'node:async_hooks';
 import { LeaseError, SnowflakeError } from '../errors.js';
 import { TIMED_OUT, within, type Host } from '../host.js';
+import { MAX_TIME } from '../layout/instant.js';
 import { isRecord } from '../problems.js';
 import { showCause } from '../show.js';
 import type { NodeStore } from './node-store.js';
@@ -22,6 +24,11 @@ export class UnknownOutcome extends LeaseError {
   }
 }
 
+/** What went wrong with a store, as a clause. */
+export function reasonOf(error: unknown): string {
+  return (error instanceof UnknownOutcome ? error.reason : showCause(error)).replace(/\.$/, '');
+}
+
 export interface Snapshot {
   /** The store's clock. */
   readonly now: number;
@@ -35,6 +42,11 @@ export class StoreLink {
   private deadlineMs = STARTUP_DEADLINE_MS;
   private awaited = true;
   private answered = false;
+  /**
+   * Calls run in the async context of start-up. In a request's, a library that keeps a transaction
+   * in `AsyncLocalStorage` could enlist a reservation, and roll it back.
+   */
+  private readonly context = new AsyncResource('SnowflakeStore');
 
   constructor(
     private readonly store: NodeStore,
@@ -51,8 +63,8 @@ export class StoreLink {
   async read(scope: string, key?: string): Promise<Snapshot> {
     const before = this.clock();
     const reply = await this.call(() => this.store.read(scope, key));
-    if (!Number.isFinite(reply?.now) || !isRecord(reply.values)) {
-      throw new UnknownOutcome('its read() must resolve to { now, values }');
+    if (!Number.isFinite(reply?.now) || Math.abs(reply.now) > MAX_TIME || !isRecord(reply.values)) {
+      throw new UnknownOutcome('its read() must resolve to { now, values }, with now in Unix ms');
     }
     const now = Math.floor(reply.now);
     // The store read its clock somewhere between our two readings, so a slow reply is not skew.
@@ -74,7 +86,7 @@ export class StoreLink {
 
   /** A store that cannot say whether it is safe is still worth using. */
   async warnings(): Promise<string[]> {
-    return this.call(async () => (await this.store.warnings?.()) ?? []).catch(() => []);
+    return this.call(async () => [(await this.store.warnings?.()) ?? []].flat()).catch(() => []);
   }
 
   /** Runs `step` again after a passing fault. A store that has never answered is not waited for twice. */
@@ -94,7 +106,8 @@ export class StoreLink {
     const { deadlineMs } = this;
     let reply;
     try {
-      reply = await within(this.host, deadlineMs, Promise.resolve(request()), this.awaited);
+      const work = this.context.runInAsyncScope(async () => request());
+      reply = await within(this.host, deadlineMs, work, this.awaited);
     } catch (cause) {
       // A store's own verdict, such as a missing table with the statement that creates it, stands.
       if (cause instanceof SnowflakeError && this.awaited) throw cause;
