@@ -1,0 +1,1 @@
+export { SnowflakeHealthIndicator, type SnowflakeHealthOptions } from './snowflake.health.js';

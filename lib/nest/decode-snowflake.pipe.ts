@@ -1,0 +1,58 @@
+import type { OnModuleInit } from '@nestjs/common';
+import { SnowflakeConfigError } from '../errors.js';
+import type { SnowflakeInput } from '../layout/id.js';
+import type { AnyLayout } from '../layout/layout.js';
+import { SnowflakePipe, type SnowflakePipeOptions } from './snowflake.pipe.js';
+
+/** What `DecodeSnowflakePipe` takes. Made with `new`, it needs `layout`. */
+export type DecodeSnowflakePipeOptions = SnowflakePipeOptions;
+
+const NO_LAYOUT =
+  'DecodeSnowflakePipe has no layout. Write new DecodeSnowflakePipe({ layout }), or give it as a class in a module that sees the default generator of SnowflakeModule.';
+
+/**
+ * Checks an ID as `ParseSnowflakePipe` does, and hands on its parts. Given as a class, or as a
+ * subclass, it uses the default generator's layout.
+ *
+ * @throws SnowflakeConfigError if an option is wrong, or there is no layout.
+ * @example
+ * @Get(':id/parts')
+ * parts(@Param('id', DecodeSnowflakePipe) parts: DecodedSnowflake) {}
+ */
+export class DecodeSnowflakePipe
+  extends SnowflakePipe<ReturnType<AnyLayout['decode']>>
+  implements OnModuleInit
+{
+  constructor(options?: DecodeSnowflakePipeOptions) {
+    // Nest passes no options, and supplies the layout afterwards.
+    const mayGetModuleLayout = options === undefined || new.target !== DecodeSnowflakePipe;
+    super(options ?? {}, [], (problems) => {
+      if (!mayGetModuleLayout && options.layout === undefined) problems.add(NO_LAYOUT);
+    });
+  }
+
+  /** Fails at start-up, not at the first request, if there is no layout. */
+  onModuleInit(): void {
+    this.requireLayout();
+  }
+
+  protected read(value: unknown): ReturnType<AnyLayout['decode']> {
+    const { parse, decode } = this.requireLayout();
+    return decode(
+      this.encoding ? parse(value as string, this.encoding) : (value as SnowflakeInput),
+    );
+  }
+
+  protected checkDeclaration(label: string, declared: unknown): void {
+    if (declared !== Number) return;
+    throw new SnowflakeConfigError(
+      `DecodeSnowflakePipe: the parameter "${label}" is declared as number, which would round an ID. Declare it as DecodedSnowflake.`,
+    );
+  }
+
+  private requireLayout(): AnyLayout {
+    const { layout } = this;
+    if (!layout) throw new SnowflakeConfigError(NO_LAYOUT);
+    return layout;
+  }
+}

@@ -1,0 +1,38 @@
+import type { ModuleRef } from '@nestjs/core';
+import { SnowflakeConfigError } from '../errors.js';
+import { show } from '../show.js';
+
+/** The name of a generator that was registered without one. */
+export const DEFAULT_NAME = 'default';
+
+/** @throws SnowflakeConfigError */
+export function readName(name: unknown = DEFAULT_NAME): string {
+  if (typeof name === 'string' && name.trim() !== '') return name;
+  throw new SnowflakeConfigError(
+    `name is ${show(name)}, but must be text such as "events". Leave it out for the default generator.`,
+  );
+}
+
+/** Every generator is provided under this token. The default one is also under its class. */
+export function tokenOf(name: string): symbol {
+  return Symbol.for(`nestjs-snowflake-id:${name}`);
+}
+
+/** The service of that name, wherever in the application it is registered. */
+export function findGenerator<Service>(moduleRef: ModuleRef, name: string): Service | undefined {
+  try {
+    return moduleRef.get<Service>(tokenOf(name), { strict: false }) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function missingGenerator(user: string, name: string): SnowflakeConfigError {
+  const [generator, options] =
+    name === DEFAULT_NAME
+      ? ['the default generator', '...']
+      : [`the generator ${show(name)}`, `name: ${show(name)}, ...`];
+  return new SnowflakeConfigError(
+    `${user} needs ${generator}, which is not registered or not visible there. Import SnowflakeModule.forRoot({ ${options} }): anywhere, or with isGlobal: false into that same module.`,
+  );
+}

@@ -1,0 +1,95 @@
+import { createParamDecorator } from '@nestjs/common';
+import { SnowflakeConfigError } from '../errors.js';
+import { isRecord, Problems } from '../problems.js';
+import { show } from '../show.js';
+import { DEFAULT_NAME, readName } from './generator-name.js';
+import { markIdProperty } from './id-properties.js';
+import { readIdType, typeMismatch, type IdType } from './id-type.js';
+import { newIdPipe } from './new-id.pipe.js';
+
+/** What `@SnowflakeId()` takes. */
+export interface SnowflakeIdOptions {
+  /** The generator to use. Default: the one without a name. */
+  name?: string;
+  /** The type of the ID, which must be the declared type. Default `'string'`. */
+  as?: IdType;
+}
+
+// A parameter's factory cannot inject, so the ID comes from a pipe, which can. Global pipes run
+// first, and a ValidationPipe would try to construct the declared type from `undefined`.
+const Placeholder = createParamDecorator(() => '');
+
+/**
+ * Makes a new ID. On a handler's parameter, each call gets one; if none can be issued, the caller
+ * gets a 503. On a property, `SnowflakeService.assignIds` or the TypeORM integration fills it.
+ * To read an ID from a request, use `ParseSnowflakePipe`.
+ *
+ * @throws SnowflakeConfigError when the class is defined, if the decorator is misplaced or the
+ * declared type cannot hold the ID; at start-up, if a parameter's generator is not registered.
+ * @example
+ * @Post()
+ * create(@SnowflakeId() id: string, @Body() dto: CreateOrderDto) {}
+ *
+ * class Order {
+ *   @SnowflakeId() id!: string;
+ * }
+ */
+export function SnowflakeId(
+  options: SnowflakeIdOptions = {},
+): PropertyDecorator & ParameterDecorator {
+  const { name, as } = readOptions(options);
+  return (target: object, key: string | symbol | undefined, index?: unknown): void => {
+    refuseMisplaced(target, key, index);
+    const member = `${target.constructor.name}.${String(key)}`;
+    if (typeof index === 'number') {
+      const place = `Parameter ${index + 1} of ${member}()`;
+      checkType(place, Reflect.getMetadata('design:paramtypes', target, key!)?.[index], as);
+      Placeholder(newIdPipe(`@SnowflakeId() in ${member}()`, name, as))(target, key, index);
+    } else {
+      checkType(member, Reflect.getMetadata('design:type', target, key!), as);
+      markIdProperty(target.constructor, {
+        property: key!,
+        name: name === DEFAULT_NAME ? undefined : name,
+        as,
+      });
+    }
+  };
+}
+
+function readOptions(options: unknown): Required<SnowflakeIdOptions> {
+  if (!isRecord(options)) {
+    const given = show(options);
+    const text = typeof options === 'string' ? given : '"id"';
+    throw new SnowflakeConfigError(
+      `@SnowflakeId() always makes a new ID, and takes { name, as }, not ${given}. To read an ID from the request, write @Param(${text}, ParseSnowflakePipe). To choose a generator, write @SnowflakeId({ name: ${text} }).`,
+    );
+  }
+  const problems = new Problems();
+  problems.unknownKeys('@SnowflakeId() option', options, ['name', 'as']);
+  const name = problems.attempt(() => readName(options.name));
+  const as = readIdType(options.as, problems);
+  problems.throwIfAny();
+  return { name: name!, as };
+}
+
+function refuseMisplaced(target: object, key: string | symbol | undefined, index: unknown): void {
+  let place: string;
+  if (typeof target === 'function') {
+    if (key !== undefined) place = `the static member ${target.name}.${String(key)}`;
+    else if (index === undefined) place = `the class ${target.name}`;
+    else place = `a constructor parameter of ${target.name}`;
+  } else if (isRecord(index)) {
+    const kind = typeof index.value === 'function' ? 'method' : 'accessor';
+    place = `the ${kind} ${target.constructor.name}.${String(key)}`;
+  } else {
+    return;
+  }
+  throw new SnowflakeConfigError(
+    `@SnowflakeId() is on ${place}, but belongs on a handler's parameter or on an instance property. Anywhere else, inject SnowflakeService and call nextId().`,
+  );
+}
+
+function checkType(place: string, declared: unknown, as: IdType): void {
+  const mismatch = typeMismatch(declared, as);
+  if (mismatch) throw new SnowflakeConfigError(`@SnowflakeId(): ${place} ${mismatch}`);
+}
