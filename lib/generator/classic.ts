@@ -19,7 +19,8 @@ export function classicSource(settings: Settings): ClockSource {
     );
   }
   // The process that this one replaces may have issued IDs up to the moment that this one started.
-  const startTick = shape.tickAt(clock() - process.uptime() * 1000);
+  // A thread may replace another at any time.
+  const startTick = shape.tickAt(clock() - (isMainThread ? process.uptime() * 1000 : 0));
   return new ClockSource(settings, sharedCursor(settings), Math.max(startTick + 1, 0));
 }
 

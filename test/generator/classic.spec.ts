@@ -51,6 +51,16 @@ describe('generators without a store', () => {
     expect(isAscending([run(code), run(code), run(code)])).toBe(true);
   });
 
+  it('do not repeat the IDs of a worker thread that they replace', () => {
+    const inWorker = `require('nestjs-snowflake-id/core').createGenerator({ layout: 'safe53', node: 1 }).then((ids) => console.log(ids.nextId()))`;
+    const made = run(`
+      for (let i = 0; i < 3; i++) {
+        const worker = new (require('node:worker_threads').Worker)(${JSON.stringify(inWorker)}, { eval: true });
+        await require('node:events').once(worker, 'exit');
+      }`).split('\n');
+    expect([made.length, isAscending(made)]).toEqual([3, true]);
+  });
+
   it('read an epoch without a zone as UTC, whatever the zone of the machine', () => {
     const code = `console.log(core.layouts.twitter.withEpoch('2026-01-01T00:00:00').epoch)`;
     expect(run(code, { TZ: 'Asia/Kolkata' })).toBe(String(START));
