@@ -31,3 +31,10 @@ export { createBackfill, type Backfill, type BackfillOptions } from './generator
 export { createGenerator } from './generator/create-generator.js';
 export type { GeneratorStatus, SnowflakeGenerator } from './generator/generator.js';
 export type { GeneratorOptions, LeaseOptions } from './generator/options.js';
+
+export { fileStore } from './stores/file-store.js';
+export { mysqlStore } from './stores/mysql-store.js';
+export { postgresStore } from './stores/postgres-store.js';
+export { redisStore } from './stores/redis-store.js';
+
+export { nodeFromMac, nodeFromPrivateIp, statefulSetOrdinal } from './config/node-sources.js';

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { SnowflakeConfigError } from '../errors.js';
+import type { NodeStore } from '../lease/node-store.js';
+import { show } from '../show.js';
+import { keyIn, keyName, scopeName, valueIn, valueName } from './file-names.js';
+
+const MAX_LISTINGS = 100;
+const WINDOWS_WARNING =
+  'fileStore needs the atomic rename of a POSIX file system. On Windows, processes that start at the same moment could get the same node. Use a database store in production.';
+
+/**
+ * Keeps reservations in a directory, for the processes and threads of one machine. It takes no
+ * lock: a value is the name of a file, and only one `rename` of that name can succeed.
+ *
+ * @param directory Created with the first write. It must outlive the processes, and a reboot.
+ * @throws SnowflakeConfigError if `directory` is not a path.
+ * @example
+ * const ids = await createGenerator({ store: fileStore('/var/lib/orders/snowflake') });
+ */
+export function fileStore(directory: string): NodeStore {
+  if (typeof directory !== 'string' || !directory.trim() || directory.includes('\0')) {
+    throw new SnowflakeConfigError(
+      `fileStore() was given ${show(directory)}, but needs the path of a directory.`,
+    );
+  }
+  const root = resolve(directory);
+  const writes = new Set<Promise<boolean>>();
+
+  return {
+    async read(scope, key) {
+      const records = await readScope(join(root, scopeName(scope)), key);
+      // A rename shows before it is on disk, and a generator trusts what it reads of its own writes.
+      await Promise.allSettled(writes);
+      return { now: Date.now(), values: Object.fromEntries(records) };
+    },
+    compareAndSet(scope, key, expected, next) {
+      const folder = join(root, scopeName(scope), keyName(key));
+      const write = expected === null ? create(folder, next) : replace(folder, expected, next);
+      writes.add(write);
+      return write.finally(() => writes.delete(write));
+    },
+    warnings: async () => (process.platform === 'win32' ? [WINDOWS_WARNING] : []),
+  };
+}
+
+async function readScope(folder: string, only: string | undefined): Promise<string[][]> {
+  const keys = only === undefined ? ((await list(folder)) ?? []).map(keyIn) : [only];
+  const records = keys
+    .filter((key) => key !== undefined)
+    .map(async (key) => {
+      const value = await readValue(join(folder, keyName(key)));
+      return value === undefined ? [] : [[key, value]];
+    });
+  return (await Promise.all(records)).flat();
+}
+
+/** Damage is described in place of the value: it must not pass for an absent record. */
+async function readValue(folder: string): Promise<string | undefined> {
+  for (let listings = 1; ; listings++) {
+    const names = await list(folder);
+    if (!names) return undefined;
+    if (names.length === 1) return valueIn(names[0]) ?? `a file named ${names[0]}`;
+    // A listing that races a rename can show both names, or neither.
+    if (listings === MAX_LISTINGS) return `${names.length} files where one should be`;
+  }
+}
+
+async function list(folder: string): Promise<string[] | undefined> {
+  try {
+    return (await readdir(folder)).filter((name) => !name.startsWith('.'));
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+async function replace(folder: string, expected: string, next: string): Promise<boolean> {
+  try {
+    await rename(join(folder, valueName(expected)), join(folder, valueName(next)));
+  } catch (error) {
+    if (isMissing(error)) return false;
+    throw error;
+  }
+  await flush(folder);
+  return true;
+}
+
+/** The folder appears with its file already in it, and `rename` refuses to replace a full folder. */
+async function create(folder: string, value: string): Promise<boolean> {
+  const scope = dirname(folder);
+  const draft = join(scope, `.draft-${randomUUID()}`);
+  await mkdir(draft, { recursive: true });
+  try {
+    await flush(join(draft, valueName(value)), 'wx');
+    await flush(draft);
+    await rename(draft, folder);
+  } catch (error) {
+    await rm(draft, { recursive: true, force: true });
+    if (await list(folder)) return false;
+    throw error;
+  }
+  await flush(scope);
+  await flushParents(scope);
+  return true;
+}
+
+/** Any of them may be new, and made by another process. One that we may not open is not. */
+async function flushParents(folder: string): Promise<void> {
+  for (let path = folder; path !== dirname(path); path = dirname(path)) {
+    await flush(dirname(path)).catch(() => {});
+  }
+}
+
+async function flush(path: string, flags = 'r'): Promise<void> {
+  // Windows cannot flush a directory.
+  if (flags === 'r' && process.platform === 'win32') return;
+  const handle = await open(path, flags);
+  await handle.sync().finally(() => handle.close());
+}
+
+function isMissing(error: unknown): boolean {
+  return (error as NodeJS.ErrnoException).code === 'ENOENT';
+}

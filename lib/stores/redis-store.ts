@@ -1,0 +1,68 @@
+import type { NodeStore } from '../lease/node-store.js';
+import { adaptRedis, type RedisClient } from './redis-client.js';
+import { warningsOf } from './redis-warnings.js';
+
+// Clients send scripts to the primary, where they may send a plain read to a replica. This catches
+// a client that is connected to a replica. If INFO is forbidden, the replica still refuses writes.
+const ON_PRIMARY = `
+local info = redis.pcall('INFO', 'replication')
+if type(info) == 'string' and string.find(info, 'role:slave', 1, true) then
+  return redis.error_reply('READONLY This server is a replica. Connect the node store to the primary.')
+end`;
+
+const READ = `${ON_PRIMARY}
+local time = redis.call('TIME')
+if not ARGV[1] then return { time, redis.call('HGETALL', KEYS[1]) } end
+local value = redis.call('HGET', KEYS[1], ARGV[1])
+return { time, value and { ARGV[1], value } or {} }`;
+
+// HGET gives false for an absent field.
+const COMPARE_AND_SET = `${ON_PRIMARY}
+if redis.call('HGET', KEYS[1], ARGV[1]) ~= (ARGV[3] or false) then return 0 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+return 1`;
+
+/**
+ * Keeps reservations in Redis 5 or later, in hashes named `snowflake:*`. Each call touches one key,
+ * so it works on Cluster. It never connects or closes the client.
+ *
+ * IDs are unique only while Redis keeps its writes. Start-up warns of settings that can lose them.
+ *
+ * @param client A client or cluster of `ioredis` or `redis` (node-redis).
+ * @throws SnowflakeConfigError if `client` is neither.
+ * @example
+ * const ids = await createGenerator({ store: redisStore(new Redis(url)) });
+ */
+export function redisStore(client: RedisClient): NodeStore {
+  const redis = adaptRedis(client);
+  const run = (
+    script: string,
+    scope: string,
+    ...args: (string | null | undefined)[]
+  ): Promise<unknown> =>
+    redis.eval(
+      script,
+      `snowflake:${scope}`,
+      args.filter((arg) => typeof arg === 'string'),
+    );
+
+  return {
+    async read(scope, key) {
+      // A client can be set to give buffers.
+      const reply = (await run(READ, scope, key)) as (string | Buffer)[][];
+      const [[seconds, microseconds], flat] = reply.map((list) => list.map(String));
+      const records = flat.flatMap((name, i) => (i % 2 === 0 ? [[name, flat[i + 1]]] : []));
+      return {
+        now: Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000),
+        values: Object.fromEntries(records),
+      };
+    },
+    async compareAndSet(scope, key, expected, next) {
+      return Number(await run(COMPARE_AND_SET, scope, key, next, expected)) === 1;
+    },
+    async warnings() {
+      const lists = await Promise.all((await redis.primaries()).map(warningsOf));
+      return [...new Set(lists.flat())];
+    },
+  };
+}
