@@ -155,7 +155,7 @@ function findProgram(name: string, debianPackage: string): string {
 }
 
 /** The servers refuse to run as root, so root hands the folder to the server's own user. */
-function makeHome(user: string): Home {
+export function makeHome(user: string): Home {
   const folder = mkdtempSync(join(tmpdir(), `snowflake-${user}-`));
   if (process.getuid?.() !== 0) return { folder, options: { cwd: folder } };
   const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, user])));
@@ -163,7 +163,7 @@ function makeHome(user: string): Home {
   return { folder, options: { cwd: folder, uid, gid } };
 }
 
-async function launch(plan: Launch): Promise<Server> {
+export async function launch(plan: Launch): Promise<Server> {
   const { home, program, crashSignal = 'SIGKILL' } = plan;
   let child: ChildProcess | undefined;
   const signal = () => void child?.kill(crashSignal);
