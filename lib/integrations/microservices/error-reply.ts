@@ -1,4 +1,4 @@
-import { HttpException, HttpStatus } from '@nestjs/common';
+import { HttpException } from '@nestjs/common';
 import { InvalidSnowflakeError, SnowflakeConfigError, SnowflakeError } from '../../errors.js';
 import { isRecord } from '../../problems.js';
 
@@ -10,35 +10,44 @@ interface ErrorReply {
   message: string;
 }
 
-const INVALID_ARGUMENT = { status: 'error', code: 3, statusCode: HttpStatus.BAD_REQUEST } as const;
-const UNAVAILABLE = {
+const INVALID_ARGUMENT = 3;
+const UNAVAILABLE: ErrorReply = {
   status: 'error',
   code: 14,
-  statusCode: HttpStatus.SERVICE_UNAVAILABLE,
-} as const;
+  statusCode: 503,
+  message: 'No ID can be issued at the moment.',
+};
 
-// gRPC sends the message in a trailer, and clients drop a call whose trailers pass 8 KB.
+// gRPC sends the message in a trailer, and clients may drop a call whose trailers pass 8 KB.
 const MAX_REASONS = 5;
 
 /** What to tell the caller, or `undefined` if `error` is not about IDs. */
 export function replyTo(error: unknown): ErrorReply | undefined {
-  const cause = error instanceof HttpException ? error.cause : error;
-  if (cause instanceof InvalidSnowflakeError) {
-    return { ...INVALID_ARGUMENT, message: cause.message };
-  }
-  // A configuration error is a bug in the handler, which no retry mends.
-  if (cause instanceof SnowflakeError && !(cause instanceof SnowflakeConfigError)) {
-    return { ...UNAVAILABLE, message: 'No ID can be issued at the moment. Try again later.' };
-  }
-  const reasons = error instanceof HttpException ? refusedIds(error) : [];
-  if (reasons.length === 0) return undefined;
-  return { ...INVALID_ARGUMENT, message: reasons.slice(0, MAX_REASONS).join(' ') };
+  if (error instanceof InvalidSnowflakeError) return refusal(400, [error.message]);
+  if (cannotIssue(error)) return { ...UNAVAILABLE };
+  if (!(error instanceof HttpException)) return undefined;
+  const status = error.getStatus();
+  if (status === UNAVAILABLE.statusCode && cannotIssue(error.cause)) return { ...UNAVAILABLE };
+  const reasons = status < 500 ? refusedIds(error) : [];
+  return reasons.length > 0 ? refusal(status, reasons) : undefined;
 }
 
-/** Nest's validation pipes keep nothing of a refusal but its text, in a list or by property. */
+/** Whether `error` is a generator's. A configuration error is a bug, which no retry mends. */
+export function cannotIssue(error: unknown): boolean {
+  const isMisuse = error instanceof InvalidSnowflakeError || error instanceof SnowflakeConfigError;
+  return error instanceof SnowflakeError && !isMisuse;
+}
+
+function refusal(statusCode: number, reasons: string[]): ErrorReply {
+  const message = reasons.slice(0, MAX_REASONS).join(' ');
+  return { status: 'error', code: INVALID_ARGUMENT, statusCode, message };
+}
+
 function refusedIds(exception: HttpException): string[] {
+  if (exception.cause instanceof InvalidSnowflakeError) return [exception.cause.message];
+  // Nest's validation pipes keep nothing of a refusal but its text, in a list or by property.
   const response = exception.getResponse();
-  if (exception.getStatus() >= 500 || !isRecord(response)) return [];
+  if (!isRecord(response)) return [];
   const messages = isRecord(response.message) ? Object.values(response.message) : response.message;
   return [messages]
     .flat(2)

@@ -1,12 +1,13 @@
 import {
   Injectable,
+  Logger,
   type CallHandler,
   type ExecutionContext,
   type NestInterceptor,
 } from '@nestjs/common';
 import { RpcException } from '@nestjs/microservices';
 import { catchError, type Observable } from 'rxjs';
-import { replyTo } from './error-reply.js';
+import { cannotIssue, replyTo } from './error-reply.js';
 
 // Not an exception filter: in Nest 11 a filter cannot hand back what it does not want, so it would
 // have to take over every HTTP and GraphQL error of a hybrid application.
@@ -21,10 +22,14 @@ import { replyTo } from './error-reply.js';
  */
 @Injectable()
 export class SnowflakeRpcInterceptor implements NestInterceptor {
+  private readonly logger = new Logger(SnowflakeRpcInterceptor.name);
+
   intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<unknown> {
     if (context.getType() !== 'rpc') return next.handle();
     return next.handle().pipe(
       catchError((error: unknown) => {
+        // Nest would have logged it, and the caller is not told the cause.
+        if (cannotIssue(error)) this.logger.error(error);
         const reply = replyTo(error);
         throw reply ? Object.assign(new RpcException(reply), { cause: error }) : error;
       }),

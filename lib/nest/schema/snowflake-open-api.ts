@@ -23,8 +23,8 @@ const YEAR_MS = 365 * 24 * 3600 * 1000;
  *
  * @throws SnowflakeConfigError if an option or the layout is unknown.
  * @example
- * @ApiParam({ name: 'id', schema: snowflakeOpenApi() })
- * @ApiQuery({ name: 'ids', schema: snowflakeOpenApi({ each: true }) })
+ * @ApiParam({ name: 'id', ...snowflakeOpenApi() })
+ * @ApiQuery({ name: 'ids', ...snowflakeOpenApi({ each: true }) })
  * @ApiProperty(snowflakeOpenApi())
  */
 export function snowflakeOpenApi(options: SnowflakeOpenApiOptions = {}): IdSchema | ListSchema {
