@@ -139,7 +139,10 @@ describe('a layout without a timestamp', () => {
   it('goes on above its own last block if the store has lost writes, and says so', async () => {
     const process = await world.start(plain());
     world.store.scope().clear();
-    expect(await world.until(process.ids.nextIdsAsync(10_005))).toEqual(range(1, 10_005));
+    const issued = await world.until(process.ids.nextIdsAsync(10_005));
+    issued.push(...process.ids.nextIds(process.ids.status().lease!.ceiling - 10_005));
+    expect(issued.join()).toBe(range(1, issued.length).join());
+    expect(() => process.ids.nextId()).toThrow(SequenceExhaustedError);
     expect(process.events[1].message).toContain('the store has lost writes');
   });
 

@@ -1,11 +1,20 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
-import { defineLayout, SnowflakeConfigError, type Layout } from 'nestjs-snowflake-id/core';
+import { defineLayout, SnowflakeConfigError, type AnyLayout } from 'nestjs-snowflake-id/core';
 import { isNodeWrite } from '../support/virtual-store.js';
 import { World } from '../support/virtual-world.js';
 
+interface Change {
+  name?: string;
+  epoch?: string;
+  tickMs?: number;
+  version?: number;
+  versionBits?: number;
+  nodeBits?: number;
+}
+
 function orders(
-  { version = 0, versionBits = 2, nodeBits = 8, ...rest } = {},
-  previous: Layout[] = [],
+  { version = 0, versionBits = 2, nodeBits = 8, ...rest }: Change = {},
+  previous: AnyLayout[] = [],
 ) {
   return defineLayout({
     name: 'orders',
@@ -47,7 +56,7 @@ describe('a pinned layout', () => {
 
   it('may change its name, and another namespace may have another epoch', async () => {
     await world.start({ layout: orders() });
-    const renamed = await world.start({ layout: orders({ name: 'sales' } as never) });
+    const renamed = await world.start({ layout: orders({ name: 'sales' }) });
     const apart = await world.start({ epoch: '2027-01-01', lease: { namespace: 'other' } });
     expect([renamed, apart].map(({ ids }) => ids.status().canIssue)).toEqual([true, true]);
   });

@@ -156,6 +156,18 @@ describe('a release', () => {
     expect(first.eventTypes).toEqual(['lease-acquired', 'lease-released']);
   });
 
+  it('is not followed by a claim whose read was on its way', async () => {
+    const [first, second] = await takeover();
+    await second.close();
+    const record = world.store.record(0);
+    first.network = healthy;
+    const read = await world.until(first.trap((call) => call.key === undefined));
+    await first.close();
+    read.deliver();
+    await world.run(10);
+    expect(world.store.record(0)).toEqual(record);
+  });
+
   it('also gives back a node whose claim was on its way', async () => {
     const [first, second] = await takeover();
     await second.close();

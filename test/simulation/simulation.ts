@@ -1,5 +1,10 @@
 import assert from 'node:assert/strict';
-import { SnowflakeError, type AnyLayout, type SnowflakeGenerator } from 'nestjs-snowflake-id/core';
+import {
+  SnowflakeError,
+  type AnyLayout,
+  type DecodedSnowflake,
+  type SnowflakeGenerator,
+} from 'nestjs-snowflake-id/core';
 import { healthy, type Call } from '../support/virtual-store.js';
 import { START, World, type VirtualProcess } from '../support/virtual-world.js';
 import { Fleet } from './fleet.js';
@@ -170,7 +175,7 @@ export class Simulation {
     this.saw(how);
     this.saw('IDs', ids.length);
     const parts = member.layout.decode(ids.at(-1)!);
-    const used = 'timestamp' in parts ? parts.timestamp : parts.sequence;
+    const used = this.fleet.counts ? parts.sequence : (parts as DecodedSnowflake).timestamp;
     const { ceiling } = this.world.store.record(parts.node, member.scope) ?? {};
     assert(used <= ceiling, `${parts.id} uses ${used}, but the store's ceiling is ${ceiling}.`);
 
@@ -251,8 +256,8 @@ export class Simulation {
   private async checkWorks(member: Member) {
     const id = await this.world.until(member.ids!.nextIdAsync());
     this.enter(member, 'recovered', [id]);
-    const parts = member.layout.decode(id);
-    const errorMs = 'timestamp' in parts ? Math.abs(parts.timestamp - member.process.clock()) : 0;
+    const parts = member.layout.decode(id) as DecodedSnowflake;
+    const errorMs = this.fleet.counts ? 0 : Math.abs(parts.timestamp - member.process.clock());
     assert(
       errorMs <= this.fleet.tickMs,
       `The timestamp of ${parts.id} is still ${errorMs} ms off.`,
