@@ -1,0 +1,64 @@
+import { emitTo } from '../events.js';
+import { ClockSource } from '../generator/clock-source.js';
+import { generatorOver } from '../generator/create-generator.js';
+import type { SnowflakeGenerator } from '../generator/generator.js';
+import { newCursor, type Cursor } from '../generator/sequencer.js';
+import { checkOptions, type Settings } from '../generator/settings.js';
+import { processHost, type Host } from '../host.js';
+import type { AnyLayout } from '../layout/layout.js';
+import { Problems } from '../problems.js';
+import { WATCHERS, type ManualClock } from './manual-clock.js';
+
+/**
+ * The real algorithm, on a host where nothing varies between runs. It has no store and starts no
+ * timer. Generators that are given the same `cursors` never repeat one another's IDs.
+ *
+ * @throws SnowflakeConfigError
+ */
+export function repeatableGenerator(
+  options: Record<string, unknown>,
+  clock: ManualClock,
+  cursors: Map<string, Cursor>,
+): SnowflakeGenerator<AnyLayout> {
+  const problems = new Problems();
+  const { onEvent, ...checked } = checkOptions({ ...options, clock: clock.now }, true, problems);
+  problems.throwIfAny();
+  const { shape, layout, candidates } = checked as Settings;
+
+  const key = JSON.stringify([shape.fields, shape.epoch, shape.tickMs, candidates.nodeAt(0)]);
+  // A counter's first value is 1, as it is in a new store.
+  const cursor = cursors.get(key) ?? { ...newCursor(), ...(!shape.timestamp && { tick: 0 }) };
+  cursors.set(key, cursor);
+
+  const settings = {
+    ...checked,
+    emit: emitTo(onEvent),
+    host: repeatableHost(clock, shape.tickMs, cursor),
+    // Without a timestamp, all IDs are the sequence of tick 0.
+    clock: shape.timestamp ? clock.now : () => shape.epoch,
+  } as Settings;
+  const source = new ClockSource(settings, cursor);
+  source.keepWatch();
+  const generator = generatorOver(source, layout);
+  if (shape.timestamp) return generator;
+  return { ...generator, status: () => ({ ...generator.status(), expiresAt: null }) };
+}
+
+function repeatableHost(clock: ManualClock, tickMs: number, cursor: Cursor): Host {
+  let elapsedMs = 0;
+  let seed = 1;
+  return {
+    ...processHost,
+    // Every tick looks long over, so a tick that is used up is followed by the next without a wait.
+    elapsed: () => (elapsedMs = Math.max(elapsedMs, cursor.since) + tickMs),
+    block() {},
+    // The only timer is the one that samples the clock. One that repeats would never let
+    // jest.runAllTimers() finish, and this clock can say when it moves.
+    after(_ms, callback) {
+      clock[WATCHERS].add(callback);
+      return () => void clock[WATCHERS].delete(callback);
+    },
+    // Park and Miller's minimal standard generator.
+    random: () => (seed = (seed * 48_271) % 0x7fffffff) / 0x7fffffff,
+  };
+}

@@ -1,0 +1,126 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import type { GeneratorOptions } from '../generator/options.js';
+import type { Instant } from '../layout/instant.js';
+import { readName } from '../nest/generator-name.js';
+import { SnowflakeModule } from '../nest/snowflake.module.js';
+import type { RegistrationOptions } from '../nest/snowflake.options.js';
+import { Starter } from '../nest/starter.js';
+import { isRecord, Problems } from '../problems.js';
+import { show } from '../show.js';
+import { ManualClock } from './manual-clock.js';
+import { KEPT, TestStarter, type Plan } from './test-starter.js';
+
+interface TimeOptions {
+  /** When time stands still. Default `'2026-01-01T00:00:00Z'`, if the layout is alive then. */
+  now?: Instant;
+  /** In place of `now`, a clock that the test can move. */
+  clock?: ManualClock;
+}
+
+/** `node` defaults to 0 for the default generator, and counts up for the others, in order of name. */
+type TestGeneratorOptions = Pick<GeneratorOptions, (typeof KEPT)[number] | 'node'>;
+
+/** What `SnowflakeTestingModule.forRoot` takes. Nothing is required. */
+export interface SnowflakeTestingOptions
+  extends TimeOptions, TestGeneratorOptions, RegistrationOptions {}
+
+/** What `SnowflakeTestingModule.override` takes. Nothing is required. */
+export interface SnowflakeOverrideOptions extends TimeOptions {
+  /**
+   * Options by generator name, with `default` for the one without. They replace the application's,
+   * whose options factory is then not run.
+   */
+  generators?: Record<string, TestGeneratorOptions>;
+}
+
+/** The part of Nest's `TestingModuleBuilder` that `override` uses. */
+interface Builder {
+  overrideProvider(token: unknown): {
+    useFactory(options: { factory: Function; inject?: unknown[] }): unknown;
+  };
+}
+
+const GENERATOR_OPTIONS = [...KEPT, 'node'];
+
+/**
+ * Generators for tests: the same IDs on every run, with no settings, store or timers.
+ *
+ * @example
+ * const moduleRef = await Test.createTestingModule({
+ *   imports: [SnowflakeTestingModule.forRoot({ now: '2026-03-01' })],
+ *   providers: [OrdersService],
+ * }).compile();
+ */
+@Module({})
+export class SnowflakeTestingModule {
+  /**
+   * Provides all that `SnowflakeModule.forRoot` does, for a test that does not import that module.
+   *
+   * @throws SnowflakeConfigError if an option is unknown, or the time is not one.
+   */
+  static forRoot(options: SnowflakeTestingOptions = {}): DynamicModule {
+    const { now: _now, clock: _clock, name, isGlobal, ...generator } = options;
+    const generators = { [readName(name)]: generator };
+    const plan = planOf(options, ['name', 'isGlobal', ...GENERATOR_OPTIONS], generators);
+    const real = SnowflakeModule.forRoot({ name, isGlobal });
+    const { factory: useFactory, inject } = testStarter(plan);
+    const providers = real.providers!.map((provider) =>
+      provider === Starter ? { provide: Starter, useFactory, inject } : provider,
+    );
+    return { ...real, module: SnowflakeTestingModule, providers };
+  }
+
+  /**
+   * Swaps every generator of the application under test, named ones too, and returns `builder`. No
+   * store is called. Each generator keeps its `layout`, `epoch`, `maxDriftMs`, `spreadSequence` and
+   * `onEvent`. To learn them its options factory is run; if that throws, the defaults are used.
+   *
+   * @throws SnowflakeConfigError if an option is unknown, or the time is not one.
+   * @example
+   * const builder = Test.createTestingModule({ imports: [AppModule] });
+   * const moduleRef = await SnowflakeTestingModule.override(builder, { clock }).compile();
+   */
+  static override<B extends Builder>(builder: B, options: SnowflakeOverrideOptions = {}): B {
+    const { generators = {} } = options;
+    const problems = new Problems();
+    if (typeof builder?.overrideProvider !== 'function') {
+      problems.add('override takes the result of Test.createTestingModule(), before compile().');
+    }
+    for (const [name, given] of Object.entries(generators)) {
+      if (isRecord(given)) problems.unknownKeys('generator option', given, GENERATOR_OPTIONS);
+      else problems.add(`generators.${name} is ${show(given)}, but must be such as { layout }.`);
+    }
+    const plan = planOf(options, ['generators'], generators, problems);
+    builder.overrideProvider(Starter).useFactory(testStarter(plan));
+    return builder;
+  }
+}
+
+function testStarter(plan: Plan): {
+  factory: (application: ModulesContainer) => TestStarter;
+  inject: [typeof ModulesContainer];
+} {
+  return {
+    factory: (application) => new TestStarter(application, plan),
+    inject: [ModulesContainer],
+  };
+}
+
+function planOf(
+  options: TimeOptions,
+  others: readonly string[],
+  generators: Plan['generators'],
+  problems = new Problems(),
+): Plan {
+  const { now, clock } = options;
+  problems.unknownKeys('testing option', options, ['now', 'clock', ...others]);
+  if (clock !== undefined && !(clock instanceof ManualClock)) {
+    problems.add(`clock is ${show(clock)}, but must be a ManualClock.`);
+  } else if (clock && now !== undefined) {
+    problems.add('Both now and clock are set. Write clock: new ManualClock(now).');
+  }
+  const fixed = now === undefined ? undefined : problems.attempt(() => new ManualClock(now));
+  problems.throwIfAny();
+  return { clock: clock ?? fixed, generators };
+}
