@@ -2,6 +2,7 @@ import { SnowflakeConfigError } from '../errors.js';
 import { readId, type SnowflakeInput } from '../layout/id.js';
 import { layouts } from '../layout/presets.js';
 import { readIdType, typeMismatch, type IdType } from './id-type.js';
+import { DEFAULT_BITS } from './schema/id-rule.js';
 import { SnowflakePipe, type SnowflakePipeOptions } from './snowflake.pipe.js';
 
 /** What `ParseSnowflakePipe` takes. Without `layout`, any non-negative signed 64-bit value is an ID. */
@@ -10,7 +11,6 @@ export interface ParseSnowflakePipeOptions extends SnowflakePipeOptions {
   as?: IdType;
 }
 
-const SIGNED_BITS = 63;
 const SAFE_BITS = 53;
 
 /**
@@ -56,12 +56,12 @@ export class ParseSnowflakePipe extends SnowflakePipe<string | bigint> {
 
   private toDecimal(value: unknown): string {
     const { layout, encoding } = this;
-    if (!layout && !encoding) return String(readId(value, SIGNED_BITS));
+    if (!layout && !encoding) return String(readId(value, DEFAULT_BITS));
     // Twitter's 63 bits are exactly the non-negative signed 64-bit values.
     const { parse, decode, bits } = layout ?? layouts.twitter;
     const id = encoding ? parse(value as string, encoding) : decode(value as SnowflakeInput).id;
     // The module's generator never sets the sign bit, and a BIGINT column answers it with an error.
-    if (bits === 64 && !this.ownLayout) readId(id, SIGNED_BITS);
+    if (bits === 64 && !this.ownLayout) readId(id, DEFAULT_BITS);
     return id;
   }
 }

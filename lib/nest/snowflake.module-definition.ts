@@ -1,6 +1,7 @@
 import { ConfigurableModuleBuilder, type DynamicModule, type Provider } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { SnowflakeConfigError, SnowflakeError } from '../errors.js';
+import { SOURCES } from '../generator/labels.js';
 import type { GeneratorOptions } from '../generator/options.js';
 import { isRecord } from '../problems.js';
 import { show } from '../show.js';
@@ -31,7 +32,7 @@ function withService(definition: DynamicModule, extras: RegistrationOptions): Dy
   const name = readName(extras.name);
   const token = getSnowflakeToken(name);
   const providers: Provider[] = [
-    ...definition.providers!.map(deferOptions),
+    ...definition.providers!.map((provider) => deferOptions(provider, extras)),
     Starter,
     { provide: Registration, useValue: new Registration(name) },
     {
@@ -45,9 +46,13 @@ function withService(definition: DynamicModule, extras: RegistrationOptions): Dy
 }
 
 /** Provides a function for the options, so that a test can do without the user's factory. */
-function deferOptions(provider: Provider): Provider {
+function deferOptions(provider: Provider, given: object): Provider {
   if (!('provide' in provider) || provider.provide !== OPTIONS) return provider;
-  if ('useValue' in provider) return { ...provider, useValue: () => provider.useValue };
+  if ('useValue' in provider) {
+    // The builder's copy of the options has lost the symbol that names their settings.
+    const options = { ...provider.useValue, [SOURCES]: Reflect.get(given, SOURCES) };
+    return { ...provider, useValue: () => options };
+  }
   if (!('useFactory' in provider)) return provider;
   return {
     ...provider,

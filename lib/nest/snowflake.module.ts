@@ -5,9 +5,9 @@ import { Problems } from '../problems.js';
 import { ConfigurableModuleClass } from './snowflake.module-definition.js';
 import type { SnowflakeModuleAsyncOptions, SnowflakeModuleOptions } from './snowflake.options.js';
 
-const SOURCES = ['useFactory', 'useClass', 'useExisting'] as const;
+const FACTORIES = ['useFactory', 'useClass', 'useExisting'] as const;
 const ASYNC_OPTIONS = [
-  ...SOURCES,
+  ...FACTORIES,
   'inject',
   'imports',
   'provideInjectionTokensFrom',
@@ -51,8 +51,8 @@ export class SnowflakeModule extends ConfigurableModuleClass {
   static override forRootAsync(options: SnowflakeModuleAsyncOptions): DynamicModule {
     const problems = new Problems();
     problems.unknownKeys('forRootAsync option', options ?? {}, ASYNC_OPTIONS);
-    if (SOURCES.filter((source) => options?.[source]).length !== 1) {
-      problems.add(`forRootAsync needs exactly one of ${SOURCES.join(', ')}.`);
+    if (FACTORIES.filter((kind) => options?.[kind]).length !== 1) {
+      problems.add(`forRootAsync needs exactly one of ${FACTORIES.join(', ')}.`);
     }
     problems.throwIfAny();
     return super.forRootAsync(options);

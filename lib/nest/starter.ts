@@ -3,7 +3,7 @@ import { ModulesContainer } from '@nestjs/core';
 import { SnowflakeConfigError } from '../errors.js';
 import { createGeneratorOn } from '../generator/create-generator.js';
 import type { SnowflakeGenerator } from '../generator/generator.js';
-import { readSettings, type Settings } from '../generator/settings.js';
+import { readSettings } from '../generator/settings.js';
 import { processHost } from '../host.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { isRecord } from '../problems.js';
@@ -27,8 +27,8 @@ export interface Started {
   readonly clock: () => number;
 }
 
-/** The fixed nodes that each application has asked a store for. */
-const reserved = new WeakMap<ModulesContainer, Set<string>>();
+/** The generators of each application that hold a fixed node in a store. */
+const holders = new WeakMap<ModulesContainer, Map<string, Promise<Started['generator']>>>();
 
 /** Turns options into a running generator. It is a provider so that `/testing` can replace it. */
 @Injectable()
@@ -38,23 +38,25 @@ export class Starter {
   async start(start: Start): Promise<Started> {
     const loaded = await start.loadOptions();
     const options = isRecord(loaded) ? start.events.listenTo(loaded) : loaded;
-    const settings = readSettings(options, processHost);
-    this.refuseTwin(start.registration, settings);
-    return { generator: await createGeneratorOn(processHost, options), clock: settings.clock };
-  }
+    const { store, candidates, shape, namespace, clock } = readSettings(options, processHost);
+    if (!store || !candidates.fixed || !shape.timestamp) {
+      return { generator: await createGeneratorOn(processHost, options), clock };
+    }
 
-  /** The store would refuse it too, but only after a renewal, and blaming another process. */
-  private refuseTwin({ name }: Registration, settings: Settings): void {
-    const { store, candidates, shape, namespace } = settings;
-    if (!store || !candidates.fixed || !shape.timestamp) return;
+    // The store would refuse a twin too, but only after a renewal, and as if it were another process.
     const node = candidates.nodeAt(0);
-    const key = JSON.stringify([name, namespace, String(shape.version), node]);
-    const keys = reserved.get(this.application) ?? new Set();
-    if (keys.has(key)) {
+    const key = JSON.stringify([start.registration.name, namespace, String(shape.version), node]);
+    if (!holders.has(this.application)) holders.set(this.application, new Map());
+    const starting = holders.get(this.application)!;
+    const twin = starting.get(key);
+    if (twin) {
+      // Nest runs no shutdown hook after a failed start, and the next start needs the node.
+      await (await twin).close();
       throw new SnowflakeConfigError(
         `SnowflakeModule is registered twice with node ${node} and a store, but a node has one holder. Register it once: it is global.`,
       );
     }
-    reserved.set(this.application, keys.add(key));
+    starting.set(key, createGeneratorOn(processHost, options));
+    return { generator: await starting.get(key)!, clock };
   }
 }

@@ -1,11 +1,31 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach } from '@jest/globals';
 import type { INestApplication, ModuleMetadata } from '@nestjs/common';
+import { ConfigModule, ConfigService } from '@nestjs/config';
+import type { AbstractHttpAdapter } from '@nestjs/core';
 import { Test, type TestingModuleBuilder } from '@nestjs/testing';
-import type { NodeStore } from 'nestjs-snowflake-id';
+import { fileStore, optionsFromConfig, SnowflakeModule } from 'nestjs-snowflake-id';
 import request from 'supertest';
 
 const open: { close(): Promise<void> }[] = [];
-afterEach(() => Promise.all(open.splice(0).map((app) => app.close())));
+const folders: string[] = [];
+
+afterEach(async () => {
+  await Promise.all(open.splice(0).map((app) => app.close()));
+  for (const path of folders.splice(0)) rmSync(path, { recursive: true, maxRetries: 5 });
+  // ConfigModule copies a .env file into the environment.
+  for (const key of Object.keys(process.env)) {
+    if (key.startsWith('SNOWFLAKE_')) delete process.env[key];
+  }
+});
+
+function folder() {
+  folders.push(mkdtempSync(join(tmpdir(), 'snowflake-nest-')));
+  return folders.at(-1);
+}
 
 /** A logger that keeps its lines as `level [context] message`. */
 function recorder(lines: string[]) {
@@ -31,20 +51,24 @@ export async function compile(source: ModuleMetadata | TestingModuleBuilder) {
 /** An application that listens on loopback until the test ends. */
 export async function serve(
   source: ModuleMetadata | TestingModuleBuilder,
-  { adapter = undefined, setUp = (_app: INestApplication): unknown => undefined } = {},
+  {
+    adapter,
+    setUp,
+  }: { adapter?: AbstractHttpAdapter; setUp?(app: INestApplication): unknown } = {},
 ) {
   const moduleRef = await compile(source);
   const app = adapter
     ? moduleRef.createNestApplication(adapter)
     : moduleRef.createNestApplication();
   open.splice(open.indexOf(moduleRef), 1, app);
-  setUp(app);
+  setUp?.(app);
   await app.listen(0, '127.0.0.1');
   return { app, logs: moduleRef.logs, http: request(await app.getUrl()) };
 }
 
-/** `store`, behind a switch that cuts it off, and with its calls counted. */
-export function switchable(store: NodeStore) {
+/** A new file store, behind a switch that cuts it off, and with its calls counted. */
+export function switchableStore() {
+  const store = fileStore(folder());
   const pass =
     (method) =>
     async (...args) => {
@@ -59,4 +83,26 @@ export function switchable(store: NodeStore) {
     compareAndSet: pass('compareAndSet'),
   };
   return result;
+}
+
+/** Waits until `check` stops throwing. */
+export async function eventually(check: () => unknown) {
+  for (const deadline = Date.now() + 30_000; ; await sleep(20)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** `SnowflakeModule`, set up by `optionsFromConfig` from the text of a .env file. */
+export function fromDotEnv(text: string, more = {}) {
+  const envFilePath = join(folder(), '.env');
+  writeFileSync(envFilePath, text);
+  return SnowflakeModule.forRootAsync({
+    imports: [ConfigModule.forRoot({ envFilePath })],
+    inject: [ConfigService],
+    useFactory: (config: ConfigService) => ({ ...optionsFromConfig(config), ...more }),
+  });
 }
