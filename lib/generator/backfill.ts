@@ -49,15 +49,20 @@ export function createBackfill<const L extends LayoutName | AnyLayout = 'twitter
   let sequence = 0;
   return {
     idAt(date) {
-      const ms = readInstant('date', date);
+      // Order is judged in whole milliseconds, as that is all that a Date or an ID can tell apart.
+      const ms = Math.floor(readInstant('date', date));
       checkDate(shape, ms, lastMs);
-      if (shape.tickAt(ms) > tick) [tick, sequence] = [shape.tickAt(ms), 0];
-      else if (sequence + 1 < shape.sequence.size) sequence++;
-      else if (tick < shape.lastTick) [tick, sequence] = [tick + 1, 0];
-      else
+      if (shape.tickAt(ms) > tick) {
+        [tick, sequence] = [shape.tickAt(ms), 0];
+      } else if (sequence + 1 < shape.sequence.size) {
+        sequence++;
+      } else if (tick < shape.lastTick) {
+        [tick, sequence] = [tick + 1, 0];
+      } else {
         throw new SequenceExhaustedError(
           `The last tick of layout "${shape.name}" is used up. Backfill the rest on another node.`,
         );
+      }
       lastMs = ms;
       return writer.text(tick, sequence);
     },
@@ -94,6 +99,8 @@ function checkDate({ name, epoch, expiresAt }: Shape, ms: number, lastMs: number
   }
   if (ms >= expiresAt) refuse(`after the end of layout "${name}", ${showTime(expiresAt)}.`);
   if (ms < lastMs) {
-    refuse(`before the last date given, ${showTime(lastMs)}. Dates must come in ascending order.`);
+    refuse(
+      `before the last date given, ${showTime(lastMs)}. Dates must come in ascending order: sort the rows by time, then by their old key.`,
+    );
   }
 }
