@@ -1,0 +1,121 @@
+import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
+import type { Encoding } from '../../layout/encodings.js';
+import type { AnyLayout, DecodedCounter } from '../../layout/layout.js';
+import type { Shape } from '../../layout/shape.js';
+import { show, showTime } from '../../show.js';
+import type { Command } from '../command.js';
+import { columns } from '../display/columns.js';
+import { binary, diagramOf } from '../display/diagram.js';
+import { relative } from '../display/quantities.js';
+import { headerIn } from '../input/header.js';
+import { readIdText, valueIn } from '../input/id-text.js';
+import { linesOf } from '../input/lines.js';
+import { encodingOf, LAYOUT_FLAGS, layoutOf } from '../settings.js';
+import type { Terminal } from '../terminal.js';
+
+type Parts = DecodedCounter<object> & { timestamp?: number };
+
+/** An ID dated further ahead than this is more likely of another layout than from a fast clock. */
+const PLAUSIBLE_LEAD_MS = 86_400_000;
+const MAYBE_ROUNDED =
+  'It ends in zeros. If a spreadsheet rounded it, only the time can be trusted.';
+
+export const decode: Command = {
+  name: 'decode',
+  usage: '[ID...]',
+  summary: 'Show when and where IDs were made',
+  details:
+    'Without an ID, or with "-", it reads one ID per line from standard input.\n' +
+    'A uuid, a urn and hex that starts with 0x need no --encoding.',
+  flags: ['json', 'encoding', ...LAYOUT_FLAGS, 'name'],
+  maxOperands: Infinity,
+  examples: [
+    '$0 decode 1541815603606036480',
+    '$0 decode --layout discord 175928847299117063',
+    '$0 decode --encoding hex 1565a11f6217a000',
+    '$0 decode --json < ids.txt',
+  ],
+  async run(call) {
+    const { flags, operands, terminal } = call;
+    const { layout, shape } = layoutOf(call);
+    const encoding = encodingOf(call, shape);
+    if (operands.length === 0 && terminal.input.isTTY) {
+      throw new SnowflakeConfigError(
+        'No ID was given. Pass IDs as arguments, pipe them in, or use "decode -" to type them.',
+      );
+    }
+    const write = flags.json ? JSON.stringify : describer(shape, terminal.hasColour);
+    const decodeOne = (text: string, kind: string, number: number): void => {
+      try {
+        terminal.print(write(layout.decode(readIdText(text, layout, encoding))));
+      } catch (error) {
+        if (!(error instanceof SnowflakeError)) throw error;
+        terminal.fail(`${kind} ${number}: ${error.message}`);
+      }
+    };
+    for (const [i, operand] of (operands.length > 0 ? operands : ['-']).entries()) {
+      if (operand === '-') await decodeInput(terminal, layout, encoding, decodeOne);
+      else decodeOne(valueIn(operand) || operand.trim(), 'argument', i + 1);
+    }
+  },
+};
+
+async function decodeInput(
+  terminal: Terminal,
+  layout: AnyLayout,
+  encoding: Encoding | undefined,
+  decodeOne: (text: string, kind: string, number: number) => void,
+): Promise<void> {
+  let isFirst = true;
+  let hasValues = false;
+  // A word is a header only if something follows it. Alone, it is a bad ID.
+  let doubtful: { value: string; number: number } | undefined;
+  for await (const lines of linesOf(terminal.input)) {
+    for (const { number, text } of lines) {
+      const value = text === undefined ? undefined : valueIn(text);
+      if (value === '') continue;
+      const header = isFirst && value && headerIn(value, layout, encoding);
+      isFirst = false;
+      if (header) {
+        if (header === 'likely') doubtful = { value, number };
+        continue;
+      }
+      if (doubtful && !hasValues) {
+        terminal.note(`line ${doubtful.number}: skipped ${show(doubtful.value)} as a header.`);
+      }
+      hasValues = true;
+      if (value) decodeOne(value, 'line', number);
+      else terminal.fail(`line ${number}: it is far too long for an ID. Give one ID per line.`);
+    }
+    await terminal.flush();
+  }
+  if (hasValues) return;
+  if (doubtful) decodeOne(doubtful.value, 'line', doubtful.number);
+  else terminal.note('Standard input had no IDs.');
+}
+
+function describer(shape: Shape, hasColour: boolean): (parts: Parts) => string {
+  const draw = diagramOf(shape, hasColour);
+  const source = shape.name + (shape.timestamp ? `, epoch ${showTime(shape.epoch)}` : '');
+  const showsNode = shape.nodeFields.length > 0 && !shape.fields.some((f) => f.name === 'node');
+  return ({ id, timestamp, node, sequence, fields }) => {
+    const rows = [
+      ...(timestamp === undefined ? [] : [['time', describeTime(timestamp)]]),
+      ...(showsNode ? [['node', node]] : []),
+      ...Object.entries(fields),
+      ['sequence', sequence],
+      ['layout', source],
+      // A spreadsheet keeps 15 digits. Few true IDs end so, apart from the first of a tick.
+      ...(sequence > 0 && /^\d{15}0{3,}$/.test(id) ? [['caution', MAYBE_ROUNDED]] : []),
+    ];
+    const bits = draw((field) => binary(BigInt(id) >> BigInt(field.shift), field.bits));
+    const facts = columns(rows.map((row) => row.map(String)));
+    return `${id}\n  ${facts.join('\n  ')}\n\n  ${bits.join('\n  ')}\n`;
+  };
+}
+
+function describeTime(timestamp: number): string {
+  const now = Date.now();
+  const doubt = timestamp > now + PLAUSIBLE_LEAD_MS ? ': is the layout right?' : '';
+  return `${showTime(timestamp)} (${relative(timestamp, now)}${doubt})`;
+}

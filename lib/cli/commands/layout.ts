@@ -1,0 +1,90 @@
+import { SnowflakeConfigError } from '../../errors.js';
+import type { Layout } from '../../layout/layout.js';
+import type { PlacedField, Shape } from '../../layout/shape.js';
+import { showTime } from '../../show.js';
+import { isUnset } from '../../typed-text.js';
+import type { Command } from '../command.js';
+import { columns } from '../display/columns.js';
+import { binary, diagramOf } from '../display/diagram.js';
+import { duration, grouped, relative } from '../display/quantities.js';
+import { LAYOUT_FLAGS, layoutOf } from '../settings.js';
+
+export const layout: Command = {
+  name: 'layout',
+  usage: '[LAYOUT]',
+  summary: "Show a layout's bits, nodes, rate and last date",
+  details:
+    'LAYOUT is a preset, or fields as name:bits, most significant first. A field with\n' +
+    'a value, such as version:2=1, is a constant. Their epoch is today unless given.',
+  flags: ['json', ...LAYOUT_FLAGS],
+  maxOperands: 1,
+  examples: [
+    '$0 layout sonyflake',
+    '$0 layout timestamp:41,machine:10,sequence:12',
+    '$0 layout timestamp:31,sequence:12,node:10 --tick-ms 1000 --epoch 2026-01-01',
+  ],
+  run({ flags, operands: [operand], env, terminal }) {
+    if (operand !== undefined && flags.layout !== undefined) {
+      throw new SnowflakeConfigError('Give the layout once: as an argument, or with --layout.');
+    }
+    const given = { ...flags, layout: operand ?? flags.layout };
+    const isTimedList = /(?:^|[^\w-])timestamp\s*:/i.test(
+      given.layout ?? env.SNOWFLAKE_LAYOUT ?? '',
+    );
+    if (isTimedList && isUnset(flags.epoch ?? env.SNOWFLAKE_EPOCH)) {
+      given.epoch = showTime(Date.now()).slice(0, 10);
+    }
+    const { layout, shape } = layoutOf({ flags: given, env });
+    if (given.epoch !== flags.epoch) terminal.note('No --epoch was given, so this takes today.');
+    const maxId = largestId(shape);
+    if (flags.json) return terminal.print(JSON.stringify({ ...layout, maxId: String(maxId) }));
+
+    const draw = diagramOf(shape, terminal.hasColour);
+    const blocks = [
+      draw(({ name, bits, value }) =>
+        value === undefined ? name[0].repeat(bits) : binary(BigInt(value), bits),
+      ),
+      columns(shape.fields.map((field) => describeField(field, shape))),
+      columns([
+        ['nodes', grouped(shape.maxNodes)],
+        ...(shape.timestamp
+          ? describeTime(layout as Layout)
+          : [['IDs', `${grouped(shape.sequence.size)} on each node, counted in a store`]]),
+        ['largest ID', String(maxId)],
+        ['fits', describeFit(maxId)],
+      ]),
+    ];
+    terminal.print(`${shape.name}: ${shape.bits} bits`);
+    for (const block of blocks) terminal.print(`\n  ${block.join('\n  ')}`);
+  },
+};
+
+function largestId(shape: Shape): bigint {
+  return shape.pack(shape.lastTick, shape.maxNodes - 1, shape.sequence.size - 1);
+}
+
+function describeField(field: PlacedField, shape: Shape): string[] {
+  const { name, bits, value, size } = field;
+  const width = `${String(bits).padStart(2)} bit${bits > 1 ? 's' : ''}`;
+  if (value !== undefined) return [name, width, `always ${value}`];
+  const values =
+    field === shape.timestamp
+      ? `${duration(shape.expiresAt - shape.epoch)}, in ticks of ${grouped(shape.tickMs)} ms`
+      : `0 to ${grouped(size - 1)}`;
+  return [name, width, size < 2 ** bits ? `${values} (the sign bit stays 0)` : values];
+}
+
+function describeTime({ idsPerSecond, epoch, expiresAt }: Layout): string[][] {
+  const rate = idsPerSecond < 100 ? Number(idsPerSecond.toPrecision(3)) : Math.floor(idsPerSecond);
+  const last = expiresAt.getTime() - 1;
+  return [
+    ['IDs per second', `${grouped(rate)} on each node`],
+    ['epoch', showTime(epoch)],
+    ['last date', `${showTime(last)} (${relative(last, Date.now())})`],
+  ];
+}
+
+function describeFit(maxId: bigint): string {
+  if (maxId <= Number.MAX_SAFE_INTEGER) return 'BIGINT, and a JavaScript number';
+  return `${maxId < 2n ** 63n ? 'BIGINT' : 'NUMERIC(39)'}, but not a JavaScript number`;
+}

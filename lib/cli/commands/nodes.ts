@@ -1,0 +1,119 @@
+import { SnowflakeConfigError } from '../../errors.js';
+import { processHost } from '../../host.js';
+import { splitNode, type Shape } from '../../layout/shape.js';
+import type { NodeStore } from '../../lease/node-store.js';
+import { pinLayout } from '../../lease/pin.js';
+import { labelOf, nodeScope, readRecord, unreadableRecord } from '../../lease/record.js';
+import { StoreLink } from '../../lease/store-link.js';
+import { show, showTime } from '../../show.js';
+import type { Command } from '../command.js';
+import { columns } from '../display/columns.js';
+import { relative } from '../display/quantities.js';
+import { required } from '../flags.js';
+import { withStore } from '../open-store.js';
+import { LAYOUT_FLAGS, layoutOf, namespaceOf } from '../settings.js';
+
+interface Entry {
+  node: number;
+  fields: Record<string, number>;
+  holder: string;
+  ceiling: number;
+  /** Without a timestamp nodes are shared and nothing ends, so these two are left out. */
+  held?: boolean;
+  until?: string;
+}
+
+export const nodes: Command = {
+  name: 'nodes',
+  usage: '--store URL',
+  summary: 'Show who holds which node, and until when',
+  details:
+    'It only reads. It loads pg, mysql2, ioredis or redis from the project in the\n' +
+    'working directory, and gives up after 10 seconds.',
+  flags: ['store', 'namespace', 'all', 'json', ...LAYOUT_FLAGS],
+  maxOperands: 0,
+  examples: [
+    '$0 nodes --store "$DATABASE_URL"',
+    '$0 nodes --store ./snowflake-nodes --namespace orders --all --json',
+  ],
+  async run(call) {
+    const { flags, terminal } = call;
+    const { shape } = layoutOf(call);
+    const namespace = namespaceOf(call);
+    const scope = nodeScope(namespace, shape);
+    const { now, values, matches } = await withStore(required(flags, 'store'), async (store) => ({
+      ...(await store.read(scope)),
+      matches: await matchesPin(store, namespace, shape),
+    }));
+    if (!matches) {
+      terminal.note(
+        `Namespace ${show(namespace)} uses another layout than this "${shape.name}", so nodes may be missing or their fields wrong. Give the application's --layout, --epoch and --tick-ms.`,
+      );
+    }
+    const entries = Object.entries(values).flatMap(([key, text]) => {
+      const entry = readEntry(key, text, shape, now);
+      if (!entry) terminal.fail(unreadableRecord(scope, key, text).message);
+      return entry ?? [];
+    });
+    const listed = entries
+      .filter(({ held }) => flags.all || held !== false)
+      .sort((a, b) => a.node - b.node);
+    const lines = flags.json
+      ? listed.map((entry) => JSON.stringify(entry))
+      : table(listed, shape, now);
+    for (const line of lines) terminal.print(line);
+    if (!flags.json) terminal.print(summary(entries, listed, namespace, now));
+  },
+};
+
+/** Puts the layout through a generator's own check, with each write left out. */
+async function matchesPin(store: NodeStore, namespace: string, shape: Shape): Promise<boolean> {
+  const readOnly: NodeStore = {
+    read: (scope, key) => store.read(scope, key),
+    compareAndSet: async () => true,
+  };
+  // Any other fault is either in the nodes' own records too, or no reason to hide them.
+  return pinLayout(new StoreLink(readOnly, Date.now, processHost), namespace, shape).then(
+    () => true,
+    (error) => !(error instanceof SnowflakeConfigError),
+  );
+}
+
+function readEntry(key: string, text: string, shape: Shape, now: number): Entry | undefined {
+  const record = readRecord(text);
+  if (!record || !/^\d{1,16}$/.test(key)) return undefined;
+  const { ceiling, holder } = record;
+  return {
+    node: Number(key),
+    fields: splitNode(shape.nodeFields, Number(key)),
+    holder: labelOf(holder),
+    ceiling,
+    ...(shape.timestamp && { held: ceiling >= now, until: showTime(ceiling) }),
+  };
+}
+
+function table(entries: Entry[], shape: Shape, now: number): string[] {
+  if (entries.length === 0) return [];
+  const parts = shape.nodeFields.length > 1 ? shape.nodeFields.map(({ name }) => name) : [];
+  const titles = shape.timestamp ? ['state', 'holder', 'until'] : ['last holder', 'reserved up to'];
+  const rows = entries.map(({ node, fields, holder, ceiling, held, until }) => [
+    ...[node, ...parts.map((name) => fields[name])].map(String),
+    ...(until
+      ? [held ? 'held' : 'free', holder, `${until} (${relative(ceiling, now)})`]
+      : [holder, String(ceiling)]),
+  ]);
+  return [...columns([['node', ...parts, ...titles], ...rows]), ''];
+}
+
+function summary(entries: Entry[], listed: Entry[], namespace: string, now: number): string {
+  const where = `in namespace ${show(namespace)}`;
+  if (entries.length === 0) {
+    return `No node has been reserved ${where}. Check the database, --namespace and --layout.`;
+  }
+  const count = entries.filter(({ held }) => held !== false).length;
+  const hidden = entries.length - listed.length;
+  return (
+    `${count === 1 ? '1 node is' : `${count} nodes are`} in use ${where}. The store's clock reads ${showTime(now)}.` +
+    (hidden > 0 ? `\nAdd --all for ${hidden} more whose lease has ended.` : '')
+  );
+}

@@ -1,0 +1,109 @@
+import { InvalidSnowflakeError, SnowflakeError } from '../../errors.js';
+import type { Encoding } from '../../layout/encodings.js';
+import { invalidId } from '../../layout/id.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import { layouts } from '../../layout/presets.js';
+import { show } from '../../show.js';
+import { tidy } from '../../typed-text.js';
+import { mayHoldPassword } from '../passwords.js';
+
+/** What surrounds the values when psql, mysql, PowerShell, Excel or JSON writes a list. */
+const FRAME = /^(?:[+|]?--[-+| ]*|\(\d+ rows?\)|\[\]?|\]|sep=)$/;
+const SCIENTIFIC = /^\d+(?:[.,]\d+e[+-]?|e\+)\d+$/i;
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const URN = /^(.{1,64})\.\d{8,10}\.[\da-z]+$/i;
+
+/** The value on a line, without the quotes, spaces and separators around it. Empty if it has none. */
+export function valueIn(line: string): string {
+  if (/^\d+$/.test(line)) return line;
+  const isPadding = (at: number): boolean =>
+    /[\s,;|\u200b-\u200f\u202a-\u202e\u2060]/.test(line[at]);
+  let [start, end] = [0, line.length];
+  while (start < end && isPadding(start)) start++;
+  // An empty cell may be quoted.
+  while (start < end && (isPadding(end - 1) || /[,;\t]""$/.test(line.slice(end - 3, end)))) {
+    end -= isPadding(end - 1) ? 1 : 2;
+  }
+  const cell = line.slice(start, end).replace(/^[“‘](.*)[”’]$/, '$1');
+  // ="123" and '123 are how a spreadsheet is told to keep every digit.
+  const value = tidy(cell).replace(/^="+(\w+)"+$|^'(\w+)$/, '$1$2');
+  return FRAME.test(value) ? '' : value;
+}
+
+/**
+ * The ID in `text`, in decimal. Without an `encoding`, text is decimal unless its form says
+ * otherwise, as that of a uuid, a urn or 0x-hex does. Other encodings overlap, and are not guessed.
+ *
+ * @throws SnowflakeError
+ */
+export function readIdText(text: string, layout: AnyLayout, encoding?: Encoding): string {
+  if (!encoding && layout.isValid(text)) return text;
+  const used = encoding ?? evidentEncoding(text);
+  try {
+    if (!used) return layout.decode(text).id;
+    return layout.parse(used === 'hex' ? text.replace(/^0x/i, '') : text, used);
+  } catch (error) {
+    if (!(error instanceof SnowflakeError)) throw error;
+    throw explain(error, text, layout, used);
+  }
+}
+
+function evidentEncoding(text: string): Encoding | undefined {
+  if (UUID.test(text)) return 'uuid';
+  if (URN.test(text)) return 'urn';
+  return /^0x[\da-f]+$/i.test(text) ? 'hex' : undefined;
+}
+
+/** The library's verdict, with what a person at a command line can do about it. */
+function explain(error: Error, text: string, layout: AnyLayout, used?: Encoding): Error {
+  if (mayHoldPassword(text)) {
+    return new InvalidSnowflakeError(
+      'It is not an ID, and is not shown as it may hold a password.',
+    );
+  }
+  if (SCIENTIFIC.test(text)) {
+    return invalidId(
+      text,
+      'a spreadsheet has rounded it, and its last digits are lost. Export it again, with the column as text',
+    );
+  }
+  if (/^\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})+$/.test(text)) {
+    return invalidId(
+      text,
+      'its digits are grouped, so a spreadsheet may have rounded it. Export it again, with the column as text',
+    );
+  }
+  if (/[,;|\t]|\d{6} +\d{6}/.test(text)) {
+    return invalidId(text, 'it has several values. Give one ID per line, as "cut -d, -f1" does');
+  }
+  if (used === 'uuid' && layout.bits !== 128) {
+    return invalidId(text, `a uuid has 128 bits, but layout "${layout.name}" has ${layout.bits}`);
+  }
+  const advice = used === 'urn' ? adviseOnName(text, layout) : adviseOnEncoding(text, layout);
+  return advice ? new InvalidSnowflakeError(`${error.message} ${advice}`) : error;
+}
+
+function adviseOnName(text: string, layout: AnyLayout): string | undefined {
+  const name = URN.exec(text)?.[1];
+  if (name === undefined || name === layout.name) return undefined;
+  return Object.hasOwn(layouts, name)
+    ? `Add --layout ${name}.`
+    : `Give its layout with --layout, --epoch and --name ${show(name)}.`;
+}
+
+function adviseOnEncoding(text: string, layout: AnyLayout): string | undefined {
+  const fitting = (['base32', 'base62', 'hex'] as const).filter(
+    (encoding) => paddingOf(text, layout, encoding) <= 1,
+  );
+  if (fitting.length === 0) return undefined;
+  return `If it is encoded, use ${fitting.map((name) => `--encoding ${name}`).join(' or ')}.`;
+}
+
+/** How many digits `text` is short of the encoding's fixed width. `Infinity` if it is not an ID. */
+export function paddingOf(text: string, layout: AnyLayout, encoding: Encoding): number {
+  try {
+    return layout.format(layout.parse(text, encoding), encoding).length - text.length;
+  } catch {
+    return Infinity;
+  }
+}

@@ -1,0 +1,108 @@
+import { realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { SnowflakeConfigError } from '../errors.js';
+import { show, showCause } from '../show.js';
+import type { Command } from './command.js';
+import { decode } from './commands/decode.js';
+import { generate } from './commands/generate.js';
+import { layout } from './commands/layout.js';
+import { nodes } from './commands/nodes.js';
+import { range } from './commands/range.js';
+import { sqlFunctions, sqlGenerator, sqlPartitions } from './commands/sql.js';
+import { readArguments, type Arguments } from './flags.js';
+import { commandHelp, overview, PROGRAM } from './help.js';
+import { mayHoldPassword } from './passwords.js';
+import { ReaderLeft, Terminal, type Stdio } from './terminal.js';
+
+const COMMANDS = [
+  decode,
+  generate,
+  range,
+  layout,
+  sqlFunctions,
+  sqlPartitions,
+  sqlGenerator,
+  nodes,
+];
+
+/** Runs one command line. Resolves to its exit status: 0, 1 for a failure, or 2 for a usage error. */
+export async function run(args: readonly string[], stdio: Stdio): Promise<number> {
+  const terminal = new Terminal(stdio);
+  let command: Command | undefined;
+  let misused = false;
+  try {
+    const given = withHelpAsFlag(readArguments(args));
+    command = COMMANDS.find(({ name }) => name.split(' ').every((w, i) => w === given.words[i]));
+    await dispatch(command, given, terminal, stdio.env);
+    await terminal.flush();
+  } catch (error) {
+    if (!(error instanceof ReaderLeft)) terminal.fail(showCause(error));
+    misused = error instanceof SnowflakeConfigError;
+    if (misused) terminal.note(`See: ${PROGRAM} ${command ? `${command.name} ` : ''}--help`);
+    await terminal.flush().catch(() => {});
+  }
+  return misused ? 2 : Number(terminal.failed);
+}
+
+function withHelpAsFlag(given: Arguments): Arguments {
+  const [first, ...words] = given.words;
+  return first === 'help' ? { ...given, words, flags: { help: true } } : given;
+}
+
+async function dispatch(
+  command: Command | undefined,
+  given: Arguments,
+  terminal: Terminal,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
+  const { flags, words } = given;
+  if (flags.version) return terminal.print(version());
+  if (flags.help) return terminal.print(command ? commandHelp(command) : overview(COMMANDS));
+  refuseStrayPassword(given);
+  if (!command) throw noSuchCommand(words[0]);
+  const operands = words.slice(command.name.split(' ').length);
+  checkArguments(command, given, operands);
+  await command.run({ flags, operands, env, terminal });
+}
+
+/** Messages name the value that is wrong, so a URL in the wrong place must not get that far. */
+function refuseStrayPassword({ flags, words, unknown }: Arguments): void {
+  const { store: _store, ...others } = flags;
+  if ([...words, ...unknown, ...Object.values(others).map(String)].some(mayHoldPassword)) {
+    throw new SnowflakeConfigError(
+      'An argument seems to hold a password, so it is not shown. Only "nodes --store URL" takes one.',
+    );
+  }
+}
+
+function noSuchCommand(word: string | undefined): SnowflakeConfigError {
+  if (word === undefined) return new SnowflakeConfigError(`${overview(COMMANDS)}\n`);
+  const names = COMMANDS.map(({ name }) => name);
+  const family = names.filter((name) => name.startsWith(`${word} `));
+  if (family.length > 0) return new SnowflakeConfigError(`Use one of: ${family.join(', ')}.`);
+  const advice = /^\d+$/.test(word)
+    ? 'Put "decode" before an ID.'
+    : `Use one of: ${names.join(', ')}.`;
+  return new SnowflakeConfigError(`Unknown command ${show(word)}. ${advice}`);
+}
+
+function checkArguments(command: Command, given: Arguments, operands: readonly string[]): void {
+  const known = command.flags.map((name) => `--${name}`);
+  const typed = [...given.unknown, ...Object.keys(given.flags).map((name) => `--${name}`)];
+  const stray = typed.find((flag) => !known.includes(flag));
+  if (stray) {
+    throw new SnowflakeConfigError(
+      `${command.name} has no option ${show(stray)}. It has: ${known.join(', ')}.`,
+    );
+  }
+  if (operands.length > command.maxOperands) {
+    throw new SnowflakeConfigError(
+      `Too many arguments for "${command.name} ${command.usage}". Put quotes around a value that has spaces.`,
+    );
+  }
+}
+
+function version(): string {
+  const load = createRequire(realpathSync(process.argv[1]));
+  return (load(`${PROGRAM}/package.json`) as { version: string }).version;
+}

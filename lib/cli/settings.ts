@@ -1,0 +1,106 @@
+import { optionsFromSettings, type Lookup } from '../config/options-from-settings.js';
+import { SnowflakeConfigError } from '../errors.js';
+import { labelsOf } from '../generator/labels.js';
+import { readLease } from '../generator/lease-settings.js';
+import { readLayout } from '../generator/settings.js';
+import { defineLayout } from '../layout/define-layout.js';
+import { checkEncoding, ENCODINGS, type Encoding } from '../layout/encodings.js';
+import { readInstant } from '../layout/instant.js';
+import type { AnyLayout } from '../layout/layout.js';
+import { readNode } from '../layout/node.js';
+import { packNode, shapeOf, type Shape } from '../layout/shape.js';
+import { Problems } from '../problems.js';
+import { isUnset, tidy } from '../typed-text.js';
+import type { Call } from './command.js';
+import { oneOf } from './flags.js';
+
+export const LAYOUT_FLAGS = ['layout', 'epoch', 'tick-ms'] as const;
+
+type SettingFlag = (typeof LAYOUT_FLAGS)[number] | 'node' | 'namespace';
+type Given = Pick<Call, 'flags' | 'env'>;
+
+/** The layout that the flags give, or else the variables. */
+export function layoutOf(given: Given): { layout: AnyLayout; shape: Shape } {
+  const options = optionsOf(given);
+  const problems = new Problems();
+  let layout = readLayout(options, labelsOf(options), problems)!;
+  problems.throwIfAny();
+  if (given.flags.name !== undefined) {
+    const { fields, timestamp, epoch, tickMs } = shapeOf(layout)!;
+    layout = defineLayout({
+      name: given.flags.name,
+      fields: fields.map(({ name, bits, value }) => ({ name, bits, value })),
+      ...(timestamp && { epoch: new Date(epoch), tickMs }),
+    });
+  }
+  return { layout, shape: shapeOf(layout)! };
+}
+
+/** The complete node that a command issues IDs on. It warns of one that the application may have. */
+export function nodeOf(call: Call, shape: Shape): number {
+  const options = optionsOf(call, 'node');
+  const label = labelsOf(options)('node');
+  const problems = new Problems();
+  const values = readNode(label, options.node, shape, problems);
+  problems.throwIfAny();
+  const lacking = shape.nodeFields.filter(({ name }) => !Object.hasOwn(values, name));
+  if (lacking.length > 0) {
+    const fault = isUnset(options.node)
+      ? '--node is missing'
+      : `${label} lacks ${lacking.map(({ name }) => name).join(' and ')}`;
+    throw new SnowflakeConfigError(
+      `${fault}, and a node is never guessed. Choose one from 0 to ${shape.maxNodes - 1} that nothing else uses, outside every generator's lease.range.`,
+    );
+  }
+  const node = packNode(shape.nodeFields, values);
+  if (label === 'SNOWFLAKE_NODE') {
+    call.terminal.note(
+      `Node ${node} comes from SNOWFLAKE_NODE. If an application runs on it too, IDs can repeat: give --node one of its own.`,
+    );
+  }
+  return node;
+}
+
+export function namespaceOf(given: Given): string {
+  const options = optionsOf(given, 'namespace');
+  const problems = new Problems();
+  const { namespace } = readLease(options, undefined, labelsOf(options), problems);
+  problems.throwIfAny();
+  return namespace;
+}
+
+/** `undefined` stands for decimal. */
+export function encodingOf({ flags }: Given, shape: Shape): Encoding | undefined {
+  const encoding = oneOf('encoding', flags.encoding ?? 'decimal', ['decimal', ...ENCODINGS]);
+  if (encoding === 'decimal') return undefined;
+  checkEncoding(shape, encoding);
+  return encoding;
+}
+
+/** As `readInstant`, and also `now`, or a month such as `2026-01` for its first moment. */
+export function readTime(label: string, given: string): number {
+  const text = tidy(given);
+  if (text.toLowerCase() === 'now') return Date.now();
+  return readInstant(label, /^\d{4}-\d\d$/.test(text) ? `${text}-01` : text);
+}
+
+export function needTimestamp(command: string, shape: Shape): void {
+  if (shape.timestamp) return;
+  throw new SnowflakeConfigError(
+    `${command} needs a timestamp, but layout "${shape.name}" has none.`,
+  );
+}
+
+/** Reads only what is asked for: a wrong SNOWFLAKE_NODE must not stand in the way of `decode`. */
+function optionsOf({ flags, env }: Given, ...extra: SettingFlag[]): Record<string, unknown> {
+  const lookup: Lookup = (variable) => {
+    const flag = [...LAYOUT_FLAGS, ...extra].find(
+      (name) => variable === `SNOWFLAKE_${name.toUpperCase().replace('-', '_')}`,
+    );
+    if (!flag) return { name: variable, value: undefined };
+    return flags[flag] === undefined && !isUnset(env[variable])
+      ? { name: variable, value: env[variable] }
+      : { name: `--${flag}`, value: flags[flag] };
+  };
+  return { ...optionsFromSettings(lookup) };
+}

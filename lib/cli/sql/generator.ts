@@ -1,0 +1,73 @@
+import type { Shape } from '../../layout/shape.js';
+import { showTime } from '../../show.js';
+import { fingerprint, heading, isWide, plus, power, times } from './terms.js';
+
+/**
+ * Why it issues no ID twice: one PostgreSQL sequence holds tick and sequence as a single count, and
+ * only ever rises. A sequence ignores rollbacks, so that holds in any transaction. When a tick is
+ * used up the count carries into the next, and when the clock is behind it is not consulted.
+ *
+ * It is one statement, so a refused install changes nothing, also in a client that carries on after
+ * an error. The sequence is a parameter's default, because that binds it once and for all: a name in
+ * the body would be looked up in each caller's search_path, where it might mean another sequence.
+ */
+export function postgresGenerator(shape: Shape, node: number, prefix: string): string {
+  const [name, counter] = [`${prefix}_next_id`, `${prefix}_next_id_seq`];
+  const type = isWide(shape) ? 'numeric' : 'bigint';
+  // The count is a bigint. Where tick and sequence together are wider, a tick gives fewer IDs.
+  const tickBits = shape.timestamp ? shape.lastTick.toString(2).length : 0;
+  const perTick = BigInt(Math.min(shape.sequence.size, 2 ** (63 - tickBits)));
+  const sequence = `(n % ${perTick})::${type}${times(power(shape.sequence.shift))}`;
+  const tick = shape.timestamp && `(n / ${perTick})::${type}${times(power(shape.timestamp.shift))}`;
+  const pin = `nestjs-snowflake-id: ${fingerprint(shape)}`;
+  return `${heading(shape)}
+-- Node ${node}, which nothing else may use. A column takes it as DEFAULT ${name}().
+
+DO $install$
+DECLARE
+  pinned text;
+BEGIN
+  CREATE SEQUENCE IF NOT EXISTS ${counter}
+    AS bigint MINVALUE 0 MAXVALUE ${BigInt(shape.lastTick + 1) * perTick - 1n} CACHE 1 NO CYCLE;
+  pinned := obj_description('${counter}'::regclass, 'pg_class');
+  IF pinned <> '${pin}' THEN
+    RAISE EXCEPTION '${name} is installed for another layout (%), so IDs could repeat.', pinned
+      USING HINT = 'Restore that layout, or install this one with another --prefix.';
+  END IF;
+  COMMENT ON SEQUENCE ${counter} IS
+    '${pin}';
+
+  CREATE OR REPLACE FUNCTION ${name}(counter regclass DEFAULT '${counter}')
+  RETURNS ${type} LANGUAGE plpgsql VOLATILE AS $function$
+  DECLARE
+    n bigint;
+  BEGIN
+${shape.timestamp ? followClock(shape, perTick) : `    n := nextval(counter);`}
+    RETURN ${tick ? `${tick} + ` : ''}${sequence}${plus(shape.pack(0, node, 0))};
+  END
+  $function$;
+END
+$install$;`;
+}
+
+/** Sets `n` to the next count, or to the first of the clock's tick if that is later. */
+function followClock({ name, epoch, tickMs, lastTick, expiresAt }: Shape, perTick: bigint): string {
+  return `    DECLARE
+      tick bigint := div(extract(epoch FROM clock_timestamp())::numeric * 1000${plus(-epoch)}, ${tickMs});
+    BEGIN
+      IF tick > ${lastTick} THEN
+        RAISE EXCEPTION 'Layout "${name}" ran out of timestamps at ${showTime(expiresAt)}.';
+      END IF;
+      -- Without the lock, setval could undo the nextval of another session.
+      PERFORM pg_advisory_xact_lock('pg_class'::regclass::integer, counter::integer);
+      n := nextval(counter);
+      IF n / ${perTick} < tick THEN
+        n := setval(counter, tick * ${perTick});
+      END IF;
+      -- Rolling this block back frees the lock now, rather than at the end of the transaction.
+      -- The sequence and n keep their values.
+      RAISE SQLSTATE 'SF001';
+    EXCEPTION WHEN SQLSTATE 'SF001' THEN
+      NULL;
+    END;`;
+}

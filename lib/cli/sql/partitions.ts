@@ -1,0 +1,82 @@
+import { SnowflakeConfigError } from '../../errors.js';
+import { boundAt } from '../../layout/range.js';
+import type { Shape } from '../../layout/shape.js';
+import { showTime } from '../../show.js';
+import { quote, withSuffix, type Table } from './names.js';
+import { heading, isWide } from './terms.js';
+
+/** MySQL allows 8,192, and one is kept for the future. PostgreSQL is slow long before that. */
+const MAX_PERIODS = 8191;
+
+interface Period {
+  /** `2026_01`, or `2026_01_31`. */
+  readonly label: string;
+  readonly gte: bigint;
+  readonly lt: bigint;
+}
+
+/** Each UTC day or month that [from, to) touches, whole, so that the bounds of all runs line up. */
+export function periodsOf(shape: Shape, from: number, to: number, by: 'day' | 'month'): Period[] {
+  if (to <= from) {
+    throw new SnowflakeConfigError(
+      `--to (${showTime(to)}) must be after --from (${showTime(from)}), since it is not included.`,
+    );
+  }
+  const cursor = new Date(Math.floor(from));
+  cursor.setUTCHours(0, 0, 0, 0);
+  if (by === 'month') cursor.setUTCDate(1);
+  const periods: Period[] = [];
+  do {
+    const start = cursor.getTime();
+    const end =
+      by === 'day'
+        ? cursor.setUTCDate(cursor.getUTCDate() + 1)
+        : cursor.setUTCMonth(cursor.getUTCMonth() + 1);
+    const name = showTime(start).replace(by === 'day' ? /T.*/ : /-\d\dT.*/, '');
+    if (Number.isNaN(end) || boundAt(shape, start) === boundAt(shape, end)) {
+      throw new SnowflakeConfigError(
+        `No ID is dated ${name}: layout "${shape.name}" runs from ${showTime(shape.epoch)} to ${showTime(shape.expiresAt)}, in ticks of ${shape.tickMs} ms. Check --from, --to and --by.`,
+      );
+    }
+    if (periods.length === MAX_PERIODS) {
+      throw new SnowflakeConfigError(
+        `That is more than ${MAX_PERIODS} partitions. Check --from, --to and --by.`,
+      );
+    }
+    const label = name.replaceAll('-', '_');
+    periods.push({ label, gte: boundAt(shape, start), lt: boundAt(shape, end) });
+  } while (cursor.getTime() < to);
+  return periods;
+}
+
+export function postgresPartitions(shape: Shape, table: Table, periods: Period[]): string {
+  const statements = periods.map(({ label, gte, lt }) => {
+    const child = table.with(-1, withSuffix(table.at(-1)!, `_${label}`));
+    return `CREATE TABLE IF NOT EXISTS ${quote('postgres', ...child)} PARTITION OF ${quote('postgres', ...table)}
+  FOR VALUES FROM (${gte}) TO (${lt});`;
+  });
+  return `${heading(shape)}\n\n${statements.join('\n')}`;
+}
+
+/** The first partition also takes all older rows, and `p_future` all newer ones. */
+export function mysqlPartitions(
+  shape: Shape,
+  table: Table,
+  periods: Period[],
+  { column, extend }: { column: string; extend?: boolean },
+): string {
+  if (isWide(shape)) {
+    throw new SnowflakeConfigError(
+      `Layout "${shape.name}" has ${shape.bits} bits, and MySQL and MariaDB cannot partition on the DECIMAL column that it needs.`,
+    );
+  }
+  const action = extend
+    ? 'REORGANIZE PARTITION p_future INTO'
+    : `PARTITION BY RANGE (${quote('mysql', column)})`;
+  return `${heading(shape)}
+
+ALTER TABLE ${quote('mysql', ...table)} ${action} (
+${periods.map(({ label, lt }) => `  PARTITION p_${label} VALUES LESS THAN (${lt}),`).join('\n')}
+  PARTITION p_future VALUES LESS THAN MAXVALUE
+);`;
+}

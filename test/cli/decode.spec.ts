@@ -1,0 +1,118 @@
+import { afterEach, describe, expect, it, jest } from '@jest/globals';
+import { layouts, type Encoding } from 'nestjs-snowflake-id/core';
+import { cli, ID, objectsIn, output, usageError } from './command-line.js';
+import { COUNTER, lastIdAt, TIMED } from './layout-cases.js';
+
+const { twitter } = layouts;
+const asJson = (value: unknown) => JSON.parse(JSON.stringify(value));
+
+afterEach(() => void jest.restoreAllMocks());
+
+describe('decode', () => {
+  it('prints one object per line with --json, and the ID as a string', async () => {
+    expect(objectsIn(await output(`decode --json ${ID} 7`))).toEqual([
+      {
+        id: ID,
+        timestamp: 1656432460105,
+        date: '2022-06-28T16:07:40.105Z',
+        node: 378,
+        sequence: 0,
+        fields: { datacenter: 11, worker: 26 },
+      },
+      asJson(twitter.decode('7')),
+    ]);
+  });
+
+  it.each([
+    [0, '(0 ms ago)'],
+    [61_000, '(1 minute 1 second ago)'],
+    [2 * 86_400_000 + 5, '(2 days ago)'],
+    [-3000, '(in 3 seconds)'],
+    [-90_000_000, '(in 1 day 1 hour: is the layout right?)'],
+  ])('says of an ID that is %d ms old: %s', async (age, words) => {
+    jest.spyOn(Date, 'now').mockReturnValue(1656432460105 + age);
+    expect(await output(`decode ${ID}`)).toContain(`2022-06-28T16:07:40.105Z ${words}`);
+  });
+
+  it.each(TIMED)('reads each encoding of $name, and draws its bits', async ({ flags, layout }) => {
+    const id = lastIdAt(layout, '2026-03-01T10:00:00Z');
+    const encodings: Encoding[] = ['base32', 'base62', 'hex', 'urn'];
+    if (layout.bits === 128) encodings.push('uuid');
+    for (const encoding of encodings) {
+      const input = `id\n${layout.format(id, encoding)}\n`;
+      const found = await output(`decode --json ${flags} --encoding ${encoding}`, { input });
+      expect(objectsIn(found)).toEqual([asJson(layout.decode(id))]);
+    }
+    const groups = /^ {2}([01 ]+)$/m.exec(await output(`decode ${flags} ${id}`))![1].split(' ');
+    expect(groups.map(({ length }) => length)).toEqual(layout.fields.map(({ bits }) => bits));
+    expect(String(BigInt(`0b${groups.join('')}`))).toBe(id);
+  });
+
+  it('reads all 64 bits of a Discord ID', async () => {
+    const found = await output(`decode --json --layout discord ${2n ** 64n - 1n}`);
+    expect(JSON.parse(found)).toMatchObject({ date: '2154-05-15T07:35:11.103Z', node: 1023 });
+  });
+
+  it('shows no time for a layout without one', async () => {
+    const id = COUNTER.layout.compose({ node: 3, sequence: 99 });
+    const found = await output(`decode ${COUNTER.flags} ${id}`);
+    expect(found).toMatch(/shard +3\n +sequence +99\n/);
+    expect(found).not.toMatch(/time|epoch/);
+  });
+
+  it('recognises a urn, a uuid and 0x-hex without being told', async () => {
+    const { boundary } = layouts;
+    const texts = [boundary.format(ID, 'urn'), boundary.format(ID, 'uuid'), '0x1565A11F6217A000'];
+    const found = await output(['decode', '--json', '--layout=boundary', ...texts]);
+    expect(objectsIn(found).map(({ id }) => id)).toEqual([ID, ID, ID]);
+  });
+
+  it("reads a urn of a custom layout once --name gives the layout's name", async () => {
+    const urn = twitter.format(ID, 'urn').replace('twitter', 'orders');
+    expect((await cli(`decode ${urn}`)).stderr).toContain('--name "orders"');
+    expect(await output(`decode --name orders ${urn}`)).toContain(ID);
+  });
+
+  it.each([
+    [twitter.format(ID, 'hex'), 'use --encoding hex.'],
+    [twitter.format(ID, 'base32'), 'use --encoding base32.'],
+    [twitter.format(ID, 'base62'), 'use --encoding base62.'],
+    [layouts.discord.format(ID, 'urn'), 'Add --layout discord.'],
+    [layouts.boundary.format(ID, 'uuid'), 'a uuid has 128 bits'],
+    ['1.82395E+18', 'a spreadsheet has rounded it'],
+    ['1,82395E+18', 'a spreadsheet has rounded it'],
+    ['1,541,815,603,606,040,000', 'a spreadsheet may have rounded it'],
+    [`${ID},42`, 'several values'],
+    [`${ID} ${ID}`, 'several values'],
+    ['-12', 'it is negative'],
+    [`${ID}0`, 'too large'],
+    ['', 'it is empty'],
+  ])('does not guess at %j, but says: %s', async (text, advice) => {
+    const { status, stdout, stderr } = await cli(['decode', '--json', text, ID]);
+    expect(stderr).toMatch(/^argument 1: .*\n$/);
+    expect(stderr).toContain(advice);
+    expect([status, JSON.parse(stdout).id]).toEqual([1, ID]);
+  });
+
+  it('cautions a person about an ID with only 15 significant digits', async () => {
+    expect(await output('decode 1541815603606040000')).toContain('If a spreadsheet rounded it');
+    expect(await output(`decode ${ID}`)).not.toContain('spreadsheet');
+  });
+
+  it('does not wait at a terminal, unless told to with -', async () => {
+    const typed = { isTTY: true, input: ID };
+    expect(await cli('decode', typed)).toEqual(usageError('No ID was given'));
+    expect(await output('decode -', typed)).toContain('2022-06-28');
+  });
+
+  it.each([
+    [true, {}, true],
+    [true, { NO_COLOR: '1' }, false],
+    [true, { NO_COLOR: '' }, true],
+    [true, { TERM: 'dumb' }, false],
+    [false, {}, false],
+    [false, { FORCE_COLOR: '1' }, true],
+  ])('with a terminal %s and %j, has colour: %s', async (isTTY, env, hasColour) => {
+    expect((await output(`decode ${ID}`, { isTTY, env })).includes('\x1b[')).toBe(hasColour);
+  });
+});

@@ -1,0 +1,48 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { beforeAll, describe, expect, it } from '@jest/globals';
+import { fileStore } from 'nestjs-snowflake-id/core';
+import { blocksOf, ID, linesIn, output, scratchShell } from './command-line.js';
+
+const { folder, shell } = scratchShell();
+const NOW = Date.parse('2026-12-01T12:00:00Z');
+const COMMANDS = 'decode,generate,range,layout,sql functions,sql partitions,sql generator,nodes';
+
+beforeAll(async () => {
+  writeFileSync(join(folder, 'ids.csv'), `id\r\n${ID}\r\n1.82395E+18\r\n`);
+  writeFileSync(join(folder, 'ids.txt'), `${ID}\n`);
+  writeFileSync(join(folder, 'clock.mjs'), `Date.now = () => ${NOW};`);
+  mkdirSync(join(folder, 'snowflake-nodes'));
+  const store = fileStore(join(folder, 'snowflake-nodes'));
+  await store.compareAndSet('nodes:0:default', '37', null, `v1 ${NOW + 52_000} a1 orders-7d9f:1`);
+  await store.compareAndSet('nodes:0:default', '602', null, `v1 ${NOW + 57_000} b2 orders-c41b:1`);
+  await store.compareAndSet('nodes:0:default', '9', null, `v1 ${NOW - 9e6} c3 orders-55e0:1`);
+});
+
+describe('the examples', () => {
+  it.each(COMMANDS.split(','))('in the help of %s run', async (command) => {
+    const help = await output(`${command} --help`);
+    expect(await output(`help ${command}`)).toBe(help);
+    const examples = linesIn(help.split('Examples:')[1]);
+    expect(await output('--help')).toContain(examples[0]);
+    expect(await shell(examples.join('\n'), { DATABASE_URL: './snowflake-nodes' })).toEqual({
+      status: 0,
+      stdout: expect.stringMatching(/\w/),
+      stderr: expect.any(String),
+    });
+  });
+
+  // A console block is a command after "$ ", then all that it prints.
+  const sessions = ['docs/cli.md', 'docs/sql.md']
+    .flatMap(blocksOf)
+    .filter(({ language }) => language === 'console')
+    .flatMap(({ code }) => code.split(/^\$ /m).slice(1))
+    .map((session) => session.split(/\n(.*)/s));
+
+  it.each(sessions)('in the docs print what is shown: %s', async (command, shown) => {
+    const NODE_OPTIONS = `--import=${pathToFileURL(join(folder, 'clock.mjs')).href}`;
+    const { stdout } = await shell(`${command} 2>&1`, { NODE_OPTIONS });
+    expect(stdout.trimEnd()).toBe(shown.trimEnd());
+  });
+});

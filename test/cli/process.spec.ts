@@ -1,0 +1,75 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it } from '@jest/globals';
+import { run } from '../../lib/cli/run.js';
+import { ID, linesIn, scratchShell } from './command-line.js';
+
+const { shell } = scratchShell();
+
+describe('the bin', () => {
+  it("prints the package's version", async () => {
+    const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+    expect((await shell('nestjs-snowflake-id --version')).stdout).toBe(`${version}\n`);
+  });
+
+  it.each([
+    `nestjs-snowflake-id decode --json < <(yes ${ID})`,
+    'nestjs-snowflake-id generate --node 1 --count 1000000000000',
+  ])('ends quietly when head has had enough of: %s', async (command) => {
+    const { status, stdout, stderr } = await shell(`${command} | head -n 2`);
+    expect([status, linesIn(stdout).length, stderr]).toEqual([0, 2, '']);
+  });
+
+  it('ends when head has had enough of its complaints', async () => {
+    const { status, stdout } = await shell(
+      'nestjs-snowflake-id decode < <(yes 1x) 2>&1 | head -n 1',
+    );
+    expect([status, linesIn(stdout).length]).toEqual([1, 1]);
+  });
+
+  (existsSync('/dev/full') ? it : it.skip)(
+    'fails without a stack trace on a full disk',
+    async () => {
+      expect(await shell('nestjs-snowflake-id layout > /dev/full')).toMatchObject({
+        status: 1,
+        stderr: expect.stringMatching(/^The output could not be written: ENOSPC.*\n$/),
+      });
+    },
+  );
+
+  it('streams several times more than its heap can hold', async () => {
+    const { status, stdout } = await shell(
+      'nestjs-snowflake-id generate --node 1 --count 400000 | nestjs-snowflake-id decode --json | wc -l',
+      { NODE_OPTIONS: '--max-old-space-size=16' },
+    );
+    expect([status, Number(stdout)]).toEqual([0, 400_000]);
+  });
+
+  it('reads no further ahead than its output is read', async () => {
+    let chunks = 0;
+    function* lines() {
+      for (; chunks < 1000; chunks++) yield Buffer.from(`${ID}\n`);
+    }
+    const stalled = new Writable({ write() {} });
+    void run(['decode'], {
+      stdin: Readable.from(lines()),
+      stdout: stalled,
+      stderr: stalled,
+      env: {},
+    });
+    while (stalled.writableLength === 0) await sleep(10);
+    await sleep(100);
+    expect(chunks).toBeLessThan(50);
+  });
+
+  it.each(['twitter', 'safe53'])(
+    'never repeats an ID of %s in runs that follow one another',
+    async (name) => {
+      const command = `nestjs-snowflake-id generate --layout ${name} --node 7 --count 50`;
+      const ids = linesIn((await shell(`${command}; ${command}; ${command}`)).stdout).map(BigInt);
+      expect(ids).toHaveLength(150);
+      expect(ids.filter((id, i) => i > 0 && id <= ids[i - 1])).toEqual([]);
+    },
+  );
+});
