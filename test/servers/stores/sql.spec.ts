@@ -1,0 +1,260 @@
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { readFileSync } from 'node:fs';
+import mysqlCallbacks from 'mysql2';
+import mysql from 'mysql2/promise';
+import {
+  createGenerator,
+  mysqlStore,
+  postgresStore,
+  SnowflakeConfigError,
+} from 'nestjs-snowflake-id/core';
+import pg from 'pg';
+import { DataSource } from 'typeorm';
+import { checkNodeStore } from 'nestjs-snowflake-id/testing';
+import { useCleanup } from '../../support/cleanup.js';
+import { startHangingProxy } from '../../support/hanging-proxy.js';
+import { startMariadb, startPgBouncer, startPostgres } from '../../support/servers.js';
+
+const later = useCleanup();
+const pgPool = (url, options = {}) =>
+  later(
+    new pg.Pool({ connectionString: url, ...options }).on('error', () => {}),
+    (it) => it.end(),
+  );
+const mysqlPool = (url, options = {}) =>
+  later(mysql.createPool({ uri: url, ...options }), (it) => it.end());
+const dataSource = async (options) =>
+  later(await new DataSource(options).initialize(), (it) => it.destroy());
+const valuesIn = async (store, scope) => (await store.read(scope)).values;
+
+/** The SQL block of the manual under `heading`. */
+function documentedTable(heading) {
+  const manual = readFileSync(new URL('../../../docs/stores.md', import.meta.url), 'utf8');
+  return /```sql\n(.*?)```/s.exec(manual.slice(manual.indexOf(`## ${heading}`)))[1];
+}
+
+const DATABASES = [
+  {
+    name: 'PostgreSQL',
+    start: startPostgres,
+    type: 'postgres',
+    storeOf: postgresStore,
+    pool: (url, size = 10) => pgPool(url, { max: size }),
+    rows: (result) => result.rows,
+    borrow: (pool) => pool.connect(),
+    role: (name) => name,
+  },
+  {
+    name: 'MySQL',
+    start: startMariadb,
+    type: 'mariadb',
+    storeOf: mysqlStore,
+    pool: (url, size = 10) => mysqlPool(url, { connectionLimit: size }),
+    rows: ([rows]) => rows,
+    borrow: (pool) => pool.getConnection(),
+    role: (name) => `${name}@'127.0.0.1'`,
+  },
+];
+
+describe.each(DATABASES)(
+  'the $name store',
+  ({ name, start, type, storeOf, pool, rows, borrow, role }) => {
+    let server;
+    let databases = 0;
+    beforeAll(async () => void (server = await start()));
+    afterAll(() => server.stop());
+
+    async function newDatabase() {
+      const database = `db${++databases}`;
+      await pool(server.url).query(`CREATE DATABASE ${database}`);
+      return server.url.replace(/\w+$/, database);
+    }
+
+    it('conforms on a pool', async () => {
+      await expect(checkNodeStore(storeOf(pool(server.url)))).resolves.toBeUndefined();
+    });
+
+    it('conforms on a DataSource, and ignores its replicas', async () => {
+      const [master, replica] = [await newDatabase(), await newDatabase()];
+      const replication = {
+        master: { url: master },
+        slaves: [{ url: replica }],
+        defaultMode: 'slave',
+      };
+      await checkNodeStore(storeOf(await dataSource({ type, replication })));
+      await expect(pool(replica).query('SELECT 1 FROM snowflake_nodes')).rejects.toThrow(/exist/);
+    });
+
+    it('creates its table when many write at once, and not for a read', async () => {
+      const admin = pool(await newDatabase(), 30);
+      const store = storeOf(admin);
+      for (let round = 0; round < 5; round++) {
+        const keys = Array.from({ length: 30 }, (_, i) => `${i}`);
+        await Promise.all(keys.map((key) => store.read('s', key)));
+        await expect(admin.query('SELECT 1 FROM snowflake_nodes')).rejects.toThrow(/exist/);
+        const done = await Promise.all(keys.map((key) => store.compareAndSet('s', key, null, 'v')));
+        expect(done).toEqual(keys.map(() => true));
+        await admin.query('DROP TABLE snowflake_nodes');
+      }
+    });
+
+    it('gives a role without DDL rights the statements to run, and then works', async () => {
+      const url = await newDatabase();
+      const admin = pool(url);
+      await admin.query(`CREATE USER ${role('limited')}`);
+      await admin.query('CREATE TABLE orders (id BIGINT)');
+      await admin.query(`GRANT SELECT ON orders TO ${role('limited')}`);
+      if (type === 'postgres') await admin.query('REVOKE CREATE ON SCHEMA public FROM PUBLIC');
+      const store = storeOf(pool(url.replace(/\/\/\w+/, '//limited')));
+
+      const error = await createGenerator({ store }).catch((error) => error);
+      expect(error).toBeInstanceOf(SnowflakeConfigError);
+      expect(error.message).toMatch(/cannot create or use its table \(.*denied/);
+      const statements = error.message.slice(error.message.indexOf('\n') + 1);
+      expect(documentedTable(name).trim()).toBe(statements);
+
+      const [create, grant] = statements.replace('<role>', role('limited')).split(';');
+      await admin.query(create);
+      await expect(createGenerator({ store })).rejects.toThrow(
+        /denied.*GRANT SELECT, INSERT, UPDATE/s,
+      );
+      await admin.query(grant);
+      await (await createGenerator({ store })).close();
+      await checkNodeStore(store);
+    });
+
+    it('reads and writes the table of the first release', async () => {
+      const admin = pool(await newDatabase());
+      const columns = {
+        postgres: 'scope text, name text, value text',
+        mariadb: 'scope VARBINARY(128), name VARBINARY(64), value VARBINARY(255)',
+      };
+      await admin.query(
+        `CREATE TABLE snowflake_nodes (${columns[type]}, PRIMARY KEY (scope, name))`,
+      );
+      await admin.query("INSERT INTO snowflake_nodes VALUES ('nodes:0:é', '7', 'v1 5 ab web:1')");
+      const store = storeOf(admin);
+      expect(await valuesIn(store, 'nodes:0:é')).toEqual({ 7: 'v1 5 ab web:1' });
+      await store.compareAndSet('nodes:0:é', '8', null, 'v1 6 cd web:2');
+      const [row] = rows(await admin.query("SELECT * FROM snowflake_nodes WHERE name = '8'"));
+      expect(Object.values(row).map(String)).toEqual(['nodes:0:é', '8', 'v1 6 cd web:2']);
+    });
+
+    it("keeps a write that was made during a caller's transaction that rolls back", async () => {
+      const source = await dataSource({ type, url: server.url });
+      const store = storeOf(source);
+      const transaction = source.transaction(async (manager) => {
+        // As libraries do that carry a transaction in the async context.
+        source.query = (sql, values) => manager.query(sql, values);
+        await store.compareAndSet('rollback', 'k', null, 'kept');
+        throw new Error('undo');
+      });
+      await expect(transaction).rejects.toThrow('undo');
+      expect(await valuesIn(store, 'rollback')).toEqual({ k: 'kept' });
+    });
+
+    it('refuses a connection that came back to the pool inside a transaction', async () => {
+      const single = pool(server.url, 1);
+      await single.query('BEGIN');
+      const write = () => storeOf(single).compareAndSet('leak', 'k', null, 'v');
+      await expect(write()).rejects.toThrow(/open transaction/);
+      await single.query('ROLLBACK');
+      expect(await write()).toBe(true);
+    });
+
+    it('refuses a single connection, and an EntityManager', async () => {
+      const connection = later(await borrow(pool(server.url)), (it) => it.release());
+      const { manager } = await dataSource({ type, url: server.url });
+      for (const client of [connection, manager]) {
+        expect(() => storeOf(client)).toThrow(/A single connection will not do/);
+      }
+    });
+
+    it("cuts a connection that hangs, and so frees the application's pool", async () => {
+      const proxy = later(await startHangingProxy(server), (it) => it.stop());
+      const clients = [pool(proxy.url, 1), await dataSource({ type, url: proxy.url, poolSize: 1 })];
+      const stores = clients.map((client) => storeOf(client));
+      for (const store of stores) await store.read('hang');
+      proxy.strand();
+      await Promise.all(
+        stores.map((store) => expect(store.read('hang')).rejects.toThrow(/no answer/)),
+      );
+      for (const client of clients) await client.query('SELECT 1');
+      for (const store of stores) expect(await valuesIn(store, 'hang')).toEqual({});
+    });
+
+    it('has no warning about a server with its usual settings', async () => {
+      expect(await storeOf(pool(server.url)).warnings()).toEqual([]);
+    });
+  },
+);
+
+describe('the PostgreSQL store', () => {
+  const serverWith = async (...settings) =>
+    later(await startPostgres(settings.flatMap((setting) => ['-c', setting])), (it) => it.stop());
+
+  it('conforms through PgBouncer in transaction mode', async () => {
+    const bouncer = later(await startPgBouncer(await serverWith()), (it) => it.stop());
+    await expect(checkNodeStore(postgresStore(pgPool(bouncer.url)))).resolves.toBeUndefined();
+  });
+
+  it('conforms with serializable transactions and another time zone, and warns of fsync off', async () => {
+    const server = await serverWith(
+      'default_transaction_isolation=serializable',
+      'timezone=Asia/Tokyo',
+      'fsync=off',
+    );
+    const store = postgresStore(pgPool(server.url));
+    await checkNodeStore(store);
+    expect(await store.warnings()).toEqual([expect.stringMatching(/fsync off/)]);
+  });
+
+  it('keeps a write through a crash although synchronous_commit is off', async () => {
+    const server = await serverWith('synchronous_commit=off', 'wal_writer_delay=10s');
+    const pool = pgPool(server.url, { max: 1 });
+    await postgresStore(pool).compareAndSet('s', 'k', null, 'first');
+    await postgresStore(pool).compareAndSet('s', 'k', 'first', 'second');
+    expect((await pool.query('SHOW synchronous_commit')).rows).toEqual([
+      { synchronous_commit: 'off' },
+    ]);
+    await server.restart();
+    expect(await valuesIn(postgresStore(pgPool(server.url)), 's')).toEqual({ k: 'second' });
+  });
+});
+
+describe('the MySQL store on a server with odd settings', () => {
+  let server;
+  beforeAll(async () => {
+    server = await startMariadb([
+      '--autocommit=0',
+      '--default-time-zone=+09:00',
+      '--sql-mode=ANSI,NO_BACKSLASH_ESCAPES',
+      '--innodb-flush-log-at-trx-commit=2',
+    ]);
+  });
+  afterAll(() => server.stop());
+
+  it.each([
+    { flags: ['-FOUND_ROWS'], charset: 'latin1', rowsAsArray: true },
+    { nestTables: true, namedPlaceholders: true, supportBigNumbers: true, bigNumberStrings: true },
+    { typeCast: false },
+  ])('conforms on a callback pool with %j', async (options) => {
+    const pool = later(mysqlCallbacks.createPool({ uri: server.url, ...options }), (it) =>
+      it.promise().end(),
+    );
+    await expect(checkNodeStore(mysqlStore(pool))).resolves.toBeUndefined();
+  });
+
+  it('commits with autocommit off, and leaves it off', async () => {
+    const pool = mysqlPool(server.url, { connectionLimit: 1 });
+    await mysqlStore(pool).compareAndSet('s', 'k', null, 'v');
+    expect(await valuesIn(mysqlStore(mysqlPool(server.url)), 's')).toEqual({ k: 'v' });
+    expect((await pool.query('SELECT @@autocommit AS a'))[0]).toEqual([{ a: 0 }]);
+  });
+
+  it('warns that commits are not flushed', async () => {
+    expect(await mysqlStore(mysqlPool(server.url)).warnings()).toEqual([
+      expect.stringMatching(/innodb_flush_log_at_trx_commit at 2/),
+    ]);
+  });
+});

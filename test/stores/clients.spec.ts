@@ -1,0 +1,87 @@
+import { describe, expect, it } from '@jest/globals';
+import { Redis } from 'ioredis';
+import mysql from 'mysql2/promise';
+import {
+  fileStore,
+  mysqlStore,
+  postgresStore,
+  redisStore,
+  SnowflakeConfigError,
+} from 'nestjs-snowflake-id/core';
+import pg from 'pg';
+import { createClient } from 'redis';
+import { DataSource } from 'typeorm';
+import { typeErrors } from '../support/type-check.js';
+
+// None of these clients connects until it is used.
+describe('a store given the wrong client', () => {
+  it.each([
+    [postgresStore, () => undefined, /given undefined, but needs a pg Pool/],
+    [postgresStore, () => new pg.Client(), /an instance of Client.*single connection/],
+    [postgresStore, () => mysql.createPool({}), /an instance of PromisePool, but needs a pg Pool/],
+    [
+      postgresStore,
+      () => new DataSource({ type: 'mysql', database: 'a' }),
+      /type "mysql", but needs .*"postgres"/,
+    ],
+    [
+      mysqlStore,
+      () => new DataSource({ type: 'sqljs' }),
+      /type "sqljs", but needs .*"mysql" or "mariadb"/,
+    ],
+    [mysqlStore, () => new pg.Pool(), /needs a mysql2 pool/],
+    [mysqlStore, () => mysql.createPoolCluster({}), /needs a mysql2 pool/],
+    [redisStore, () => Promise.resolve(createClient()), /a promise \(await it first\)/],
+    [redisStore, () => new Redis({ lazyConnect: true }).pipeline(), /an instance of Pipeline/],
+    [redisStore, () => createClient().multi(), /needs a client or cluster/],
+    [redisStore, () => ({ host: 'cache' }), /given an object/],
+    [fileStore, () => undefined, /given undefined, but needs the path of a directory/],
+    [fileStore, () => ' ', /needs the path of a directory/],
+  ])('says what it needs: case %#', (store, client, message) => {
+    expect(() => store(client())).toThrow(SnowflakeConfigError);
+    expect(() => store(client())).toThrow(message);
+  });
+
+  it.each([postgresStore, mysqlStore, redisStore])(
+    'does not repeat a URL, which may hold a password: %p',
+    (store) => {
+      expect(() => store('db://app:secret@db')).toThrow(
+        /^\w+\(\) was given text, but needs (?!.*secret)/,
+      );
+    },
+  );
+});
+
+it('takes real clients without a cast, and refuses wrong ones at compile time', () => {
+  const source = `
+    import { Cluster, Redis } from 'ioredis';
+    import callbacks from 'mysql2';
+    import promises from 'mysql2/promise';
+    import { mysqlStore, postgresStore, redisStore } from 'nestjs-snowflake-id/core';
+    import { Client, Pool } from 'pg';
+    import { createClient, createClientPool, createCluster, createSentinel } from 'redis';
+    import { DataSource } from 'typeorm';
+
+    declare const dataSource: DataSource;
+    postgresStore(new Pool());
+    postgresStore(dataSource);
+    mysqlStore(callbacks.createPool({}));
+    mysqlStore(promises.createPool({}));
+    mysqlStore(dataSource);
+    redisStore(new Redis());
+    redisStore(new Cluster([]));
+    redisStore(createClient());
+    redisStore(createClientPool());
+    redisStore(createCluster({ rootNodes: [] }));
+    redisStore(createSentinel({ name: 'main', sentinelRootNodes: [] }));
+
+    // @ts-expect-error
+    postgresStore(new Client());
+    // @ts-expect-error
+    postgresStore(dataSource.manager);
+    // @ts-expect-error
+    mysqlStore(callbacks.createConnection({}));
+    // @ts-expect-error
+    redisStore(new Pool());`;
+  expect(typeErrors({ 'clients.ts': source })).toEqual([]);
+});
