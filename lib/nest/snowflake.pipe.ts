@@ -126,7 +126,10 @@ export abstract class SnowflakePipe<Item> implements PipeTransform {
     const { exceptionFactory, errorHttpStatusCode = HttpStatus.BAD_REQUEST } = this.options;
     const cause = new InvalidSnowflakeError(message);
     if (exceptionFactory) return exceptionFactory(message, cause);
-    return new HttpErrorByCode[errorHttpStatusCode](message, { cause });
+    const Exception = HttpErrorByCode[errorHttpStatusCode];
+    // Given a cause alone, Nest 11 leaves the status's name out of the response.
+    const { message: description } = new Exception() as Error;
+    return new Exception(message, { cause, description });
   }
 }
 

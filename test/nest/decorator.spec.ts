@@ -14,7 +14,7 @@ class OrdersController {
   }
 }
 
-const orders = (options, more = undefined) =>
+const orders = (options, more?) =>
   serve({ imports: [SnowflakeModule.forRoot(options)], controllers: [OrdersController] }, more);
 const nodeOf = (id) => layouts.twitter.decode(id).node;
 

@@ -54,7 +54,7 @@ export async function serve(
   {
     adapter,
     setUp,
-  }: { adapter?: AbstractHttpAdapter; setUp?(app: INestApplication): unknown } = {},
+  }: { adapter?: AbstractHttpAdapter; setUp?: (app: INestApplication) => unknown } = {},
 ) {
   const moduleRef = await compile(source);
   const app = adapter
