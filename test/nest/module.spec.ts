@@ -1,5 +1,5 @@
 import { describe, expect, it, jest } from '@jest/globals';
-import { Inject, Injectable, Module } from '@nestjs/common';
+import { Global, Inject, Injectable, Module } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import {
   GeneratorClosedError,
@@ -246,5 +246,19 @@ describe('shutdown', () => {
     expect(ids).toHaveLength(2);
     expect(() => snowflake.nextId()).toThrow(GeneratorClosedError);
     expect(BigInt((await start(root())).nextId())).toBeGreaterThan(BigInt(ids[1]));
+  });
+
+  it("releases the node before a global module that is imported earlier closes the store's client", async () => {
+    const store = switchableStore();
+    @Global()
+    @Module({})
+    class DatabaseModule {
+      onApplicationShutdown() {
+        store.down = true;
+      }
+    }
+    const app = await compile({ imports: [DatabaseModule, SnowflakeModule.forRoot({ store })] });
+    await app.close();
+    expect(app.logs.at(-1)).toMatch(/^log .*released/i);
   });
 });
