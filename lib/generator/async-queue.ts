@@ -58,11 +58,16 @@ export class AsyncQueue {
     // A Set's iterator also visits what is added on the way.
     for (const waiter of this.waiters) {
       try {
-        while (this.waiters.has(waiter)) {
+        for (;;) {
+          // The process may have been frozen while this call was waiting.
+          const preparation = this.source.prepare();
+          if (preparation) await preparation;
+          if (!this.waiters.has(waiter)) break;
           const wait = this.source.fill(waiter.ids, waiter.count);
-          if (wait) await wait;
-          else waiter.resolve();
+          if (!wait) break;
+          await wait;
         }
+        waiter.resolve();
       } catch (error) {
         waiter.reject(error);
       }

@@ -28,7 +28,10 @@ export async function startSource(settings: Settings): Promise<IdSource> {
   const source = new ClockSource(settings, newCursor());
   source.lease = new Lease(terms, link, source);
   await source.lease.start();
-  return ready(source, settings);
+  return ready(source, settings).catch(async (error: unknown) => {
+    await source.close();
+    throw error;
+  });
 }
 
 function checkLayout({ shape, clock, emit }: Settings): void {

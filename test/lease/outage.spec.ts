@@ -115,6 +115,14 @@ describe('a thawed instance', () => {
     await expectTrueTimestamp(process);
   });
 
+  it('gets a true timestamp for a call that was already waiting', async () => {
+    const process = await world.start();
+    process.ids.nextIds(4096);
+    const waiting = process.ids.nextIdAsync();
+    freeze(process);
+    expect(timeOf(await world.until(waiting)) - process.clock()).toBeGreaterThan(-LEASE_MS);
+  });
+
   it('renews within a quarter of a second, even with no call', async () => {
     const process = await world.start();
     freeze(process);
