@@ -1,6 +1,6 @@
 import { showCause } from './show.js';
 
-const LEVELS = {
+export const LEVELS = {
   'clock-regression': 'warn',
   'clock-recovered': 'info',
   'clock-skew': 'warn',
