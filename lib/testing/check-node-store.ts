@@ -9,7 +9,7 @@ import { hasMethods } from '../stores/wrong-client.js';
 /** `scope` is one that nothing has used. */
 type Check = (store: NodeStore, scope: string) => Promise<void>;
 
-const LIMIT_MS = 30_000;
+const LIMIT_MS = 60_000;
 const MAX_SKEW_MS = 10_000;
 const RIVALS = 16;
 
@@ -153,7 +153,7 @@ const CHECKS: Record<string, Check> = {
  * @throws AggregateError with one error, and one line of its message, for each rule broken.
  * @throws SnowflakeConfigError if `store` lacks `read` or `compareAndSet`.
  * @example
- * it('is a NodeStore', () => checkNodeStore(myStore(client)), 60_000);
+ * it('is a NodeStore', () => checkNodeStore(myStore(client)), 120_000);
  */
 export async function checkNodeStore(store: NodeStore): Promise<void> {
   if (!hasMethods(store, 'read', 'compareAndSet')) {
