@@ -1,0 +1,83 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
+import { getDataSourceToken } from '@nestjs/typeorm';
+import type { DataSource, DataSourceOptions } from 'typeorm';
+import { SnowflakeConfigError } from '../../errors.js';
+import { DEFAULT_NAME, missingGenerator, tokenOf } from '../../nest/generator-name.js';
+import type { SnowflakeService } from '../../nest/index.js';
+import { isRecord, Problems } from '../../problems.js';
+import { show } from '../../show.js';
+import { SnowflakeSubscriber } from './snowflake.subscriber.js';
+
+/** What `SnowflakeTypeOrmModule.register` takes. */
+export interface SnowflakeTypeOrmOptions {
+  /** The data source, as `TypeOrmModule.forFeature` takes it. Default: the unnamed one. */
+  dataSource?: string | DataSource | DataSourceOptions;
+}
+
+/**
+ * Fills each `@SnowflakeId()` and `@SnowflakePrimaryColumn()` column that has no value when its row
+ * is inserted.
+ *
+ * @example
+ * @Module({
+ *   imports: [
+ *     SnowflakeModule.forRoot({ node: 1 }),
+ *     TypeOrmModule.forRoot({ type: 'postgres', url, autoLoadEntities: true }),
+ *     SnowflakeTypeOrmModule.register(),
+ *   ],
+ * })
+ * class AppModule {}
+ */
+@Module({})
+export class SnowflakeTypeOrmModule {
+  /**
+   * Import it once for each data source.
+   *
+   * @throws SnowflakeConfigError for an unknown option. The application fails to start with one if
+   * a column type, transformer or driver setting would change IDs, if a marked property is not a
+   * column, or if its generator is not registered.
+   */
+  static register(options: SnowflakeTypeOrmOptions = {}): DynamicModule {
+    checkOptions(options);
+    return {
+      module: SnowflakeTypeOrmModule,
+      providers: [
+        {
+          provide: SnowflakeSubscriber,
+          inject: [getDataSourceToken(options.dataSource), ModuleRef],
+          // Not a lifecycle hook, since another module's onModuleInit may run first and insert.
+          useFactory: (dataSource: DataSource, moduleRef: ModuleRef) =>
+            SnowflakeSubscriber.attach(dataSource, (user, name = DEFAULT_NAME) =>
+              startedGenerator(moduleRef, user, name),
+            ),
+        },
+      ],
+    };
+  }
+}
+
+function checkOptions(options: unknown): void {
+  if (!isRecord(options)) {
+    throw new SnowflakeConfigError(
+      `SnowflakeTypeOrmModule.register() got ${show(options)}. Give it nothing, or { dataSource: 'name' }.`,
+    );
+  }
+  const problems = new Problems();
+  problems.unknownKeys('SnowflakeTypeOrmModule option', options, ['dataSource']);
+  problems.throwIfAny();
+}
+
+/** Generators cannot be injected: which ones are needed is known only once entities are loaded. */
+function startedGenerator(moduleRef: ModuleRef, user: string, name: string): SnowflakeService {
+  let generator: SnowflakeService | null | undefined;
+  try {
+    generator = moduleRef.get(tokenOf(name), { strict: false });
+  } catch {
+    throw missingGenerator(user, name);
+  }
+  if (generator) return generator;
+  throw new SnowflakeConfigError(
+    `${user} needs the generator ${show(name)}, which has not started yet. Insert from onModuleInit() or later, or inject the generator into the factory that inserts.`,
+  );
+}

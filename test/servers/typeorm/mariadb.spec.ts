@@ -1,0 +1,71 @@
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { SnowflakePrimaryColumn } from 'nestjs-snowflake-id/typeorm';
+import { Column, Entity } from 'typeorm';
+import { startMariadb } from '../../support/servers.js';
+import { expectRoundTrip, orderWith, start } from '../../typeorm/app.js';
+import { describeInsertPaths } from '../../typeorm/insert-paths.js';
+
+let server;
+beforeAll(async () => {
+  server = await startMariadb();
+});
+afterAll(() => server?.stop());
+
+const mariadb = (options = {}) => ({ type: 'mariadb', url: server.url, ...options });
+
+describeInsertPaths('MariaDB', mariadb, { checksEachRow: true });
+
+describe('MariaDB settings and column types', () => {
+  it.each([{ supportBigNumbers: false }, { type: 'mysql', extra: { supportBigNumbers: false } }])(
+    'refuses %j',
+    async (options) => {
+      await expect(start(mariadb(options), [orderWith({})])).rejects.toThrow(
+        /Order\.id .* Set supportBigNumbers and bigNumberStrings to true/,
+      );
+    },
+  );
+
+  it.each(['twitter', 'safe53'])(
+    'loads %s IDs as strings without bigNumberStrings',
+    async (layout) => {
+      await expectRoundTrip(mariadb({ bigNumberStrings: false }), {}, { layout });
+    },
+  );
+
+  it('refuses decimalNumbers for a decimal column', async () => {
+    const entities = [orderWith({ type: 'decimal', precision: 19 })];
+    await expect(start(mariadb({ extra: { decimalNumbers: true } }), entities)).rejects.toThrow(
+      /Remove decimalNumbers/,
+    );
+  });
+
+  it.each([
+    [{ type: 'int', unsigned: true }, /int, which is too small/],
+    [{ type: 'double' }, /double, which does not keep/],
+    [{ type: 'decimal' }, /decimal\(10\), which is too small/],
+    [{ type: 'char', length: 18 }, /char\(18\), which is too small/],
+  ])('refuses %j', async (column, message) => {
+    await expect(start(mariadb(), [orderWith(column)])).rejects.toThrow(message);
+  });
+
+  it.each([
+    ['twitter', { unsigned: true }],
+    ['twitter', { type: 'char', length: 20 }],
+    ['boundary', { type: 'decimal', precision: 39 }],
+  ])('keeps every digit of %s in %j', async (layout, column) => {
+    await expectRoundTrip(mariadb(), column, { layout });
+  });
+
+  it('matches defaults to their rows where the driver reads them back by ID', async () => {
+    @Entity()
+    class Note {
+      @SnowflakePrimaryColumn() id: string;
+      @Column({ default: 'none' }) text: string;
+    }
+    const { manager } = await start(mariadb({ type: 'mysql' }), [Note]);
+    const rows = [{ text: 'a' }, {}, { text: 'c' }];
+    await manager.insert(Note, rows);
+    expect(rows.map(({ text }) => text)).toEqual(['a', 'none', 'c']);
+    expect(await manager.find(Note, { order: { id: 'ASC' } })).toEqual(rows);
+  });
+});
