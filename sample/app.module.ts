@@ -1,0 +1,36 @@
+import { Module } from '@nestjs/common';
+import { ConfigModule, ConfigService } from '@nestjs/config';
+import { TerminusModule } from '@nestjs/terminus';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { optionsFromConfig, postgresStore, SnowflakeModule } from 'nestjs-snowflake-id';
+import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
+import { SnowflakeTypeOrmModule } from 'nestjs-snowflake-id/typeorm';
+import { DataSource } from 'typeorm';
+import { connectAndMigrate, databaseOptions } from './database/data-source.js';
+import { HealthController } from './health.controller.js';
+import { OrdersModule } from './orders/orders.module.js';
+
+@Module({
+  imports: [
+    ConfigModule.forRoot({ isGlobal: true }),
+    TypeOrmModule.forRootAsync({
+      inject: [ConfigService],
+      useFactory: databaseOptions,
+      dataSourceFactory: connectAndMigrate,
+    }),
+    // After TypeOrmModule: global modules shut down in reverse, and the release needs the pool.
+    SnowflakeModule.forRootAsync({
+      inject: [ConfigService, DataSource],
+      useFactory: (config: ConfigService, dataSource: DataSource) => ({
+        ...optionsFromConfig(config),
+        store: postgresStore(dataSource),
+      }),
+    }),
+    SnowflakeTypeOrmModule.register(),
+    TerminusModule,
+    OrdersModule,
+  ],
+  controllers: [HealthController],
+  providers: [SnowflakeHealthIndicator],
+})
+export class AppModule {}

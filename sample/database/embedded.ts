@@ -1,0 +1,18 @@
+import { PGlite } from '@electric-sql/pglite';
+import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
+
+/** PostgreSQL in this process's memory, for the ordinary `pg` driver. It ends with the process. */
+export async function startEmbeddedPostgres(): Promise<{
+  url: string;
+  poolSize: number;
+  extra: object;
+}> {
+  const server = new PGLiteSocketServer({ db: await PGlite.create(), host: '127.0.0.1', port: 0 });
+  await server.start();
+  return {
+    url: `postgres://postgres@${server.getServerConn()}/postgres`,
+    // PGlite has one session, so the pool opens one connection and keeps it.
+    poolSize: 1,
+    extra: { idleTimeoutMillis: 0 },
+  };
+}

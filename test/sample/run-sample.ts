@@ -1,0 +1,31 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+
+export const NEST_CLI = 'node_modules/@nestjs/cli/bin/nest.js';
+
+/** Runs Node with `args`. `ready` resolves to the sample's URL once it has printed its requests. */
+export function runSample(args, env = {}) {
+  const child = spawn(process.execPath, args, {
+    env: { ...process.env, PORT: '0', HOST: '', DATABASE_URL: '', NO_COLOR: '1', ...env },
+  });
+  const closed = once(child, 'close');
+  const sample = {
+    output: '',
+    ready: undefined,
+    async stop(signal = 'SIGTERM') {
+      child.kill(signal);
+      await closed;
+    },
+  };
+  sample.ready = new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        sample.output += chunk;
+        const url = /Listening on (\S+),[^]*\/health\n/.exec(sample.output)?.[1];
+        if (url) resolve(url);
+      });
+    }
+    void closed.then(() => reject(new Error(`The sample ended:\n${sample.output}`)));
+  });
+  return sample;
+}

@@ -1,0 +1,62 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { layouts, postgresStore } from 'nestjs-snowflake-id/core';
+import pg from 'pg';
+import request from 'supertest';
+import { shapeOf } from '../../../lib/layout/shape.js';
+import { nodeScope, readRecord } from '../../../lib/lease/record.js';
+import { NEST_CLI, runSample } from '../../sample/run-sample.js';
+import { startPostgres } from '../../support/servers.js';
+
+let server, pool;
+const samples = [];
+beforeAll(async () => {
+  await promisify(execFile)(process.execPath, [NEST_CLI, 'build']);
+  server = await startPostgres();
+  pool = new pg.Pool({ connectionString: server.url });
+}, 300_000);
+afterAll(async () => {
+  await Promise.all(samples.map((sample) => sample.stop('SIGKILL')));
+  await pool?.end();
+  await server?.stop();
+});
+
+async function startCopy() {
+  const sample = runSample(['sample/dist/main.js'], { DATABASE_URL: server.url });
+  samples.push(sample);
+  const http = request(await sample.ready);
+  const { body } = await http.get('/health').expect(200);
+  return { sample, http, status: body.details.snowflake };
+}
+
+describe('copies of the sample on one database', () => {
+  it('all start at once on an empty database, on distinct nodes, and share their orders', async () => {
+    const copies = await Promise.all(Array.from({ length: 4 }, () => startCopy()));
+    expect(new Set(copies.map(({ status }) => status.node)).size).toBe(4);
+    // Nest would retry a failed migration, and hide a race.
+    for (const { sample } of copies) expect(sample.output).not.toMatch(/ERROR|failed/);
+
+    const order = (http) => http.post('/orders').send({ item: 'Tea', quantity: 1 }).expect(201);
+    const responses = await Promise.all(
+      Array.from({ length: 100 }, (_, i) => order(copies[i % 4].http)),
+    );
+    expect(new Set(responses.map(({ body }) => body.id)).size).toBe(100);
+    await copies[0].http.get(`/orders/${responses[1].body.id}`).expect(200, responses[1].body);
+    await Promise.all(copies.map(({ sample }) => sample.stop()));
+  });
+
+  it.each(['SIGTERM', 'SIGINT'])('release their node on %s', async (signal) => {
+    const { sample, status } = await startCopy();
+    expect(await ceilingOf(status.node)).toBeGreaterThan(Date.now());
+    await sample.stop(signal);
+    expect(await ceilingOf(status.node)).toBeLessThanOrEqual(Date.now());
+    expect(sample.output).not.toMatch(/WARN|ERROR/);
+  });
+});
+
+async function ceilingOf(node) {
+  const scope = nodeScope('default', shapeOf(layouts.twitter));
+  const { values } = await postgresStore(pool).read(scope, String(node));
+  return readRecord(values[node]).ceiling;
+}
