@@ -29,6 +29,9 @@ type Client<T, Ending extends string> = T &
   };
 type Connects = { connect(): Promise<unknown> };
 
+/** Its message is ours and has nothing of the URL, so a password such as "redis" must not blot it. */
+class MissingDriver extends Error {}
+
 const OPENERS: Record<string, (url: string) => Opened> = {
   'postgres:': openPostgres,
   'postgresql:': openPostgres,
@@ -57,6 +60,7 @@ export async function withStore<T>(
     if (result === TIMED_OUT) throw new Error(`no answer within ${DEADLINE_MS / 1000} s.`);
     return result;
   } catch (error) {
+    if (error instanceof MissingDriver) throw error;
     throw new Error(`The store could not be read: ${withoutPasswords(showCause(error), url)}`);
   } finally {
     const closed = Promise.resolve().then(() => opened?.close());
@@ -140,8 +144,8 @@ function loadDriver(...names: string[]): { name: string; driver: unknown } {
     }
     return { name, driver: load(name) };
   }
-  throw new Error(
-    `it needs the package ${names.join(' or ')}, which ${process.cwd()} does not have. Run this in your project, or: npm install ${names[0]}`,
+  throw new MissingDriver(
+    `This store needs the package ${names.join(' or ')}, which ${process.cwd()} does not have. Run this in your project, or: npm install ${names[0]}`,
   );
 }
 

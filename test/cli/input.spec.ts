@@ -27,6 +27,7 @@ describe('a list of IDs', () => {
     ['trailing separators', `id,\n${ID},\n"${OTHER}";"";\n`],
     ['a quoted header', `\n"Order ID"\n${ID}\n${OTHER}\n`],
     ['a camel-case header', `tweetId\n${ID}\n${OTHER}\n`],
+    ['a Markdown fence', ['```text', ID, OTHER, '```'].join('\n')],
     ['a JSON array', `[\n  "${ID}",\n  "${OTHER}"\n]\n`],
     ["psql's frame", `   id   \n--------\n ${ID}\n ${OTHER}\n(2 rows)\n\n`],
     ["mysql's frame", `+----+\n| id |\n+----+\n| ${ID} |\n| ${OTHER} |\n+----+\n`],
@@ -71,6 +72,38 @@ describe('a list of IDs', () => {
     });
     expect(await decode('hello\n')).toMatchObject({ status: 1, ids: [] });
   });
+
+  it('has a title skipped aloud if a header follows it, and refused if none does', async () => {
+    const title = '# Exported: 2026-01-01\nLate orders\n';
+    expect(await decode(`${title}id\n${ID}`)).toEqual({
+      status: 0,
+      ids: [ID],
+      errors: [
+        expect.stringMatching(/^line 1: skipped/),
+        expect.stringMatching(/^line 2: skipped/),
+      ],
+    });
+    expect(await decode(title + ID)).toMatchObject({ status: 1, ids: [ID] });
+  });
+
+  it.each([
+    `user_id,note,id\n7,"a, ""b""",${ID}\n`,
+    `total;Order ID\n12,50;"${ID}";\n`,
+    `+--+--+\n| n | id |\n+--+--+\n| 1 | ${ID} |\n`,
+  ])('is read from the column that its header names in %j', async (input) => {
+    expect(await decode(input)).toEqual({
+      status: 0,
+      ids: [ID],
+      errors: [expect.stringContaining('reading the column')],
+    });
+  });
+
+  it.each([`user_id,order_id\n7,${ID}`, `total,id\n12,50,${ID}`, `total,id\n12`, `total,id\n12,`])(
+    'has no column guessed in %j',
+    async (input) => {
+      expect(await decode(input)).toMatchObject({ status: 1, ids: [] });
+    },
+  );
 
   it('keeps a first base62 ID that is all letters, and reports a damaged one', async () => {
     const flags = ['--encoding', 'base62'];

@@ -80,7 +80,7 @@ describe('nodes', () => {
   });
 
   it('names the driver that the working directory lacks', async () => {
-    const url = `mysql://root@127.0.0.1:${await freePort()}/app`;
+    const url = `mysql://root:mysql@127.0.0.1:${await freePort()}/app`;
     expect(await shell(`nestjs-snowflake-id nodes --store ${url}`)).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(/npm install mysql2\n$/),

@@ -1,17 +1,15 @@
 import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
-import type { Encoding } from '../../layout/encodings.js';
-import type { AnyLayout, DecodedCounter } from '../../layout/layout.js';
+import type { DecodedCounter } from '../../layout/layout.js';
 import type { Shape } from '../../layout/shape.js';
-import { show, showTime } from '../../show.js';
+import { showTime } from '../../show.js';
 import type { Command } from '../command.js';
 import { columns } from '../display/columns.js';
 import { binary, diagramOf } from '../display/diagram.js';
 import { relative } from '../display/quantities.js';
-import { headerIn } from '../input/header.js';
+import { IdList } from '../input/id-list.js';
 import { readIdText, valueIn } from '../input/id-text.js';
 import { linesOf } from '../input/lines.js';
 import { encodingOf, LAYOUT_FLAGS, layoutOf } from '../settings.js';
-import type { Terminal } from '../terminal.js';
 
 type Parts = DecodedCounter<object> & { timestamp?: number };
 
@@ -53,46 +51,25 @@ export const decode: Command = {
         terminal.fail(`${kind} ${number}: ${error.message}`);
       }
     };
+    const decodeInput = async (): Promise<void> => {
+      const list = new IdList(layout, encoding, {
+        value: (text, number) => decodeOne(text, 'line', number),
+        fault: (cause, number) => terminal.fail(`line ${number}: ${cause}`),
+        note: (message) => terminal.note(message),
+      });
+      await terminal.flush();
+      for await (const lines of linesOf(terminal.input)) {
+        for (const line of lines) list.add(line);
+        await terminal.flush();
+      }
+      list.end();
+    };
     for (const [i, operand] of (operands.length > 0 ? operands : ['-']).entries()) {
-      if (operand === '-') await decodeInput(terminal, layout, encoding, decodeOne);
+      if (operand === '-') await decodeInput();
       else decodeOne(valueIn(operand) || operand.trim(), 'argument', i + 1);
     }
   },
 };
-
-async function decodeInput(
-  terminal: Terminal,
-  layout: AnyLayout,
-  encoding: Encoding | undefined,
-  decodeOne: (text: string, kind: string, number: number) => void,
-): Promise<void> {
-  let isFirst = true;
-  let hasValues = false;
-  // A word is a header only if something follows it. Alone, it is a bad ID.
-  let doubtful: { value: string; number: number } | undefined;
-  for await (const lines of linesOf(terminal.input)) {
-    for (const { number, text } of lines) {
-      const value = text === undefined ? undefined : valueIn(text);
-      if (value === '') continue;
-      const header = isFirst && value && headerIn(value, layout, encoding);
-      isFirst = false;
-      if (header) {
-        if (header === 'likely') doubtful = { value, number };
-        continue;
-      }
-      if (doubtful && !hasValues) {
-        terminal.note(`line ${doubtful.number}: skipped ${show(doubtful.value)} as a header.`);
-      }
-      hasValues = true;
-      if (value) decodeOne(value, 'line', number);
-      else terminal.fail(`line ${number}: it is far too long for an ID. Give one ID per line.`);
-    }
-    await terminal.flush();
-  }
-  if (hasValues) return;
-  if (doubtful) decodeOne(doubtful.value, 'line', doubtful.number);
-  else terminal.note('Standard input had no IDs.');
-}
 
 function describer(shape: Shape, hasColour: boolean): (parts: Parts) => string {
   const draw = diagramOf(shape, hasColour);

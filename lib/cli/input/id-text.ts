@@ -7,8 +7,8 @@ import { show } from '../../show.js';
 import { tidy } from '../../typed-text.js';
 import { mayHoldPassword } from '../passwords.js';
 
-/** What surrounds the values when psql, mysql, PowerShell, Excel or JSON writes a list. */
-const FRAME = /^(?:[+|]?--[-+| ]*|\(\d+ rows?\)|\[\]?|\]|sep=)$/;
+/** What surrounds the values when psql, mysql, PowerShell, Excel, JSON or Markdown writes a list. */
+const FRAME = /^(?:[+|]?--[-+| ]*|\(\d+ rows?\)|\[\]?|\]|"?sep=.?"?|```[a-z]*)$/;
 const SCIENTIFIC = /^\d+(?:[.,]\d+e[+-]?|e\+)\d+$/i;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const URN = /^(.{1,64})\.\d{8,10}\.[\da-z]+$/i;
@@ -26,8 +26,7 @@ export function valueIn(line: string): string {
   }
   const cell = line.slice(start, end).replace(/^[“‘](.*)[”’]$/, '$1');
   // ="123" and '123 are how a spreadsheet is told to keep every digit.
-  const value = tidy(cell).replace(/^="+(\w+)"+$|^'(\w+)$/, '$1$2');
-  return FRAME.test(value) ? '' : value;
+  return FRAME.test(cell) ? '' : tidy(cell).replace(/^="+(\w+)"+$|^'(\w+)$/, '$1$2');
 }
 
 /**
@@ -71,6 +70,12 @@ function explain(error: Error, text: string, layout: AnyLayout, used?: Encoding)
     return invalidId(
       text,
       'its digits are grouped, so a spreadsheet may have rounded it. Export it again, with the column as text',
+    );
+  }
+  if (/^\d+[.,]0+$/.test(text)) {
+    return invalidId(
+      text,
+      'it was kept as a floating-point number, which may have rounded it. Export it again, with the column as text',
     );
   }
   if (/[,;|\t]|\d{6} +\d{6}/.test(text)) {
