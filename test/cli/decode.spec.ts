@@ -83,6 +83,7 @@ describe('decode', () => {
     ['1,82395E+18', 'a spreadsheet has rounded it'],
     ['1,541,815,603,606,040,000', 'a spreadsheet may have rounded it'],
     [`${ID}.0`, 'a floating-point number'],
+    ['ids.csv', 'decode < FILE'],
     [`${ID},42`, 'several values'],
     [`${ID} ${ID}`, 'several values'],
     ['-12', 'it is negative'],

@@ -81,6 +81,9 @@ function explain(error: Error, text: string, layout: AnyLayout, used?: Encoding)
   if (/[,;|\t]|\d{6} +\d{6}/.test(text)) {
     return invalidId(text, 'it has several values. Give one ID per line, as "cut -d, -f1" does');
   }
+  if (/\.(?:txt|csv|tsv|json|log)$/i.test(text)) {
+    return invalidId(text, 'it looks like a file. To read one, use "decode < FILE"');
+  }
   if (used === 'uuid' && layout.bits !== 128) {
     return invalidId(text, `a uuid has 128 bits, but layout "${layout.name}" has ${layout.bits}`);
   }

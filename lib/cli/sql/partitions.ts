@@ -1,4 +1,5 @@
 import { SnowflakeConfigError } from '../../errors.js';
+import { MAX_TIME } from '../../layout/instant.js';
 import { boundAt } from '../../layout/range.js';
 import type { Shape } from '../../layout/shape.js';
 import { showTime } from '../../show.js';
@@ -22,7 +23,7 @@ export function periodsOf(shape: Shape, from: number, to: number, by: 'day' | 'm
       `--to (${showTime(to)}) must be after --from (${showTime(from)}), since it is not included.`,
     );
   }
-  const cursor = new Date(Math.floor(from));
+  const cursor = new Date(Math.min(Math.floor(from), MAX_TIME));
   cursor.setUTCHours(0, 0, 0, 0);
   if (by === 'month') cursor.setUTCDate(1);
   const periods: Period[] = [];
