@@ -116,6 +116,20 @@ describe('the store', () => {
     expect(layouts.twitter.decode(ids.at(-1)).timestamp).toBeGreaterThan(back - 5 * durationMs);
   });
 
+  it('makes it degraded when the record of a fixed node is damaged', async () => {
+    const store = switchableStore();
+    const { details } = await start(
+      SnowflakeModule.forRoot({ node: 1, store, lease: { durationMs: 600 } }),
+    );
+    await eventually(async () => {
+      const { values } = await store.read('nodes:0:default', '1');
+      expect(await store.compareAndSet('nodes:0:default', '1', values[1], 'rubbish')).toBe(true);
+    });
+    await eventually(async () =>
+      expect(await details(200)).toMatchObject({ status: 'degraded', lease: { state: 'lost' } }),
+    );
+  });
+
   it('makes it degraded when their clocks disagree', async () => {
     let aheadMs = 0;
     const options = { store: switchableStore(), lease: { durationMs: 3000 } };
