@@ -2,7 +2,8 @@ const common = {
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['ts-jest', { useESM: true }] },
-  modulePathIgnorePatterns: ['<rootDir>/dist', '<rootDir>/recipes'],
+  // Applications with a package.json of their own run their own tests.
+  modulePathIgnorePatterns: ['<rootDir>/dist', '<rootDir>/recipes', '<rootDir>/test/package/apps'],
   moduleNameMapper: {
     '^nestjs-snowflake-id$': '<rootDir>/lib/index.ts',
     '^nestjs-snowflake-id/core$': '<rootDir>/lib/core.ts',
@@ -28,6 +29,7 @@ export default {
       ...common,
       displayName: name,
       testMatch: [`<rootDir>/test/${name}/**/*.spec.ts`],
+      globalSetup: name === 'servers' ? undefined : '<rootDir>/test/support/pack.js',
     })),
   ],
 };
