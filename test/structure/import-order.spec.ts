@@ -1,0 +1,40 @@
+import { describe, expect, it } from '@jest/globals';
+import { sourceFiles, sourceImports } from './imports.js';
+
+/** A part of lib/ may import from itself, and from the rows below its own. */
+const ORDER = [
+  /^lib\/(integrations\/[^/]+|testing)\//,
+  /^lib\/index\b/,
+  /^lib\/nest\//,
+  /^lib\/cli\//,
+  /^lib\/core\b/,
+  /^lib\/config\//,
+  /^lib\/stores\//,
+  /^lib\/generator\//,
+  /^lib\/lease\//,
+  /^lib\/layout\//,
+  /^lib\/(?=[^/]+$)/,
+];
+
+const rowOf = (path: string) => ORDER.findIndex((row) => row.test(path));
+const partOf = (path: string) => ORDER[rowOf(path)]?.exec(path)?.[0];
+
+describe('the folders of lib/', () => {
+  it('each have a place in the order', () => {
+    expect(sourceFiles).toContain('lib/layout/layout.ts');
+    expect(sourceFiles.filter((file) => rowOf(file) === -1)).toEqual([]);
+  });
+
+  it('import only down the order', () => {
+    const crossing = sourceImports.filter(
+      ({ from, to, isLocal }) => isLocal && partOf(from) !== partOf(to),
+    );
+    expect(crossing).not.toEqual([]);
+    expect(crossing.filter(({ from, to }) => rowOf(to) <= rowOf(from))).toEqual([]);
+  });
+
+  it('import nothing but Node below lib/nest/', () => {
+    const packages = sourceImports.filter(({ to, isLocal }) => !isLocal && !to.startsWith('node:'));
+    expect(packages.filter(({ from }) => rowOf(from) > rowOf('lib/nest/'))).toEqual([]);
+  });
+});
