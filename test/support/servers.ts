@@ -47,10 +47,12 @@ export async function startPostgres(extraArgs: string[] = []): Promise<Server> {
   const data = join(home.folder, 'data');
   const flags = ['--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C'];
   await run(initdb, [...flags, '--no-sync', data], home.options);
+  // Shared memory inside the folder: a killed server would leave it behind in /dev/shm.
+  const settings = ['-k', '', '-c', 'dynamic_shared_memory_type=mmap', ...extraArgs];
   return launch({
     home,
     program: findProgram('postgres', 'postgresql'),
-    args: (port) => ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, '-k', '', ...extraArgs],
+    args: (port) => ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, ...settings],
     url: (port) => `postgres://postgres@127.0.0.1:${port}/postgres`,
     ready: /ready to accept connections/,
     // Every backend dies at once with no checkpoint. SIGKILL would reach the postmaster alone.
