@@ -11,7 +11,7 @@ export interface Reads {
 
 export type DriverReads = Partial<Record<NumericKind, Reads>>;
 
-// mysql2 without bigNumberStrings gives a number whenever its digits happen to print the same,
+// Without bigNumberStrings, mysql2 3.9 gives a number whenever its digits happen to print the same,
 // as those of the last sample do.
 const SAMPLES = ['1', '9007199254740993', '9000000000000000000'];
 
