@@ -9,23 +9,25 @@ export function runSample(args, env = {}) {
     env: { ...process.env, PORT: '0', HOST: '', DATABASE_URL: '', NO_COLOR: '1', ...env },
   });
   const closed = once(child, 'close');
-  const sample = {
-    output: '',
-    ready: undefined,
+  let output = '';
+  const ready = new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        output += chunk;
+        const url = /Listening on (\S+),[^]*\/health\n/.exec(output)?.[1];
+        if (url) resolve(url);
+      });
+    }
+    void closed.then(() => reject(new Error(`The sample ended:\n${output}`)));
+  });
+  return {
+    ready,
+    get output() {
+      return output;
+    },
     async stop(signal = 'SIGTERM') {
       child.kill(signal);
       await closed;
     },
   };
-  sample.ready = new Promise((resolve, reject) => {
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.on('data', (chunk) => {
-        sample.output += chunk;
-        const url = /Listening on (\S+),[^]*\/health\n/.exec(sample.output)?.[1];
-        if (url) resolve(url);
-      });
-    }
-    void closed.then(() => reject(new Error(`The sample ended:\n${sample.output}`)));
-  });
-  return sample;
 }
