@@ -1,11 +1,15 @@
 import { ValidationPipe } from '@nestjs/common';
-import { ConfigService } from '@nestjs/config';
 import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
 import { AppModule } from './app.module.js';
 import { OrdersService } from './orders/orders.service.js';
 import { requestsToTry } from './requests-to-try.js';
+
+const port = Number(process.env.PORT || 3000);
+if (!Number.isInteger(port) || port < 0 || port > 65535) {
+  throw new Error(`PORT is "${process.env.PORT}", but must be a whole number from 0 to 65535.`);
+}
 
 const app = await NestFactory.create<NestExpressApplication>(AppModule, { bodyParser: false });
 // An order is small, and JSON nested thousands deep would overflow the validator's stack.
@@ -24,6 +28,5 @@ app.enableShutdownHooks();
 const openApi = new DocumentBuilder().setTitle('Orders').build();
 SwaggerModule.setup('docs', app, () => SwaggerModule.createDocument(app, openApi));
 
-const config = app.get(ConfigService);
-await app.listen(Number(config.get('PORT') || 3000), config.get<string>('HOST') || '127.0.0.1');
+await app.listen(port, process.env.HOST || '127.0.0.1');
 console.log(await requestsToTry(await app.getUrl(), app.get(OrdersService)));

@@ -22,6 +22,11 @@ describe('the sample, started by the Nest CLI with no set-up', () => {
     expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   });
 
+  it('refuses a PORT that is no port', async () => {
+    const { ready } = runSample(['sample/dist/main.js'], { PORT: 'abc' });
+    await expect(ready).rejects.toThrow('PORT is "abc"');
+  });
+
   it('answers each request that it printed', async () => {
     const printed = [
       ...sample.output.matchAll(/curl '?([^\s']+)'?(?: -H '(.+): (.+)' -d '(.+)')?$/gm),
