@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { Consumer, INSTALL_LIMIT_MS } from '../support/consumer.js';
@@ -27,13 +27,25 @@ const listCopiedExports = `
     console.log(JSON.stringify(found));
   })();`;
 
-/** The lowest version of each peer, in the first (0) or the last (-1) alternative of its range. */
-function oldestPeers(alternative: number): Record<string, string> {
-  const peers = Object.entries(manifest.peerDependencies).map(([name, range]) => {
-    const lowest = /[\d.]+/.exec(range.split('||').at(alternative)!)![0];
-    return [name, `${lowest}.0.0`.split('.', 3).join('.')];
-  });
-  return Object.fromEntries(peers);
+/** The oldest release of each peer, in the first (0) or the last (-1) alternative of its range. */
+async function oldestPeers(app: Consumer, alternative: number): Promise<string[]> {
+  const peers = manifest.peerDependencies;
+  const nest = peers['@nestjs/core'];
+  const ranges = { ...peers, '@nestjs/platform-express': nest, '@nestjs/testing': nest };
+  return Promise.all(
+    Object.entries(ranges).map(async ([name, range]) => {
+      const wanted = `${name}@${range.split('||').at(alternative)!.trim()}`;
+      const listed = await app.run('npm', [
+        'view',
+        wanted,
+        'version',
+        '--json',
+        '--loglevel=error',
+      ]);
+      const versions: string[] = [JSON.parse(listed)].flat();
+      return `${name}@${versions.sort(new Intl.Collator('en', { numeric: true }).compare)[0]}`;
+    }),
+  );
 }
 
 let postgres: Server;
@@ -80,7 +92,9 @@ describe.each([
 
     it('passes its Jest tests, which use every entry point', async () => {
       const env = { APP: name, DATABASE_URL: postgres.url, TCP_PORT: `${await freePort()}` };
-      expect(await app.run('npm', ['test'], env)).toMatch(/Test Suites: 2 passed, 2 total/);
+      // A failed test leaves its connections open.
+      const output = await app.run('npm', ['test', '--', '--forceExit'], env);
+      expect(output).toMatch(/Test Suites: 2 passed, 2 total/);
     });
   }
 
@@ -102,17 +116,10 @@ describe.each([
   });
 
   describe('on the oldest peers that the ranges allow', () => {
-    const peers = oldestPeers(alternative);
-    peers['@nestjs/testing'] = peers['@nestjs/platform-express'] = peers['@nestjs/core'];
-
     beforeAll(async () => {
-      const wanted = Object.entries(peers).map((peer) => peer.join('@'));
+      const peers = await oldestPeers(app, alternative);
       // The peers' demands on each other are not ours to test.
-      await app.run('npm', ['install', '--ignore-scripts', '--legacy-peer-deps', ...wanted]);
-      for (const [peer, version] of Object.entries(peers)) {
-        const installed = join(app.folder, 'node_modules', peer, 'package.json');
-        expect(JSON.parse(readFileSync(installed, 'utf8'))).toMatchObject({ version });
-      }
+      await app.run('npm', ['install', '--ignore-scripts', '--legacy-peer-deps', ...peers]);
     });
 
     itWorks();

@@ -20,7 +20,8 @@ const isolated = {
     .filter((folder) => !folder.endsWith(join('node_modules', '.bin')))
     .join(delimiter),
   NODE_PATH: '',
-  FORCE_COLOR: '0',
+  FORCE_COLOR: undefined,
+  NO_COLOR: '1',
   SCARF_ANALYTICS: 'false',
   npm_config_audit: 'false',
   npm_config_fund: 'false',

@@ -42,7 +42,7 @@ it('gives IDs of a fixed time in the testing module', async () => {
   const app = await Test.createTestingModule({ imports }).compile();
   const snowflake = app.get(SnowflakeService);
 
-  expect(snowflake.decode(snowflake.nextId()).date).toEqual(now);
+  expect(snowflake.decode(snowflake.nextId())).toMatchObject({ date: now });
   await app.close();
 });
 
