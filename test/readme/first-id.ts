@@ -12,7 +12,7 @@ export class OrdersController {
 
   @Post()
   create(@SnowflakeId() id: string) {
-    return { id }; // {"id":"2136452378792787968"}, or call this.snowflake.nextId() anywhere
+    return { id }; // {"id":"2136467043036172288"}, or call this.snowflake.nextId() anywhere
   }
 
   @Get(':id')
