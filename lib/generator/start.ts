@@ -1,4 +1,5 @@
 import { LayoutExpiredError } from '../errors.js';
+import { YEAR_MS } from '../layout/instant.js';
 import { versionSortingAbove } from '../layout/range.js';
 import { connect } from '../lease/connect.js';
 import { Lease } from '../lease/lease.js';
@@ -9,8 +10,6 @@ import { CounterSource } from './counter-source.js';
 import type { IdSource } from './generator.js';
 import { newCursor } from './sequencer.js';
 import type { Settings } from './settings.js';
-
-export const YEAR_MS = 365 * 86_400_000;
 
 /** The source that `settings` call for, ready for its first ID. */
 export async function startSource(settings: Settings): Promise<IdSource> {

@@ -8,6 +8,7 @@ export type Instant = Date | number | string;
 
 /** The last moment that a `Date` can hold. */
 export const MAX_TIME = 8.64e15;
+export const YEAR_MS = 365 * 86_400_000;
 
 /** As Unix ms, a smaller number is before March 1973: far more likely seconds, or a bare year. */
 const LEAST_PLAUSIBLE_MS = 1e11;

@@ -1,20 +1,11 @@
-import {
-  Inject,
-  Injectable,
-  Optional,
-  ServiceUnavailableException,
-  type PipeTransform,
-  type Type,
-} from '@nestjs/common';
-import { ClockRegressionError, SequenceExhaustedError, SnowflakeError } from '../errors.js';
-import { loggerFor } from './event-hub.js';
+import { Inject, Injectable, Optional, type PipeTransform, type Type } from '@nestjs/common';
+import { ClockRegressionError, SequenceExhaustedError } from '../errors.js';
 import { missingGenerator } from './generator-name.js';
 import type { IdType } from './id-type.js';
+import { PATIENCE_MS, Refusals } from './refusals.js';
 import { SnowflakeService } from './snowflake.service.js';
 import { getSnowflakeToken } from './snowflake.token.js';
 
-/** How long a request waits for an ID: enough for a tick of one second, or for a renewal. */
-const PATIENCE_MS = 2000;
 /** How often a request on a leased node goes by way of the async call. */
 const LEASE_CHECK_MS = 1000;
 
@@ -27,7 +18,7 @@ export function newIdPipe(user: string, name: string, as: IdType): Type<PipeTran
   class NewIdPipe extends RequestIds {
     constructor(@Optional() @Inject(getSnowflakeToken(name)) snowflake?: SnowflakeService) {
       if (!snowflake) throw missingGenerator(user, name);
-      super(snowflake, user, name, as);
+      super(snowflake, new Refusals(user, name), as);
     }
   }
   return NewIdPipe;
@@ -36,12 +27,10 @@ export function newIdPipe(user: string, name: string, as: IdType): Type<PipeTran
 class RequestIds implements PipeTransform {
   private readonly leased: boolean;
   private leaseCheckedAt = -Infinity;
-  private loggedCode: string | undefined;
 
   constructor(
     private readonly snowflake: SnowflakeService,
-    private readonly user: string,
-    private readonly name: string,
+    private readonly refusals: Refusals,
     private readonly as: IdType,
   ) {
     // A test's stand-in for the service may have no more than nextId.
@@ -60,13 +49,13 @@ class RequestIds implements PipeTransform {
       const mayPass =
         error instanceof SequenceExhaustedError || error instanceof ClockRegressionError;
       if (mayPass) return this.waitForId();
-      throw this.unavailable(error);
+      throw this.refusals.of(error);
     }
   }
 
   private takeId(): string | bigint {
     const id = this.as === 'bigint' ? this.snowflake.nextBigInt() : this.snowflake.nextId();
-    this.loggedCode = undefined;
+    this.refusals.end();
     return id;
   }
 
@@ -81,23 +70,10 @@ class RequestIds implements PipeTransform {
         throw error;
       });
       this.leaseCheckedAt = Date.now();
-      this.loggedCode = undefined;
+      this.refusals.end();
       return this.as === 'bigint' ? BigInt(id) : id;
     } catch (error) {
-      throw this.unavailable(error);
+      throw this.refusals.of(error);
     }
-  }
-
-  /** Nest does not log an HTTP exception, and the caller is not told the cause. So it is logged here. */
-  private unavailable(error: unknown): unknown {
-    if (!(error instanceof SnowflakeError)) return error;
-    if (error.code !== this.loggedCode) {
-      this.loggedCode = error.code;
-      loggerFor(this.name).error(`${this.user} is refusing requests. ${error.message}`);
-    }
-    return new ServiceUnavailableException('No ID can be issued at the moment.', {
-      cause: error,
-      description: 'Service Unavailable',
-    });
   }
 }

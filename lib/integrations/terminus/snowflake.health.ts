@@ -2,7 +2,7 @@ import { Inject, Injectable, Optional } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { HealthIndicatorService, type HealthIndicatorResult } from '@nestjs/terminus';
 import type { GeneratorStatus } from '../../generator/generator.js';
-import { YEAR_MS } from '../../generator/start.js';
+import { YEAR_MS } from '../../layout/instant.js';
 import {
   DEFAULT_NAME,
   findGenerator,

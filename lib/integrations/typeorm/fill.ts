@@ -2,12 +2,14 @@ import type { ObjectLiteral } from 'typeorm';
 import type { SnowflakeGenerator } from '../../generator/generator.js';
 import { readId } from '../../layout/id.js';
 import type { IdType } from '../../nest/id-type.js';
+import { PATIENCE_MS, type Refusals } from '../../nest/refusals.js';
 import type { ColumnMetadata } from './id-columns.js';
 
 /** A column that has passed its checks, and where its IDs come from. */
 export interface Fill {
   readonly column: ColumnMetadata;
-  readonly generator: Pick<SnowflakeGenerator, 'nextIdAsync'>;
+  readonly generator: Pick<SnowflakeGenerator, 'nextId' | 'nextIdAsync' | 'status'>;
+  readonly refusals: Refusals;
   readonly as: IdType;
 }
 
@@ -15,17 +17,37 @@ export interface Fill {
  * Gives `row` an ID unless it has one. The async call waits where a sync one would throw, and is
  * served first come first served, so the rows of one insert get their IDs in order.
  */
-export async function fillRow(row: ObjectLiteral, { column, generator, as }: Fill): Promise<void> {
+export async function fillRow(row: ObjectLiteral, fill: Fill): Promise<void> {
+  const { column, as } = fill;
   const given: unknown = column.getEntityValue(row);
   // A number this large has already lost digits, and would be stored as some other ID.
   if (typeof given === 'number') readId(given);
   if (!isMissing(given)) return;
 
   unshareEmbedded(row, column);
-  const id = await generator.nextIdAsync();
+  const id = await nextId(fill);
   // An async listener or subscriber may have set one meanwhile.
   if (isMissing(column.getEntityValue(row))) {
     column.setEntityValue(row, as === 'bigint' ? BigInt(id) : id);
+  }
+}
+
+/** Waits for ticks however many rows are ahead, but not for long if no ID can be issued at all. */
+async function nextId({ generator, refusals }: Fill): Promise<string> {
+  const patience = new AbortController();
+  const timer = setInterval(() => generator.status().canIssue || patience.abort(), PATIENCE_MS);
+  try {
+    const id = await generator.nextIdAsync({ signal: patience.signal }).catch((error: unknown) => {
+      // An abort does not say what is wrong. The sync call does.
+      if (patience.signal.aborted) return generator.nextId();
+      throw error;
+    });
+    refusals.end();
+    return id;
+  } catch (error) {
+    throw refusals.of(error);
+  } finally {
+    clearInterval(timer);
   }
 }
 

@@ -1,6 +1,7 @@
 import type { DataSource, EntityMetadata, ValueTransformer } from 'typeorm';
 import type { IdType } from '../../nest/id-type.js';
 import type { SnowflakeService } from '../../nest/index.js';
+import { Refusals } from '../../nest/refusals.js';
 import type { Problems } from '../../problems.js';
 import { whyNotExact, whyNotInserted } from './column-check.js';
 import { dialectOf } from './dialect.js';
@@ -36,7 +37,7 @@ export function planFills(
       whyNotInserted(column) ??
       (storage && whyNotExact(column, as, generator.layout, storage, readsOf(storage, reads)));
     if (fault) problems.add(`${label} ${fault}`);
-    else fills.push({ column, generator, as });
+    else fills.push({ column, generator, as, refusals: new Refusals(label, generatorName) });
   }
   return fills;
 }

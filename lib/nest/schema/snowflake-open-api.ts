@@ -1,4 +1,5 @@
 import { widthOf } from '../../layout/decode.js';
+import { YEAR_MS } from '../../layout/instant.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
 import { shapeOf, type Shape } from '../../layout/shape.js';
@@ -14,8 +15,6 @@ export interface SnowflakeOpenApiOptions {
 
 type IdSchema = { type: 'string'; pattern: string; example: string };
 type ListSchema = { type: 'array'; items: IdSchema };
-
-const YEAR_MS = 365 * 24 * 3600 * 1000;
 
 /**
  * Describes an ID to Swagger as a string with a pattern and an example, so that no generated client

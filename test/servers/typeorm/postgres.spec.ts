@@ -127,7 +127,10 @@ describe('a store on the same data source, with one connection', () => {
     const layout = defineLayout({ name: 'counter', fields: [{ name: 'sequence', bits: 10 }] });
     const { manager, snowflake } = await startLeased({ layout, lease: { durationMs: 1200 } });
     const rows = () => Array.from({ length: 200 }, () => ({}));
-    await expect(manager.save(Order, rows())).rejects.toThrow(LeaseError);
+    await expect(manager.save(Order, rows())).rejects.toMatchObject({
+      status: 503,
+      cause: expect.any(LeaseError),
+    });
     while (snowflake.status().lease.state !== 'held') await setTimeout(50);
     await manager.insert(Order, rows());
     expect(await manager.count(Order)).toBe(200);
