@@ -127,7 +127,10 @@ describe('SnowflakeTypeOrmModule', () => {
     let now = Date.now();
     const { manager } = await start(SQLJS, [Order], { clock: () => now });
     now = layouts.twitter.expiresAt.getTime();
-    await expect(manager.save(Order, [{}, {}])).rejects.toThrow(/ran out of timestamps/);
+    await expect(manager.save(Order, [{}, {}])).rejects.toMatchObject({
+      status: 503,
+      cause: { code: 'SNOWFLAKE_LAYOUT_EXPIRED' },
+    });
     expect(await manager.count(Order)).toBe(0);
   });
 });
