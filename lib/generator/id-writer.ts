@@ -19,9 +19,9 @@ export class IdWriter {
   private textTick = NaN;
   private textSequence = 0;
 
-  private lastBigInt = 0n;
+  /** The first ID of the last tick that was asked for as a bigint. */
+  private firstOfTick = 0n;
   private bigTick = NaN;
-  private bigSequence = 0;
 
   constructor(shape: Shape, node: number) {
     this.origin = shape.pack(0, node, 0);
@@ -32,28 +32,36 @@ export class IdWriter {
   }
 
   text(tick: number, sequence: number): string {
+    const { digits } = this;
+    const follows = tick === this.textTick && sequence === this.textSequence + 1;
+    if (follows && this.sequenceStep === 1 && digits[digits.length - 1] < ZERO + 9) {
+      this.textSequence = sequence;
+      digits[digits.length - 1]++;
+      return flat(digits);
+    }
+    return this.textAfterCarry(tick, sequence);
+  }
+
+  bigInt(tick: number, sequence: number): bigint {
+    if (tick !== this.bigTick) {
+      this.bigTick = tick;
+      this.firstOfTick = this.origin + BigInt(tick) * this.bigTickStep;
+    }
+    return this.firstOfTick + BigInt(sequence) * this.bigSequenceStep;
+  }
+
+  /** For when more than the last digit changes. */
+  private textAfterCarry(tick: number, sequence: number): string {
     const difference =
       (tick - this.textTick) * this.tickStep + (sequence - this.textSequence) * this.sequenceStep;
     this.textTick = tick;
     this.textSequence = sequence;
     if (difference >= 0 && difference < 2 ** 52 && this.add(difference)) return flat(this.digits);
 
-    const text = String(this.pack(tick, sequence));
+    const text = String(this.bigInt(tick, sequence));
     this.digits.length = 0;
     for (let i = 0; i < text.length; i++) this.digits.push(text.charCodeAt(i));
     return text;
-  }
-
-  bigInt(tick: number, sequence: number): bigint {
-    const follows = tick === this.bigTick && sequence === this.bigSequence + 1;
-    this.bigTick = tick;
-    this.bigSequence = sequence;
-    this.lastBigInt = follows ? this.lastBigInt + this.bigSequenceStep : this.pack(tick, sequence);
-    return this.lastBigInt;
-  }
-
-  private pack(tick: number, sequence: number): bigint {
-    return this.origin + BigInt(tick) * this.bigTickStep + BigInt(sequence) * this.bigSequenceStep;
   }
 
   /** Adds as one does on paper, from the right. False if the sum needs another digit. */

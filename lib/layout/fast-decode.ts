@@ -1,39 +1,10 @@
 import { MAX_TIME } from './instant.js';
 import type { DecodedSnowflake } from './layout.js';
-import { countValues, type PlacedField, type Shape } from './shape.js';
+import type { Shape } from './shape.js';
 
 const ZERO = 48;
 /** 10 ** 18, in wrapping 32-bit arithmetic. */
 const QUINTILLION = Math.imul(1e9, 1e9);
-
-/** Cuts one field out of an ID that is held as two 32-bit halves. */
-class Cut {
-  readonly name: string;
-  readonly constant: number | undefined;
-  /** What one step of this field adds to the packed node. */
-  readonly nodeWeight: number;
-  private readonly shift: number;
-  private readonly highMask: number;
-  private readonly lowMask: number;
-  private readonly scale: number;
-
-  constructor(field: PlacedField, { nodeFields }: Shape) {
-    const mask = ((1n << BigInt(field.bits)) - 1n) << BigInt(field.shift);
-    const below = nodeFields.filter(({ shift }) => shift < field.shift);
-    this.name = field.name;
-    this.constant = field.value;
-    this.nodeWeight = nodeFields.includes(field) ? countValues(below) : 0;
-    this.shift = field.shift;
-    this.highMask = Number(mask >> 32n) | 0;
-    this.lowMask = Number(BigInt.asIntN(32, mask));
-    this.scale = 2 ** -field.shift;
-  }
-
-  of(high: number, low: number): number {
-    if (this.highMask === 0) return (low & this.lowMask) >>> this.shift;
-    return (((high & this.highMask) >>> 0) * 2 ** 32 + ((low & this.lowMask) >>> 0)) * this.scale;
-  }
-}
 
 /** The value of the nine characters before `end`, or of as many as there are; -1 unless all are digits. */
 function nineDigits(text: string, end: number): number {
@@ -47,20 +18,34 @@ function nineDigits(text: string, end: number): number {
 }
 
 /**
- * A decoder without BigInt for the common case: decimal text of the current version of a layout
- * with a timestamp and at most 64 bits. For all else, valid or not, it returns `undefined` and
- * leaves the answer to the plain `decode`.
+ * A decoder without BigInt for the common case: decimal text of a layout that has at most 64 bits,
+ * the timestamp on top, and all other fields in the low 30. For all else, valid or not, it returns
+ * `undefined` and leaves the answer to the plain `decode`.
  */
 export function fastDecoder(shape: Shape): (text: unknown) => DecodedSnowflake | undefined {
-  if (!shape.timestamp || shape.timestamp.bits > 53 || shape.bits > 64) return () => undefined;
-  const { epoch, tickMs } = shape;
-  const tick = new Cut(shape.timestamp, shape);
-  const sequence = new Cut(shape.sequence, shape);
-  const constants = shape.constants.map((field) => new Cut(field, shape));
-  const [first, second, ...rest] = shape.fields
-    .filter((field) => field !== shape.timestamp && field !== shape.sequence)
-    .map((field) => new Cut(field, shape));
-  const limit = 2 ** shape.bits;
+  const { timestamp: top, epoch, tickMs } = shape;
+  if (top !== shape.fields[0] || top.shift > 30 || top.bits > 52 || shape.bits > 64) {
+    return () => undefined;
+  }
+  const tickShift = top.shift;
+  const ticksPerHigh = 2 ** (32 - tickShift);
+  const lastTick = Math.min(2 ** top.bits - 1, shape.tickAt(MAX_TIME));
+  const sequenceShift = shape.sequence.shift;
+  const sequenceMask = (1 << shape.sequence.bits) - 1;
+  const constantMask = shape.constants.reduce(
+    (mask, { bits, shift }) => mask | (((1 << bits) - 1) << shift),
+    0,
+  );
+  const constantBits = Number(shape.pack(0, 0, 0));
+  const named = shape.fields
+    .filter((field) => field !== top && field !== shape.sequence)
+    .map(({ name, bits, shift, value }) => ({
+      name,
+      bits,
+      shift,
+      mask: (1 << bits) - 1,
+      isNode: value === undefined,
+    }));
 
   return (text) => {
     if (typeof text !== 'string' || text.length === 0 || text.length > 20) return undefined;
@@ -73,23 +58,22 @@ export function fastDecoder(shape: Shape): (text: unknown) => DecodedSnowflake |
     // is off by some thousands at most, far too little to disturb the high half once it is rounded.
     const low = (Math.imul(quintillions, QUINTILLION) + Math.imul(billions, 1e9) + units) >>> 0;
     const high = Math.floor((quintillions * 1e18 + billions * 1e9 + units - low) * 2 ** -32 + 0.5);
-    if (high * 2 ** 32 >= limit || low >= limit) return undefined;
+    const tick = high * ticksPerHigh + (low >>> tickShift);
+    if (tick > lastTick || (low & constantMask) !== constantBits) return undefined;
 
-    for (let i = 0; i < constants.length; i++) {
-      if (constants[i].of(high, low) !== constants[i].constant) return undefined;
-    }
-    // V8 is five times faster at a store that always has the same key, so two get a line each.
     const fields: Record<string, number> = {};
     let node = 0;
-    if (first !== undefined) node += (fields[first.name] = first.of(high, low)) * first.nodeWeight;
-    if (second !== undefined)
-      node += (fields[second.name] = second.of(high, low)) * second.nodeWeight;
-    for (let i = 0; i < rest.length; i++) {
-      node += (fields[rest[i].name] = rest[i].of(high, low)) * rest[i].nodeWeight;
+    for (let i = 0; i < named.length; i++) {
+      const { name, bits, shift, mask, isNode } = named[i];
+      const value = (low >> shift) & mask;
+      if (isNode) node = (node << bits) | value;
+      // The branches do the same, but V8 is five times faster at a store that always has one key.
+      if (i === 0) fields[name] = value;
+      else if (i === 1) fields[name] = value;
+      else fields[name] = value;
     }
-    const timestamp = epoch + tick.of(high, low) * tickMs;
-    if (timestamp > MAX_TIME) return undefined;
-    const date = new Date(timestamp);
-    return { id: text, timestamp, date, node, sequence: sequence.of(high, low), fields };
+    const timestamp = epoch + tick * tickMs;
+    const sequence = (low >> sequenceShift) & sequenceMask;
+    return { id: text, timestamp, date: new Date(timestamp), node, sequence, fields };
   };
 }
