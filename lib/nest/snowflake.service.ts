@@ -18,6 +18,9 @@ interface Parts extends Started {
   readonly moduleRef: ModuleRef;
 }
 
+/** `app.get(SnowflakeService)` infers `AnyLayout`, which must mean what the default does. */
+type Known<L extends AnyLayout> = AnyLayout extends L ? Layout : L;
+
 /** The key of a service's clock, by which the health indicator tells how near the layout's end is. */
 export const CLOCK = Symbol('clock');
 
@@ -35,16 +38,17 @@ export const CLOCK = Symbol('clock');
  * }
  */
 export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplicationShutdown {
-  readonly layout: L;
+  readonly layout: Known<L>;
   /**
    * Each change of state. A subscriber first gets the events of start-up, which came before it
    * could subscribe. Completes once the generator is closed.
    */
   readonly events$: Observable<SnowflakeEvent>;
+  /** @internal */
   readonly [CLOCK]: () => number;
   private readonly generator: SnowflakeGenerator<AnyLayout>;
 
-  /** For `SnowflakeModule` alone. */
+  /** @internal */
   constructor(private readonly parts: Parts) {
     if (!parts?.generator) {
       throw new SnowflakeConfigError(
@@ -52,7 +56,7 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
       );
     }
     this.generator = parts.generator;
-    this.layout = parts.generator.layout as L;
+    this.layout = parts.generator.layout as Known<L>;
     this.events$ = parts.events.open();
     this[CLOCK] = parts.clock;
   }
@@ -111,8 +115,8 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
    *
    * @throws InvalidSnowflakeError
    */
-  decode(id: SnowflakeInput): ReturnType<L['decode']> {
-    return this.layout.decode(id) as ReturnType<L['decode']>;
+  decode(id: SnowflakeInput): ReturnType<Known<L>['decode']> {
+    return this.layout.decode(id) as ReturnType<Known<L>['decode']>;
   }
 
   /** Whether `decode` would accept `value`. Never throws. */

@@ -17,6 +17,7 @@ export const WATCHERS = Symbol('watchers');
  * clock.advance(-5000); // a step back
  */
 export class ManualClock {
+  /** @internal */
   readonly [WATCHERS] = new Set<() => void>();
   private ms = 0;
 
