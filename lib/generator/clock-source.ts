@@ -3,7 +3,7 @@ import type { Lease, Tenant } from '../lease/lease.js';
 import type { Span } from '../lease/reservation.js';
 import { ClockWatch } from './clock-watch.js';
 import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
-import { IdWriter } from './id-writer.js';
+import { IdWriter, type Run } from './id-writer.js';
 import { Sequencer, type Cursor } from './sequencer.js';
 import type { Settings } from './settings.js';
 
@@ -13,13 +13,6 @@ const SAMPLE_MS = 250;
 export const MAX_NAP_MS = 50;
 /** A large async batch lets the event loop turn after this many, even if it need not wait. */
 const IDS_PER_TURN = 32_768;
-
-/** `count` IDs in one tick, from sequence `first` on. */
-interface Run {
-  tick: number;
-  first: number;
-  count: number;
-}
 
 /** IDs for a layout with a timestamp: feeds the clock to a `Sequencer`, and waits when it says to. */
 export class ClockSource implements IdSource, Tenant {
@@ -80,11 +73,14 @@ export class ClockSource implements IdSource, Tenant {
       Object.assign(this.cursor, before);
       throw error;
     }
-    // Growing an array as it fills would cost a quarter as much as making the IDs.
+    // An array that grows as it fills is slower.
     const ids: string[] = [];
     ids.length = count;
     let index = 0;
-    for (const run of runs) index = this.write(run, ids, index);
+    for (const run of runs) {
+      this.writer.texts(run, ids, index);
+      index += run.count;
+    }
     return ids;
   }
 
@@ -105,7 +101,7 @@ export class ClockSource implements IdSource, Tenant {
         if (!(error instanceof ClockRegressionError)) throw error;
       }
       if (waitMs > 0) return host.sleep(Math.min(waitMs, MAX_NAP_MS));
-      this.write(this.takeRun(goal - ids.length), ids, ids.length);
+      this.writer.texts(this.takeRun(goal - ids.length), ids, ids.length);
     } while (ids.length < goal);
     return goal < count ? host.sleep(0) : undefined;
   }
@@ -220,13 +216,6 @@ export class ClockSource implements IdSource, Tenant {
     const count = Math.min(most, this.maxSequence - first + 1);
     this.cursor.sequence = first + count - 1;
     return { tick, first, count };
-  }
-
-  /** Writes a run into `ids` from `index` on, and returns the index after it. */
-  private write({ tick, first, count }: Run, ids: string[], index: number): number {
-    const { writer } = this;
-    for (let i = 0; i < count; i++) ids[index + i] = writer.text(tick, first + i);
-    return index + count;
   }
 
   private isStale(now: number): boolean {

@@ -2,6 +2,13 @@ import type { Shape } from '../layout/shape.js';
 
 const ZERO = 48;
 
+/** `count` IDs in one tick, from sequence `first` on. */
+export interface Run {
+  tick: number;
+  first: number;
+  count: number;
+}
+
 /**
  * The fast way to write one node's IDs; `String(shape.pack(...))` is the plain way, and the two
  * must agree. Turning a BigInt into text is most of the cost of an ID. Each ID is only a little
@@ -32,14 +39,23 @@ export class IdWriter {
   }
 
   text(tick: number, sequence: number): string {
-    const { digits } = this;
-    const follows = tick === this.textTick && sequence === this.textSequence + 1;
-    if (follows && this.sequenceStep === 1 && digits[digits.length - 1] < ZERO + 9) {
-      this.textSequence = sequence;
-      digits[digits.length - 1]++;
-      return flat(digits);
+    const difference =
+      (tick - this.textTick) * this.tickStep + (sequence - this.textSequence) * this.sequenceStep;
+    this.textTick = tick;
+    this.textSequence = sequence;
+    const added = difference === 1 ? this.addOne() : this.add(difference);
+    return added ? flat(this.digits) : this.startAfresh(tick, sequence);
+  }
+
+  /** Writes the run's IDs into `ids`, from `index` on. */
+  texts({ tick, first, count }: Run, ids: string[], index: number): void {
+    const stepsByOne = this.sequenceStep === 1;
+    ids[index] = this.text(tick, first);
+    for (let i = 1; i < count; i++) {
+      if (!stepsByOne) ids[index + i] = this.text(tick, first + i);
+      else ids[index + i] = this.addOne() ? flat(this.digits) : this.startAfresh(tick, first + i);
     }
-    return this.textAfterCarry(tick, sequence);
+    this.textSequence = first + count - 1;
   }
 
   bigInt(tick: number, sequence: number): bigint {
@@ -50,22 +66,25 @@ export class IdWriter {
     return this.firstOfTick + BigInt(sequence) * this.bigSequenceStep;
   }
 
-  /** For when more than the last digit changes. */
-  private textAfterCarry(tick: number, sequence: number): string {
-    const difference =
-      (tick - this.textTick) * this.tickStep + (sequence - this.textSequence) * this.sequenceStep;
-    this.textTick = tick;
-    this.textSequence = sequence;
-    if (difference >= 0 && difference < 2 ** 52 && this.add(difference)) return flat(this.digits);
-
+  private startAfresh(tick: number, sequence: number): string {
     const text = String(this.bigInt(tick, sequence));
     this.digits.length = 0;
     for (let i = 0; i < text.length; i++) this.digits.push(text.charCodeAt(i));
     return text;
   }
 
-  /** Adds as one does on paper, from the right. False if the sum needs another digit. */
+  /** `add(1)`, the usual case, without a division. */
+  private addOne(): boolean {
+    const { digits } = this;
+    let i = digits.length - 1;
+    while (i >= 0 && digits[i] === ZERO + 9) digits[i--] = ZERO;
+    if (i >= 0) digits[i]++;
+    return i >= 0;
+  }
+
+  /** Adds as one does on paper, from the right. False if it cannot, or the sum needs another digit. */
   private add(amount: number): boolean {
+    if (!(amount >= 0 && amount < 2 ** 52)) return false;
     const { digits } = this;
     let carry = amount;
     for (let i = digits.length - 1; i >= 0; i--) {

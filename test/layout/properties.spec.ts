@@ -142,6 +142,26 @@ describe('the fast paths', () => {
       },
     );
   });
+
+  it('write a run as the model does, also where IDs gain a digit', () => {
+    assertAlways(withIds(1), ({ layout, ids: [{ tick, node }], build, sequences }) => {
+      const count = Math.min(Number(sequences) - 1, 120);
+      for (const [t, n] of [
+        [0n, 0n],
+        [tick, node],
+      ]) {
+        const writer = new IdWriter(shapeOf(layout), Number(n));
+        const written = [];
+        writer.texts({ tick: Number(t), first: 0, count }, written, 0);
+        written.push(writer.text(Number(t), count));
+        const expected = Array.from(
+          { length: count + 1 },
+          (_, i) => build({ tick: t, node: n, sequence: BigInt(i) }).id,
+        );
+        expect(written.join()).toBe(expected.join());
+      }
+    });
+  });
 });
 
 function attempt(read) {
