@@ -1,29 +1,34 @@
-// Times one case, counts its duplicates, and prints both as JSON.
+// Holds one case. It answers the message `time` with nanoseconds per ID over one short turn, and
+// `duplicates` with their number.
 import { groups } from './cases.js';
-import { median } from './statistics.js';
 
-const SLICES = 60;
-const IDS_PER_SLICE = 20_000;
-const IDS_CHECKED = 500_000;
+const TURN_MS = 10;
+const IDS_PER_READING = 2000;
+const IDS_CHECKED = 1_000_000;
 
 const [group, kind, name] = process.argv.slice(2);
 const call = await groups[group][kind][name]();
 const sample = call();
 const perCall = Array.isArray(sample) ? sample.length : 1;
 
-// Reading a character makes a lazily joined string pay for its joining. Keeping the result where
-// other code could see it stops the compiler from skipping the work.
-const kept = [undefined, 0];
-function use(result) {
-  kept[0] = result;
-  if (typeof result === 'string') kept[1] ^= result.charCodeAt(9);
-  else if (perCall > 1) for (let i = 0; i < perCall; i++) kept[1] ^= result[i].charCodeAt(9);
+// Reading a character makes a lazily joined string pay for its joining. Handing the last result on
+// stops the compiler from skipping the work.
+function run(count) {
+  let result;
+  let characters = 0;
+  for (let i = 0; i < count; i += perCall) {
+    result = call();
+    if (typeof result === 'string') characters ^= result.charCodeAt(9);
+    else if (perCall > 1) for (let j = 0; j < perCall; j++) characters ^= result[j].charCodeAt(9);
+  }
+  globalThis.kept = [result, characters];
 }
 
-function timeSlice() {
+function timeTurn() {
   const start = performance.now();
-  for (let i = 0; i < IDS_PER_SLICE; i += perCall) use(call());
-  return ((performance.now() - start) * 1e6) / IDS_PER_SLICE;
+  let count = 0;
+  for (; performance.now() - start < TURN_MS; count += IDS_PER_READING) run(IDS_PER_READING);
+  return ((performance.now() - start) * 1e6) / count;
 }
 
 function countDuplicates() {
@@ -35,9 +40,10 @@ function countDuplicates() {
     if (perCall === 1) ids[i++] = call();
     else for (const id of call()) ids[i++] = id;
   }
-  return ids.sort().filter((id, i) => id === ids[i - 1]).length;
+  return IDS_CHECKED - new Set(ids).size;
 }
 
-const slices = Array.from({ length: SLICES }, timeSlice);
-const ns = median(slices.slice(SLICES / 3));
-console.log(JSON.stringify({ ns, duplicates: countDuplicates(), checked: IDS_CHECKED }));
+process.on('message', (ask) =>
+  process.send({ result: ask === 'time' ? timeTurn() : countDuplicates() }),
+);
+process.send({});

@@ -7,9 +7,9 @@ import { median } from './statistics.js';
 
 const PAIRS = { '@SnowflakeId()': 'randomUUID()', ParseSnowflakePipe: 'ParseUUIDPipe' };
 const CONNECTIONS = 16;
-const REQUESTS_PER_CONNECTION = 250;
-const WARM_UP_TURNS = 6;
-const TURNS = 10;
+const REQUESTS_PER_CONNECTION = 50;
+const WARM_UP_TURNS = 20;
+const TURNS = 24;
 
 async function start(route) {
   const child = fork(new URL('route-server.js', import.meta.url), [route]);

@@ -5,6 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { timeGroup } from './calls.js';
 import { groups } from './cases.js';
 import { drawChart } from './chart.js';
 import { compareRoutes } from './routes.js';
@@ -16,35 +17,15 @@ const { values: flags } = parseArgs({
   options: { chart: { type: 'string' }, only: { type: 'string' } },
 });
 
-function inProcess(file, ...args) {
+function inProcess(file) {
   const path = fileURLToPath(new URL(file, import.meta.url));
-  return JSON.parse(execFileSync(process.execPath, ['--expose-gc', path, ...args]));
-}
-
-function timeGroup(group) {
-  const rows = Object.entries(groups[group]).flatMap(([kind, cases]) =>
-    Object.keys(cases).map((name) => ({ kind, name, runs: [] })),
-  );
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const { kind, name, runs } of round % 2 ? rows.toReversed() : rows) {
-      runs.push(inProcess('time-case.js', group, kind, name));
-    }
-  }
-  const total = (runs, key) => runs.reduce((sum, run) => sum + run[key], 0);
-  return rows.map(({ kind, name, runs }) => ({
-    kind,
-    name,
-    ns: median(runs.map(({ ns }) => ns)),
-    duplicates: runs[0].duplicates === null ? null : total(runs, 'duplicates'),
-    checked: total(runs, 'checked'),
-  }));
+  return JSON.parse(execFileSync(process.execPath, ['--expose-gc', path]));
 }
 
 function printGroup(group, rows) {
   const fastestPeer = Math.min(...rows.filter(({ kind }) => kind === 'peers').map(({ ns }) => ns));
-  const checked = rows[0].checked.toLocaleString('en');
   console.log(
-    `\n| ${group} | ns each | Speed against the fastest peer | Duplicates in ${checked} |`,
+    `\n| ${group} | ns each | Speed against the fastest peer | Duplicates in a million |`,
   );
   console.log('| --- | ---: | ---: | ---: |');
   for (const { kind, name, ns, duplicates } of rows) {
@@ -60,17 +41,19 @@ function printGroup(group, rows) {
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 
 const parts = {
-  calls() {
+  async calls() {
     const rowsByGroup = {};
     for (const group of Object.keys(groups))
-      printGroup(group, (rowsByGroup[group] = timeGroup(group)));
+      printGroup(group, (rowsByGroup[group] = await timeGroup(group, ROUNDS)));
     if (flags.chart) writeFileSync(flags.chart, drawChart(rowsByGroup));
   },
   sustained() {
     const runs = Array.from({ length: ROUNDS }, () => inProcess('sustained.js'));
-    const [ofLimit, cores] = ['ofLimit', 'cores'].map((key) => median(runs.map((run) => run[key])));
+    const [ofLimit, cores, clockCores] = ['ofLimit', 'cores', 'clockCores'].map((key) =>
+      median(runs.map((run) => run[key])),
+    );
     console.log(
-      `\nSustained: ${percent(ofLimit)} of the layout's limit, on ${percent(cores)} of a core`,
+      `\nSustained: ${percent(ofLimit)} of the layout's limit, on ${percent(cores)} of a core. Date.now() alone, at that rate: ${percent(clockCores)}`,
     );
   },
   async routes() {

@@ -9,15 +9,21 @@ function run(count) {
   return sum;
 }
 
-const count = layout.idsPerSecond * 3;
-run(count / 6);
+const count = layout.idsPerSecond * 2;
+run(count / 4);
 const [start, cpuAtStart] = [performance.now(), process.cpuUsage()];
 run(count);
 const seconds = (performance.now() - start) / 1000;
 const { user, system } = process.cpuUsage(cpuAtStart);
+
+const clockStart = performance.now();
+for (let i = 0; i < layout.idsPerSecond; i++) Date.now();
+const clockCores = (performance.now() - clockStart) / 1000;
+
 console.log(
   JSON.stringify({
     ofLimit: count / seconds / layout.idsPerSecond,
+    clockCores,
     cores: (user + system) / 1e6 / seconds,
   }),
 );
