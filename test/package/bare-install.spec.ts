@@ -39,7 +39,7 @@ it('runs /core and the command line with no peer at all', async () => {
   expect(await reachablePeers()).toEqual([]);
   await expectCoreAndBinToWork();
   const shipped = readdirSync(join(app.folder, 'node_modules', manifest.name));
-  expect(shipped.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'package.json']);
+  expect(shipped.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'docs', 'package.json']);
 });
 
 it('runs the root and /testing with only the peers that npm installs by itself', async () => {
