@@ -8,11 +8,13 @@ export function drawChart(rowsByGroup) {
   for (const [group, rows] of Object.entries(rowsByGroup)) {
     y += ROW * 1.5;
     parts.push(`<text x="12" y="${y}" font-weight="bold">${group} (shorter is faster)</text>`);
-    const longest = Math.max(...rows.map(({ ns }) => ns));
+    // One very slow case that is there for scale must not flatten the rest, so its bar is cut.
+    const longest = Math.max(...rows.filter(({ kind }) => kind !== 'others').map(({ ns }) => ns));
     for (const { kind, name, ns, duplicates } of rows.toSorted((a, b) => a.ns - b.ns)) {
       y += ROW;
-      const length = Math.round((ns / longest) * BARS);
-      const note = duplicates ? `, ${duplicates.toLocaleString('en')} duplicates` : '';
+      const length = Math.round(Math.min(ns / longest, 1.1) * BARS);
+      const repeats = duplicates ? `, ${duplicates.toLocaleString('en')} duplicates` : '';
+      const note = ns > longest * 1.1 ? ' (bar cut short)' : repeats;
       parts.push(
         `<text x="${LABELS - 8}" y="${y}" text-anchor="end">${name}</text>`,
         `<rect x="${LABELS}" y="${y - 13}" width="${length}" height="16" fill="${COLOURS[kind]}"/>`,

@@ -7,9 +7,11 @@ import ts from 'typescript';
 import { v7 } from 'uuid';
 import { median } from './statistics.js';
 
-const SIZES = [500_000, 5_000_000];
+const SIZES = [
+  { rows: 500_000, rounds: 3 },
+  { rows: 5_000_000, rounds: 1 },
+];
 const BATCH = 1000;
-const ROUNDS = 3;
 
 /** Steady traffic of 10 rows a millisecond, each row from any of the nodes. */
 async function snowflakes(nodes) {
@@ -61,9 +63,9 @@ const client = new pg.Client(server.url);
 try {
   await client.connect();
   console.log((await client.query('SELECT version()')).rows[0].version);
-  for (const rows of SIZES) {
+  for (const { rows, rounds } of SIZES) {
     const runs = Object.fromEntries(Object.keys(KEYS).map((name) => [name, []]));
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < rounds; round++) {
       for (const [name, key] of Object.entries(KEYS))
         runs[name].push(await measure(client, key, rows));
     }

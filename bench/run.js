@@ -12,6 +12,8 @@ import { compareRoutes } from './routes.js';
 import { median } from './statistics.js';
 
 const ROUNDS = 5;
+// Two server processes can differ by a few percent for their whole lives.
+const ROUTE_ROUNDS = 9;
 
 const { values: flags } = parseArgs({
   options: { chart: { type: 'string' }, only: { type: 'string' } },
@@ -57,7 +59,7 @@ const parts = {
     );
   },
   async routes() {
-    for (const { ours, theirs, ratio, rate } of await compareRoutes(ROUNDS)) {
+    for (const { ours, theirs, ratio, rate } of await compareRoutes(ROUTE_ROUNDS)) {
       console.log(
         `\nA route with ${ours}: ${Math.round(rate)} requests a second, ${percent(ratio)} of one with ${theirs}`,
       );
