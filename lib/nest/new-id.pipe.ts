@@ -61,19 +61,13 @@ class RequestIds implements PipeTransform {
 
   private async waitForId(): Promise<string | bigint> {
     const { canIssue, clockBehindMs } = this.snowflake.status();
-    const signal = AbortSignal.timeout(PATIENCE_MS);
     try {
       if (!canIssue && clockBehindMs > PATIENCE_MS) return this.takeId();
-      const id = await this.snowflake.nextIdAsync({ signal }).catch((error: unknown) => {
-        // A time-out does not say what is wrong. The sync call does, or succeeds after all.
-        if (signal.aborted) return this.takeId();
-        throw error;
-      });
-      this.leaseCheckedAt = Date.now();
-      this.refusals.end();
-      return this.as === 'bigint' ? BigInt(id) : id;
     } catch (error) {
       throw this.refusals.of(error);
     }
+    const id = await this.refusals.idOrRefusal(this.snowflake, AbortSignal.timeout(PATIENCE_MS));
+    this.leaseCheckedAt = Date.now();
+    return this.as === 'bigint' ? BigInt(id) : id;
   }
 }

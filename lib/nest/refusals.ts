@@ -1,5 +1,6 @@
 import { ServiceUnavailableException } from '@nestjs/common';
 import { SnowflakeError } from '../errors.js';
+import type { SnowflakeGenerator } from '../generator/generator.js';
 import { loggerFor } from './event-hub.js';
 import { DEFAULT_NAME } from './generator-name.js';
 
@@ -17,6 +18,24 @@ export class Refusals {
     private readonly user: string,
     private readonly generatorName = DEFAULT_NAME,
   ) {}
+
+  /** An ID, after waiting until `signal` at most, or else the 503. */
+  async idOrRefusal(
+    generator: Pick<SnowflakeGenerator, 'nextId' | 'nextIdAsync'>,
+    signal: AbortSignal,
+  ): Promise<string> {
+    try {
+      const id = await generator.nextIdAsync({ signal }).catch((error: unknown) => {
+        // An abort does not say what is wrong. The sync call does, or succeeds after all.
+        if (signal.aborted) return generator.nextId();
+        throw error;
+      });
+      this.end();
+      return id;
+    } catch (error) {
+      throw this.of(error);
+    }
+  }
 
   /** What to throw in place of `error`. */
   of(error: unknown): unknown {

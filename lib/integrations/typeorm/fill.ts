@@ -37,15 +37,7 @@ async function nextId({ generator, refusals }: Fill): Promise<string> {
   const patience = new AbortController();
   const timer = setInterval(() => generator.status().canIssue || patience.abort(), PATIENCE_MS);
   try {
-    const id = await generator.nextIdAsync({ signal: patience.signal }).catch((error: unknown) => {
-      // An abort does not say what is wrong. The sync call does.
-      if (patience.signal.aborted) return generator.nextId();
-      throw error;
-    });
-    refusals.end();
-    return id;
-  } catch (error) {
-    throw refusals.of(error);
+    return await refusals.idOrRefusal(generator, patience.signal);
   } finally {
     clearInterval(timer);
   }
