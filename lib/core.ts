@@ -25,16 +25,16 @@ export type {
 export { layouts, type LayoutName } from './layout/presets.js';
 
 export type { LeaseStatus } from './lease/lease-state.js';
-export type { NodeStore } from './lease/node-store.js';
+export type { NodeStore } from './stores/node-store.js';
 
 export { createBackfill, type Backfill, type BackfillOptions } from './generator/backfill.js';
 export { createGenerator } from './generator/create-generator.js';
 export type { GeneratorStatus, SnowflakeGenerator } from './generator/generator.js';
-export type { GeneratorOptions, LeaseOptions } from './generator/options.js';
+export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
 
 export { fileStore } from './stores/file-store.js';
 export { mysqlStore } from './stores/mysql-store.js';
 export { postgresStore } from './stores/postgres-store.js';
 export { redisStore } from './stores/redis-store.js';
 
-export { nodeFromMac, nodeFromPrivateIp, statefulSetOrdinal } from './config/node-sources.js';
+export { nodeFromMac, nodeFromPrivateIp, statefulSetOrdinal } from './options/node-sources.js';

@@ -1,7 +1,4 @@
 export * from './core.js';
 export * from './nest/index.js';
-export {
-  snowflakeOpenApi,
-  type SnowflakeOpenApiOptions,
-} from './nest/schema/snowflake-open-api.js';
-export { snowflakeSchema, type SnowflakeSchema } from './nest/schema/snowflake-schema.js';
+export { snowflakeOpenApi, type SnowflakeOpenApiOptions } from './layout/snowflake-open-api.js';
+export { snowflakeSchema, type SnowflakeSchema } from './layout/snowflake-schema.js';

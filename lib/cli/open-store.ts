@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { SnowflakeConfigError } from '../errors.js';
 import { processHost, TIMED_OUT, within } from '../host.js';
-import type { NodeStore } from '../lease/node-store.js';
+import type { NodeStore } from '../stores/node-store.js';
 import { show, showCause } from '../show.js';
 import { fileStore } from '../stores/file-store.js';
 import { mysqlStore, type MysqlPool } from '../stores/mysql-store.js';

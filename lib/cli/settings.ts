@@ -1,14 +1,14 @@
-import { optionsFromSettings, type Lookup } from '../config/options-from-settings.js';
+import { optionsFromSettings, type Lookup } from '../options/from-settings.js';
 import { SnowflakeConfigError } from '../errors.js';
-import { labelsOf } from '../generator/labels.js';
-import { readLease } from '../generator/lease-settings.js';
-import { readLayout } from '../generator/settings.js';
+import { optionNames } from '../options/option-names.js';
+import { readLease } from '../options/lease-options.js';
+import { readLayout } from '../options/resolve-options.js';
 import { defineLayout } from '../layout/define-layout.js';
 import { checkEncoding, ENCODINGS, type Encoding } from '../layout/encodings.js';
 import { readInstant } from '../layout/instant.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { readNode } from '../layout/node.js';
-import { packNode, shapeOf, type Shape } from '../layout/shape.js';
+import { packNode, structureOf, type IdStructure } from '../layout/id-structure.js';
 import { Problems } from '../problems.js';
 import { isUnset, tidy } from '../typed-text.js';
 import type { Call } from './command.js';
@@ -20,39 +20,39 @@ type SettingFlag = (typeof LAYOUT_FLAGS)[number] | 'node' | 'namespace';
 type Given = Pick<Call, 'flags' | 'env'>;
 
 /** The layout that the flags give, or else the variables. */
-export function layoutOf(given: Given): { layout: AnyLayout; shape: Shape } {
+export function layoutOf(given: Given): { layout: AnyLayout; structure: IdStructure } {
   const options = optionsOf(given);
   const problems = new Problems();
-  let layout = readLayout(options, labelsOf(options), problems)!;
+  let layout = readLayout(options, optionNames(options), problems)!;
   problems.throwIfAny();
   if (given.flags.name !== undefined) {
-    const { fields, timestamp, epoch, tickMs } = shapeOf(layout)!;
+    const { fields, timestamp, epoch, tickMs } = structureOf(layout)!;
     layout = defineLayout({
       name: given.flags.name,
       fields: fields.map(({ name, bits, value }) => ({ name, bits, value })),
       ...(timestamp && { epoch: new Date(epoch), tickMs }),
     });
   }
-  return { layout, shape: shapeOf(layout)! };
+  return { layout, structure: structureOf(layout)! };
 }
 
 /** The complete node that a command issues IDs on. It warns of one that the application may have. */
-export function nodeOf(call: Call, shape: Shape): number {
+export function nodeOf(call: Call, structure: IdStructure): number {
   const options = optionsOf(call, 'node');
-  const label = labelsOf(options)('node');
+  const label = optionNames(options)('node');
   const problems = new Problems();
-  const values = readNode(label, options.node, shape, problems);
+  const values = readNode(label, options.node, structure, problems);
   problems.throwIfAny();
-  const lacking = shape.nodeFields.filter(({ name }) => !Object.hasOwn(values, name));
+  const lacking = structure.nodeFields.filter(({ name }) => !Object.hasOwn(values, name));
   if (lacking.length > 0) {
     const fault = isUnset(options.node)
       ? '--node is missing'
       : `${label} lacks ${lacking.map(({ name }) => name).join(' and ')}`;
     throw new SnowflakeConfigError(
-      `${fault}, and a node is never guessed. Choose one from 0 to ${shape.maxNodes - 1} that nothing else uses, outside every generator's lease.range.`,
+      `${fault}, and a node is never guessed. Choose one from 0 to ${structure.maxNodes - 1} that nothing else uses, outside every generator's lease.range.`,
     );
   }
-  const node = packNode(shape.nodeFields, values);
+  const node = packNode(structure.nodeFields, values);
   if (label === 'SNOWFLAKE_NODE') {
     call.terminal.note(
       `Node ${node} comes from SNOWFLAKE_NODE. If an application runs on it too, IDs can repeat: give --node one of its own.`,
@@ -64,16 +64,16 @@ export function nodeOf(call: Call, shape: Shape): number {
 export function namespaceOf(given: Given): string {
   const options = optionsOf(given, 'namespace');
   const problems = new Problems();
-  const { namespace } = readLease(options, undefined, labelsOf(options), problems);
+  const { namespace } = readLease(options, undefined, optionNames(options), problems);
   problems.throwIfAny();
   return namespace;
 }
 
 /** `undefined` stands for decimal. */
-export function encodingOf({ flags }: Given, shape: Shape): Encoding | undefined {
+export function encodingOf({ flags }: Given, structure: IdStructure): Encoding | undefined {
   const encoding = oneOf('encoding', flags.encoding ?? 'decimal', ['decimal', ...ENCODINGS]);
   if (encoding === 'decimal') return undefined;
-  checkEncoding(shape, encoding);
+  checkEncoding(structure, encoding);
   return encoding;
 }
 
@@ -84,10 +84,10 @@ export function readTime(label: string, given: string): number {
   return readInstant(label, /^\d{4}-\d\d$/.test(text) ? `${text}-01` : text);
 }
 
-export function needTimestamp(command: string, shape: Shape): void {
-  if (shape.timestamp) return;
+export function needTimestamp(command: string, structure: IdStructure): void {
+  if (structure.timestamp) return;
   throw new SnowflakeConfigError(
-    `${command} needs a timestamp, but layout "${shape.name}" has none.`,
+    `${command} needs a timestamp, but layout "${structure.name}" has none.`,
   );
 }
 

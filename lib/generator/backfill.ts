@@ -3,13 +3,13 @@ import { readInstant, type Instant } from '../layout/instant.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { readNode } from '../layout/node.js';
 import type { LayoutName } from '../layout/presets.js';
-import { packNode, shapeOf, type Shape } from '../layout/shape.js';
+import { packNode, structureOf, type IdStructure } from '../layout/id-structure.js';
 import { isRecord, Problems } from '../problems.js';
 import { showTime } from '../show.js';
 import { IdWriter } from './id-writer.js';
-import { labelsOf } from './labels.js';
-import type { GeneratorOptions } from './options.js';
-import { readLayout } from './settings.js';
+import { optionNames } from '../options/option-names.js';
+import type { GeneratorOptions } from '../options/generator-options.js';
+import { readLayout } from '../options/resolve-options.js';
 
 /** What `createBackfill` takes. `node` must be one that no generator, and no other backfill, uses. */
 export type BackfillOptions<L extends LayoutName | AnyLayout = LayoutName | AnyLayout> = Pick<
@@ -42,8 +42,8 @@ export interface Backfill {
 export function createBackfill<const L extends LayoutName | AnyLayout = 'twitter'>(
   options: BackfillOptions<L>,
 ): Backfill {
-  const { shape, node } = readOptions(isRecord(options) ? options : {});
-  const writer = new IdWriter(shape, node);
+  const { structure, node } = readOptions(isRecord(options) ? options : {});
+  const writer = new IdWriter(structure, node);
   let lastMs = -Infinity;
   let tick = -1;
   let sequence = 0;
@@ -51,16 +51,16 @@ export function createBackfill<const L extends LayoutName | AnyLayout = 'twitter
     idAt(date) {
       // Order is judged in whole milliseconds, as that is all that a Date or an ID can tell apart.
       const ms = Math.floor(readInstant('date', date));
-      checkDate(shape, ms, lastMs);
-      if (shape.tickAt(ms) > tick) {
-        [tick, sequence] = [shape.tickAt(ms), 0];
-      } else if (sequence + 1 < shape.sequence.size) {
+      checkDate(structure, ms, lastMs);
+      if (structure.tickAt(ms) > tick) {
+        [tick, sequence] = [structure.tickAt(ms), 0];
+      } else if (sequence + 1 < structure.sequence.size) {
         sequence++;
-      } else if (tick < shape.lastTick) {
+      } else if (tick < structure.lastTick) {
         [tick, sequence] = [tick + 1, 0];
       } else {
         throw new SequenceExhaustedError(
-          `The last tick of layout "${shape.name}" is used up. Backfill the rest on another node.`,
+          `The last tick of layout "${structure.name}" is used up. Backfill the rest on another node.`,
         );
       }
       lastMs = ms;
@@ -69,26 +69,30 @@ export function createBackfill<const L extends LayoutName | AnyLayout = 'twitter
   };
 }
 
-function readOptions(options: Record<string, unknown>): { shape: Shape; node: number } {
+function readOptions(options: Record<string, unknown>): { structure: IdStructure; node: number } {
   const problems = new Problems();
-  const label = labelsOf(options);
+  const nameOf = optionNames(options);
   problems.unknownKeys('option', options, ['layout', 'epoch', 'node']);
-  const shape = shapeOf(readLayout(options, label, problems));
-  if (shape && !shape.timestamp) {
-    problems.add(`A backfill needs a timestamp, but layout "${shape.name}" has none.`);
+  const structure = structureOf(readLayout(options, nameOf, problems));
+  if (structure && !structure.timestamp) {
+    problems.add(`A backfill needs a timestamp, but layout "${structure.name}" has none.`);
   }
   const before = problems.count;
-  const values = shape ? readNode(label('node'), options.node, shape, problems) : {};
-  if (shape && problems.count === before && Object.keys(values).length < shape.nodeFields.length) {
+  const values = structure ? readNode(nameOf('node'), options.node, structure, problems) : {};
+  if (
+    structure &&
+    problems.count === before &&
+    Object.keys(values).length < structure.nodeFields.length
+  ) {
     problems.add(
-      `A backfill needs a complete node of its own, from 0 to ${shape.maxNodes - 1}. Choose one outside every generator's lease.range.`,
+      `A backfill needs a complete node of its own, from 0 to ${structure.maxNodes - 1}. Choose one outside every generator's lease.range.`,
     );
   }
   problems.throwIfAny();
-  return { shape: shape!, node: packNode(shape!.nodeFields, values) };
+  return { structure: structure!, node: packNode(structure!.nodeFields, values) };
 }
 
-function checkDate({ name, epoch, expiresAt }: Shape, ms: number, lastMs: number): void {
+function checkDate({ name, epoch, expiresAt }: IdStructure, ms: number, lastMs: number): void {
   const refuse = (cause: string): never => {
     throw new SnowflakeConfigError(`date is ${showTime(ms)}, which is ${cause}`);
   };

@@ -2,7 +2,7 @@ import cluster from 'node:cluster';
 import { isMainThread } from 'node:worker_threads';
 import { ClockSource } from './clock-source.js';
 import { newCursor, type Cursor } from './sequencer.js';
-import { systemClock, type Settings } from './settings.js';
+import { systemClock, type ResolvedOptions } from '../options/resolve-options.js';
 
 /** Cursors by clock, then by layout and node. On `globalThis`, so that all copies of this package see it. */
 const CURSORS = Symbol.for('nestjs-snowflake-id.cursors');
@@ -10,8 +10,8 @@ const CURSORS = Symbol.for('nestjs-snowflake-id.cursors');
 type Registry = { [CURSORS]?: WeakMap<object, Map<string, Cursor>> };
 
 /** A generator without a store, which has only this process's memory to keep it from repeating. */
-export function classicSource(settings: Settings): ClockSource {
-  const { shape, candidates, clock, emit } = settings;
+export function classicSource(settings: ResolvedOptions): ClockSource {
+  const { structure, candidates, clock, emit } = settings;
   if (cluster.isWorker || !isMainThread) {
     emit(
       'config-warning',
@@ -20,20 +20,20 @@ export function classicSource(settings: Settings): ClockSource {
   }
   // The process that this one replaces may have issued IDs up to the moment that this one started.
   // A thread may replace another at any time.
-  const startTick = shape.tickAt(clock() - (isMainThread ? process.uptime() * 1000 : 0));
+  const startTick = structure.tickAt(clock() - (isMainThread ? process.uptime() * 1000 : 0));
   return new ClockSource(settings, sharedCursor(settings), Math.max(startTick + 1, 0));
 }
 
 /** Importing a module twice is a common slip, and must not give one node two sequences. */
-function sharedCursor({ shape, candidates, clock }: Settings): Cursor {
+function sharedCursor({ structure, candidates, clock }: ResolvedOptions): Cursor {
   const registry = ((globalThis as Registry)[CURSORS] ??= new WeakMap());
   const owner = clock === systemClock ? globalThis : clock;
   const cursors = registry.get(owner) ?? new Map<string, Cursor>();
   registry.set(owner, cursors);
 
   // Names do not reach the bits, so they are no part of the key.
-  const { epoch, tickMs, timestamp, sequence } = shape;
-  const origin = shape.pack(0, candidates.nodeAt(0), 0);
+  const { epoch, tickMs, timestamp, sequence } = structure;
+  const origin = structure.pack(0, candidates.nodeAt(0), 0);
   const key = [epoch, tickMs, timestamp!.shift, sequence.shift, sequence.bits, origin].join(' ');
   const cursor = cursors.get(key) ?? newCursor();
   cursors.set(key, cursor);

@@ -5,7 +5,7 @@ import { ClockWatch } from './clock-watch.js';
 import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
 import { IdWriter, type Run } from './id-writer.js';
 import { Sequencer, type Cursor } from './sequencer.js';
-import type { Settings } from './settings.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 
 const MAX_BLOCK_MS = 100;
 const SAMPLE_MS = 250;
@@ -33,7 +33,7 @@ export class ClockSource implements IdSource, Tenant {
   private blockedMs = 0;
 
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: ResolvedOptions,
     private readonly cursor: Cursor,
     firstTick = 0,
   ) {
@@ -44,7 +44,7 @@ export class ClockSource implements IdSource, Tenant {
     this.watch = new ClockWatch(settings.emit);
     this.read();
     this.node = settings.candidates.nodeAt(0);
-    this.writer = new IdWriter(settings.shape, this.node);
+    this.writer = new IdWriter(settings.structure, this.node);
   }
 
   nextId(): string {
@@ -114,7 +114,7 @@ export class ClockSource implements IdSource, Tenant {
       canIssue: !this.closed && this.sequencer.canAdvance(now),
       ...this.watch.status(),
       lease: this.lease?.status() ?? null,
-      expiresAt: new Date(this.settings.shape.expiresAt).toISOString(),
+      expiresAt: new Date(this.settings.structure.expiresAt).toISOString(),
     };
   }
 
@@ -147,21 +147,21 @@ export class ClockSource implements IdSource, Tenant {
   }
 
   lastUsed(): number {
-    return this.cursor.tick < 0 ? 0 : this.settings.shape.startOf(this.cursor.tick);
+    return this.cursor.tick < 0 ? 0 : this.settings.structure.startOf(this.cursor.tick);
   }
 
   moveTo({ node, holder, floor, ceiling }: Span): void {
-    const { shape, durationMs } = this.settings;
+    const { structure, durationMs } = this.settings;
     let { first } = this.sequencer.window;
     if (holder !== this.holder) {
       // The new node may be lower than the old, so only a later tick keeps IDs rising.
-      first = Math.max(shape.tickAt(floor), this.cursor.tick) + 1;
+      first = Math.max(structure.tickAt(floor), this.cursor.tick) + 1;
       this.holder = holder;
       this.node = node;
-      this.writer = new IdWriter(shape, node);
+      this.writer = new IdWriter(structure, node);
     }
-    const follow = shape.tickAt(ceiling - durationMs / 6);
-    this.sequencer.window = { first, follow, last: shape.tickAt(ceiling) };
+    const follow = structure.tickAt(ceiling - durationMs / 6);
+    this.sequencer.window = { first, follow, last: structure.tickAt(ceiling) };
     this.approvedNow = NaN;
   }
 
@@ -219,11 +219,11 @@ export class ClockSource implements IdSource, Tenant {
   }
 
   private isStale(now: number): boolean {
-    return this.settings.shape.tickAt(now) > this.sequencer.window.follow;
+    return this.settings.structure.tickAt(now) > this.sequencer.window.follow;
   }
 
   private exhausted(): Error {
-    const { name, tickMs } = this.settings.shape;
+    const { name, tickMs } = this.settings.structure;
     return new SequenceExhaustedError(
       `Layout "${name}" gives a node ${this.maxSequence + 1} IDs every ${tickMs} ms, so this call would block for more than ${MAX_BLOCK_MS} ms. Use nextIdAsync() or nextIdsAsync(), which wait without blocking.`,
     );

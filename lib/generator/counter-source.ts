@@ -1,7 +1,7 @@
 import { LayoutExpiredError, LeaseError, SequenceExhaustedError } from '../errors.js';
 import { reserveBlock, type Block } from '../lease/blocks.js';
 import { LeaseState } from '../lease/lease-state.js';
-import { labelOf } from '../lease/record.js';
+import { processOf } from '../lease/record.js';
 import type { StoreLink } from '../lease/store-link.js';
 import { periodOf, type Terms } from '../lease/terms.js';
 import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
@@ -35,13 +35,16 @@ export class CounterSource implements IdSource {
     private readonly link: StoreLink,
   ) {
     this.node = terms.candidates.nodeAt(0);
-    this.writer = new IdWriter(terms.shape, this.node);
+    this.writer = new IdWriter(terms.structure, this.node);
     this.state = new LeaseState(terms.emit);
-    this.size = this.leastSize = Math.min(BLOCK_SIZE, Math.ceil(terms.shape.sequence.size / 16));
+    this.size = this.leastSize = Math.min(
+      BLOCK_SIZE,
+      Math.ceil(terms.structure.sequence.size / 16),
+    );
   }
 
   async start(): Promise<void> {
-    await this.link.persist(() => this.reserve(0));
+    await this.link.retry(() => this.reserve(0));
     this.link.goBackground(periodOf(this.terms));
     this.require(1);
     this.state.acquired(this.node, `Counting on node ${this.node} from ${this.newest!.floor + 1}.`);
@@ -86,7 +89,7 @@ export class CounterSource implements IdSource {
       lease: {
         state,
         namespace: this.terms.namespace,
-        holder: labelOf(holder),
+        holder: processOf(holder),
         ceiling,
         skewMs: 0,
       },
@@ -103,13 +106,13 @@ export class CounterSource implements IdSource {
 
   /** Whether the last value of the sequence has been reserved. */
   private get spent(): boolean {
-    return this.newest!.ceiling >= this.terms.shape.sequence.size - 1;
+    return this.newest!.ceiling >= this.terms.structure.sequence.size - 1;
   }
 
   private require(count: number): void {
     if (this.state.current === 'released') throw closedError();
     if (this.left >= count) return;
-    const { name, sequence } = this.terms.shape;
+    const { name, sequence } = this.terms.structure;
     if (this.spent) {
       throw new LayoutExpiredError(
         `Layout "${name}" has ${this.left} of its ${sequence.size - 1} sequence values left on node ${this.node}. Use another node, or a version with more sequence bits.`,
@@ -160,9 +163,9 @@ export class CounterSource implements IdSource {
    */
   private async reserve(extra: number): Promise<void> {
     if (this.state.current === 'released') return;
-    const { host, shape } = this.terms;
+    const { host, structure } = this.terms;
     const scale = Math.min(periodOf(this.terms) / (host.elapsed() - this.reservedAt), 4);
-    const most = Math.min(MAX_BLOCK_SIZE, Math.ceil(shape.sequence.size / 16));
+    const most = Math.min(MAX_BLOCK_SIZE, Math.ceil(structure.sequence.size / 16));
     const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize);
     const block = await reserveBlock(
       this.terms,

@@ -5,8 +5,8 @@ import type { LayoutName } from '../layout/presets.js';
 import { show } from '../show.js';
 import { AsyncQueue } from './async-queue.js';
 import type { IdSource, NextIdOptions, SnowflakeGenerator } from './generator.js';
-import type { GeneratorOptions, LayoutOf } from './options.js';
-import { readSettings } from './settings.js';
+import type { GeneratorOptions, LayoutOf } from '../options/generator-options.js';
+import { resolveOptions, type ResolvedOptions } from '../options/resolve-options.js';
 import { startSource } from './start.js';
 
 const MAX_COUNT = 1_000_000;
@@ -32,11 +32,14 @@ export async function createGeneratorOn(
   host: Host,
   options: unknown = {},
 ): Promise<SnowflakeGenerator<AnyLayout>> {
-  const settings = readSettings(options, host);
-  if (!settings.store && (options as GeneratorOptions).lease) {
-    settings.emit('config-warning', 'The lease settings have no effect, because no store is set.');
-  }
-  return generatorOver(await startSource(settings), settings.layout);
+  return startGenerator(resolveOptions(options, host));
+}
+
+export async function startGenerator(
+  options: ResolvedOptions,
+): Promise<SnowflakeGenerator<AnyLayout>> {
+  for (const warning of options.warnings) options.emit('config-warning', warning);
+  return generatorOver(await startSource(options), options.layout);
 }
 
 /** The public face of a source. Its functions can be passed around on their own. */

@@ -1,4 +1,4 @@
-import type { Shape } from '../layout/shape.js';
+import type { IdStructure } from '../layout/id-structure.js';
 
 const ZERO = 48;
 
@@ -10,7 +10,7 @@ export interface Run {
 }
 
 /**
- * The fast way to write one node's IDs; `String(shape.pack(...))` is the plain way, and the two
+ * The fast way to write one node's IDs; `String(structure.pack(...))` is the plain way, and the two
  * must agree. Turning a BigInt into text is most of the cost of an ID. Each ID is only a little
  * above the one before, so this keeps the last one's digits and adds the difference to them.
  */
@@ -30,10 +30,10 @@ export class IdWriter {
   private firstOfTick = 0n;
   private bigTick = NaN;
 
-  constructor(shape: Shape, node: number) {
-    this.origin = shape.pack(0, node, 0);
-    this.tickStep = 2 ** (shape.timestamp?.shift ?? 0);
-    this.sequenceStep = 2 ** shape.sequence.shift;
+  constructor(structure: IdStructure, node: number) {
+    this.origin = structure.pack(0, node, 0);
+    this.tickStep = 2 ** (structure.timestamp?.shift ?? 0);
+    this.sequenceStep = 2 ** structure.sequence.shift;
     this.bigTickStep = BigInt(this.tickStep);
     this.bigSequenceStep = BigInt(this.sequenceStep);
   }

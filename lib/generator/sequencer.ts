@@ -1,6 +1,6 @@
 import { ClockRegressionError, LayoutExpiredError, LeaseError } from '../errors.js';
 import type { Host } from '../host.js';
-import type { Shape } from '../layout/shape.js';
+import type { IdStructure } from '../layout/id-structure.js';
 import { showTime } from '../show.js';
 
 /** The last ID issued. Generators of any release may share one, so its form is fixed. */
@@ -24,7 +24,7 @@ export interface Window {
 }
 
 export interface Rules {
-  readonly shape: Shape;
+  readonly structure: IdStructure;
   readonly maxDriftMs: number;
   readonly borrowMs: number;
   readonly spreadSequence: boolean;
@@ -43,7 +43,7 @@ export class Sequencer {
     private readonly rules: Rules,
     readonly cursor: Cursor,
   ) {
-    const { sequence, tickMs } = rules.shape;
+    const { sequence, tickMs } = rules.structure;
     this.maxSequence = sequence.size - 1;
     this.maxDriftTicks = Math.floor(rules.maxDriftMs / tickMs);
     const aSixteenth = Math.min(Math.max(sequence.size / 16, 16), 256, sequence.size);
@@ -53,8 +53,8 @@ export class Sequencer {
   /** Moves the cursor to the next ID and returns 0, or changes nothing and returns the ms to wait. */
   advance(now: number): number {
     const { cursor, window } = this;
-    const { shape, host, borrowMs } = this.rules;
-    const clockTick = shape.tickAt(now);
+    const { structure, host, borrowMs } = this.rules;
+    const clockTick = structure.tickAt(now);
     let tick = this.tickFor(clockTick);
     const usedUp = tick === cursor.tick && cursor.sequence === this.maxSequence;
     if (usedUp) tick++;
@@ -62,11 +62,11 @@ export class Sequencer {
     const refusal = this.refuse(tick, clockTick);
     if (refusal) throw refusal;
     if (tick - clockTick > this.maxDriftTicks)
-      return shape.startOf(tick - this.maxDriftTicks) - now;
+      return structure.startOf(tick - this.maxDriftTicks) - now;
     if (usedUp) {
       // Real time stands in for a clock that is frozen or has gone back.
-      const byClock = shape.startOf(tick) - now - (tick <= window.follow ? borrowMs : 0);
-      const waitMs = Math.min(byClock, cursor.since + shape.tickMs - host.elapsed());
+      const byClock = structure.startOf(tick) - now - (tick <= window.follow ? borrowMs : 0);
+      const waitMs = Math.min(byClock, cursor.since + structure.tickMs - host.elapsed());
       if (waitMs > 0) return waitMs;
     }
 
@@ -83,7 +83,7 @@ export class Sequencer {
   /** Whether `advance` would succeed now, or after a wait for one tick. */
   canAdvance(now: number): boolean {
     const { cursor } = this;
-    const clockTick = this.rules.shape.tickAt(now);
+    const clockTick = this.rules.structure.tickAt(now);
     const tick = this.tickFor(clockTick);
     const usedUp = tick === cursor.tick && cursor.sequence === this.maxSequence;
     return (
@@ -98,10 +98,10 @@ export class Sequencer {
   }
 
   private refuse(tick: number, clockTick: number): Error | undefined {
-    const { shape, maxDriftMs } = this.rules;
-    if (tick > shape.lastTick) {
+    const { structure, maxDriftMs } = this.rules;
+    if (tick > structure.lastTick) {
       return new LayoutExpiredError(
-        `Layout "${shape.name}" ran out of timestamps at ${showTime(shape.expiresAt)}. If the clock is right, move to a layout with a later epoch or more timestamp bits.`,
+        `Layout "${structure.name}" ran out of timestamps at ${showTime(structure.expiresAt)}. If the clock is right, move to a layout with a later epoch or more timestamp bits.`,
       );
     }
     if (tick > this.window.last) {
@@ -111,12 +111,12 @@ export class Sequencer {
     }
     if (clockTick - tick > this.maxDriftTicks) {
       return new LeaseError(
-        `The time reserved for this node is ${(clockTick - tick) * shape.tickMs} ms behind the clock, and maxDriftMs is ${maxDriftMs}. IDs resume once the lease is renewed in its store.`,
+        `The time reserved for this node is ${(clockTick - tick) * structure.tickMs} ms behind the clock, and maxDriftMs is ${maxDriftMs}. IDs resume once the lease is renewed in its store.`,
       );
     }
     if (this.cursor.tick - clockTick > this.maxDriftTicks) {
       return new ClockRegressionError(
-        `The clock is ${(this.cursor.tick - clockTick) * shape.tickMs} ms behind the last ID, and maxDriftMs is ${maxDriftMs}. Wait for it with nextIdAsync(), or raise maxDriftMs.`,
+        `The clock is ${(this.cursor.tick - clockTick) * structure.tickMs} ms behind the last ID, and maxDriftMs is ${maxDriftMs}. Wait for it with nextIdAsync(), or raise maxDriftMs.`,
       );
     }
     return undefined;

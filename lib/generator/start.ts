@@ -9,17 +9,17 @@ import { ClockSource, MAX_NAP_MS } from './clock-source.js';
 import { CounterSource } from './counter-source.js';
 import type { IdSource } from './generator.js';
 import { newCursor } from './sequencer.js';
-import type { Settings } from './settings.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 
 /** The source that `settings` call for, ready for its first ID. */
-export async function startSource(settings: Settings): Promise<IdSource> {
-  const { shape, store } = settings;
-  if (shape.timestamp) checkLayout(settings);
+export async function startSource(settings: ResolvedOptions): Promise<IdSource> {
+  const { structure, store } = settings;
+  if (structure.timestamp) checkLayout(settings);
   if (!store) return ready(classicSource(settings), settings);
 
   const terms = { ...settings, store };
   const link = await connect(terms);
-  if (!shape.timestamp) {
+  if (!structure.timestamp) {
     const counter = new CounterSource(terms, link);
     await counter.start();
     return counter;
@@ -33,19 +33,19 @@ export async function startSource(settings: Settings): Promise<IdSource> {
   });
 }
 
-function checkLayout({ shape, clock, emit }: Settings): void {
+function checkLayout({ structure, clock, emit }: ResolvedOptions): void {
   const now = clock();
-  const end = `Layout "${shape.name}" has timestamps only until ${showTime(shape.expiresAt)}`;
+  const end = `Layout "${structure.name}" has timestamps only until ${showTime(structure.expiresAt)}`;
   const advice = 'Move to a layout with a later epoch or more timestamp bits.';
-  if (now >= shape.expiresAt) {
+  if (now >= structure.expiresAt) {
     throw new LayoutExpiredError(`${end}, and the clock reads ${showTime(now)}. ${advice}`);
   }
-  if (shape.expiresAt - now < YEAR_MS) emit('layout-expiring', `${end}. ${advice}`);
-  const old = versionSortingAbove(shape, now);
+  if (structure.expiresAt - now < YEAR_MS) emit('layout-expiring', `${end}. ${advice}`);
+  const old = versionSortingAbove(structure, now);
   if (old) {
     emit(
       'config-warning',
-      `New IDs of layout "${shape.name}" sort below those of its previous version "${old.name}". They stay unique, but ordering by ID is no longer ordering by time.`,
+      `New IDs of layout "${structure.name}" sort below those of its previous version "${old.name}". They stay unique, but ordering by ID is no longer ordering by time.`,
     );
   }
 }
@@ -56,13 +56,13 @@ function checkLayout({ shape, clock, emit }: Settings): void {
  */
 async function ready(
   source: ClockSource,
-  { shape, clock, maxDriftMs, emit, host }: Settings,
+  { structure, clock, maxDriftMs, emit, host }: ResolvedOptions,
 ): Promise<ClockSource> {
   const started = host.elapsed();
   const remainingMs = (): number => {
-    const byClock = shape.startOf(source.firstTick) - clock();
-    const byDrift = byClock - Math.floor(maxDriftMs / shape.tickMs) * shape.tickMs;
-    return Math.max(Math.min(byClock, started + shape.tickMs - host.elapsed()), byDrift);
+    const byClock = structure.startOf(source.firstTick) - clock();
+    const byDrift = byClock - Math.floor(maxDriftMs / structure.tickMs) * structure.tickMs;
+    return Math.max(Math.min(byClock, started + structure.tickMs - host.elapsed()), byDrift);
   };
   if (remainingMs() > 1000) {
     emit(

@@ -1,34 +1,36 @@
 import { invalidId, readId } from './id.js';
 import { MAX_TIME } from './instant.js';
 import type { DecodedCounter, DecodedSnowflake } from './layout.js';
-import { fieldOf, packNode, type Shape } from './shape.js';
+import { fieldOf, packNode, type IdStructure } from './id-structure.js';
 
 /** The width of the widest version. */
-export function widthOf(shape: Shape): number {
-  return Math.max(shape.bits, ...shape.previous.map(({ bits }) => bits));
+export function widthOf(structure: IdStructure): number {
+  return Math.max(structure.bits, ...structure.previous.map(({ bits }) => bits));
 }
 
 /**
- * Reads `value` as an ID of `shape` or of one of its previous versions, and says which. A caller
+ * Reads `value` as an ID of `structure` or of one of its previous versions, and says which. A caller
  * that has worked out the number from encoded text passes it as `id`.
  *
  * @throws InvalidSnowflakeError
  */
 export function identify(
-  shape: Shape,
+  structure: IdStructure,
   value: unknown,
   id: bigint = readId(value),
-): { id: bigint; version: Shape } {
-  const version = [shape, ...shape.previous].find(({ constants }) =>
+): { id: bigint; version: IdStructure } {
+  const version = [structure, ...structure.previous].find(({ constants }) =>
     constants.every((field) => fieldOf(id, field) === field.value),
   );
-  const bits = version?.bits ?? widthOf(shape);
+  const bits = version?.bits ?? widthOf(structure);
   if (id >> BigInt(bits) > 0n) {
-    throw invalidId(value, `it is too large for the ${bits} bits of layout "${shape.name}"`);
+    throw invalidId(value, `it is too large for the ${bits} bits of layout "${structure.name}"`);
   }
   if (!version) {
-    const found = shape.constants.map((field) => `${field.name} ${fieldOf(id, field)}`).join(', ');
-    throw invalidId(value, `it has ${found}, which layout "${shape.name}" does not know`);
+    const found = structure.constants
+      .map((field) => `${field.name} ${fieldOf(id, field)}`)
+      .join(', ');
+    throw invalidId(value, `it has ${found}, which layout "${structure.name}" does not know`);
   }
   if (version.timestamp && timestampOf(version, id) > MAX_TIME) {
     throw invalidId(value, 'its timestamp is beyond the last date that JavaScript can hold');
@@ -36,13 +38,13 @@ export function identify(
   return { id, version };
 }
 
-export function timestampOf(version: Shape, id: bigint): number {
+export function timestampOf(version: IdStructure, id: bigint): number {
   return version.startOf(fieldOf(id, version.timestamp!));
 }
 
 /** The plain decoder, for any layout and any input. `fastDecoder` must agree with it. */
-export function decode(shape: Shape, value: unknown): DecodedSnowflake | DecodedCounter {
-  const { id, version } = identify(shape, value);
+export function decode(structure: IdStructure, value: unknown): DecodedSnowflake | DecodedCounter {
+  const { id, version } = identify(structure, value);
   const fields: Record<string, number> = {};
   for (const field of version.fields) {
     if (field === version.timestamp || field === version.sequence) continue;

@@ -7,7 +7,7 @@ import { fastDecoder } from './fast-decode.js';
 import { readEpoch, type Instant } from './instant.js';
 import type { AnyLayout, CounterLayout, Layout, LayoutField } from './layout.js';
 import { range } from './range.js';
-import { SHAPE, Shape } from './shape.js';
+import { STRUCTURE, IdStructure } from './id-structure.js';
 
 /** What `defineLayout` takes. */
 export interface LayoutDefinition<
@@ -66,14 +66,14 @@ export function defineLayout<
   return layoutOf(readDefinition(definition)) as Defined<Fields[number], Previous[number]>;
 }
 
-function layoutOf(shape: Shape): AnyLayout {
-  const { name, bits, maxNodes, epoch, tickMs, previous } = shape;
+function layoutOf(structure: IdStructure): AnyLayout {
+  const { name, bits, maxNodes, epoch, tickMs, previous } = structure;
   const fields = Object.freeze(
-    shape.fields.map(({ shift: _shift, size: _size, ...field }) => Object.freeze(field)),
+    structure.fields.map(({ shift: _shift, size: _size, ...field }) => Object.freeze(field)),
   );
-  const decodeFast = fastDecoder(shape);
-  const timed = (member: string): Shape => {
-    if (shape.timestamp) return shape;
+  const decodeFast = fastDecoder(structure);
+  const timed = (member: string): IdStructure => {
+    if (structure.timestamp) return structure;
     throw new SnowflakeConfigError(`${member} needs a timestamp, but layout "${name}" has none.`);
   };
   const layout = {
@@ -81,28 +81,38 @@ function layoutOf(shape: Shape): AnyLayout {
     bits,
     fields,
     maxNodes,
-    decode: (id: unknown) => decodeFast(id) ?? decode(shape, id),
+    decode: (id: unknown) => decodeFast(id) ?? decode(structure, id),
     isValid(value: unknown): boolean {
       try {
-        return Boolean(decodeFast(value) ?? identify(shape, value));
+        return Boolean(decodeFast(value) ?? identify(structure, value));
       } catch {
         return false;
       }
     },
-    compose: (parts: unknown) => compose(shape, parts),
-    format: (id: unknown, encoding: Encoding) => format(shape, id, encoding),
-    parse: (text: unknown, encoding: Encoding) => parse(shape, text, encoding),
+    compose: (parts: unknown) => compose(structure, parts),
+    format: (id: unknown, encoding: Encoding) => format(structure, id, encoding),
+    parse: (text: unknown, encoding: Encoding) => parse(structure, text, encoding),
     range: (from: unknown, to: unknown) => range(timed('range'), from, to),
     withEpoch: (other: unknown) =>
       layoutOf(
-        new Shape(timed('An epoch').name, fields, readEpoch('epoch', other), tickMs, previous),
+        new IdStructure(
+          timed('An epoch').name,
+          fields,
+          readEpoch('epoch', other),
+          tickMs,
+          previous,
+        ),
       ),
   };
-  if (shape.timestamp) {
-    Object.assign(layout, { epoch, tickMs, idsPerSecond: (shape.sequence.size * 1000) / tickMs });
+  if (structure.timestamp) {
+    Object.assign(layout, {
+      epoch,
+      tickMs,
+      idsPerSecond: (structure.sequence.size * 1000) / tickMs,
+    });
     // A Date cannot be frozen, so each reader gets its own.
-    const get = (): Date => new Date(shape.expiresAt);
+    const get = (): Date => new Date(structure.expiresAt);
     Object.defineProperty(layout, 'expiresAt', { get, enumerable: true });
   }
-  return Object.freeze(Object.defineProperty(layout, SHAPE, { value: shape }));
+  return Object.freeze(Object.defineProperty(layout, STRUCTURE, { value: structure }));
 }

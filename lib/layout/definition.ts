@@ -3,18 +3,18 @@ import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
 import { readEpoch } from './instant.js';
 import type { LayoutField } from './layout.js';
-import { constantPositions, isNodeField, Shape, shapeOf } from './shape.js';
+import { constantPositions, isNodeField, IdStructure, structureOf } from './id-structure.js';
 
 const MAX_BITS = 128;
 /** The widest whole number that a JavaScript number holds exactly. */
 const EXACT_BITS = 53;
 
 /**
- * The shape that a layout definition describes.
+ * The structure that a layout definition describes.
  *
  * @throws SnowflakeConfigError with every reason why it is impossible.
  */
-export function readDefinition(definition: unknown): Shape {
+export function readDefinition(definition: unknown): IdStructure {
   if (!isRecord(definition)) {
     throw new SnowflakeConfigError(
       `defineLayout needs { name, epoch, fields }, not ${show(definition)}.`,
@@ -38,11 +38,11 @@ export function readDefinition(definition: unknown): Shape {
   const previous = readPrevious(definition.previous, problems);
   problems.throwIfAny();
 
-  const shape = new Shape(name as string, fields!, epoch!, tickMs!, previous);
-  checkSignBit(shape, problems);
-  checkVersions(shape, problems);
+  const structure = new IdStructure(name as string, fields!, epoch!, tickMs!, previous);
+  checkSignBit(structure, problems);
+  checkVersions(structure, problems);
   problems.throwIfAny();
-  return shape;
+  return structure;
 }
 
 function readFields(given: unknown, problems: Problems): LayoutField[] | undefined {
@@ -122,17 +122,17 @@ function readTime(
   };
 }
 
-function readPrevious(given: unknown, problems: Problems): Shape[] {
+function readPrevious(given: unknown, problems: Problems): IdStructure[] {
   if (given === undefined) return [];
-  if (!Array.isArray(given) || !given.every((layout) => shapeOf(layout))) {
+  if (!Array.isArray(given) || !given.every((layout) => structureOf(layout))) {
     problems.add('previous must be an array of layouts.');
     return [];
   }
-  const shapes = given.map((layout) => shapeOf(layout)!);
-  return [...new Set(shapes.flatMap((shape) => [shape, ...shape.previous]))];
+  const shapes = given.map((layout) => structureOf(layout)!);
+  return [...new Set(shapes.flatMap((structure) => [structure, ...structure.previous]))];
 }
 
-function checkSignBit({ fields: [top] }: Shape, problems: Problems): void {
+function checkSignBit({ fields: [top] }: IdStructure, problems: Problems): void {
   if (top.value !== undefined && top.value >= top.size) {
     problems.add(
       `"${top.name}" = ${top.value} sets the sign bit of a 64-bit layout, so no ID would fit a BIGINT. Use a value under ${top.size}.`,
@@ -140,11 +140,14 @@ function checkSignBit({ fields: [top] }: Shape, problems: Problems): void {
   }
 }
 
-function checkVersions(shape: Shape, problems: Problems): void {
-  const seen = new Map([[shape.version, shape]]);
-  for (const old of shape.previous) {
+function checkVersions(structure: IdStructure, problems: Problems): void {
+  const seen = new Map([[structure.version, structure]]);
+  for (const old of structure.previous) {
     const twin = seen.get(old.version);
-    if (shape.constants.length === 0 || constantPositions(old) !== constantPositions(shape)) {
+    if (
+      structure.constants.length === 0 ||
+      constantPositions(old) !== constantPositions(structure)
+    ) {
       problems.add(
         `The previous version "${old.name}" cannot be told from this one. Every version needs constants, such as { name: 'version', bits: 3, value: 1 }, with the same positions and widths.`,
       );
@@ -152,7 +155,7 @@ function checkVersions(shape: Shape, problems: Problems): void {
       problems.add(
         `The versions "${twin.name}" and "${old.name}" have the same constants. Give each version its own value.`,
       );
-    } else if (!old.timestamp !== !shape.timestamp) {
+    } else if (!old.timestamp !== !structure.timestamp) {
       problems.add(`Either every version has a timestamp or none has, but "${old.name}" differs.`);
     }
     seen.set(old.version, old);

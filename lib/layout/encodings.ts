@@ -2,7 +2,7 @@ import { SnowflakeConfigError } from '../errors.js';
 import { show, showTime } from '../show.js';
 import { identify, timestampOf, widthOf } from './decode.js';
 import { invalidId } from './id.js';
-import type { Shape } from './shape.js';
+import type { IdStructure } from './id-structure.js';
 
 export const ENCODINGS = ['base32', 'base62', 'hex', 'uuid', 'urn'] as const;
 
@@ -23,54 +23,54 @@ const ALPHABETS = {
 const MAX_URN_LENGTH = 200;
 
 /** @throws SnowflakeConfigError unless the layout can be written in `encoding`. */
-export function checkEncoding(shape: Shape, encoding: unknown): void {
+export function checkEncoding(structure: IdStructure, encoding: unknown): void {
   if (!ENCODINGS.includes(encoding as Encoding)) {
     throw new SnowflakeConfigError(
       `Unknown encoding ${show(encoding)}. Use one of: ${ENCODINGS.join(', ')}.`,
     );
   }
-  if (encoding === 'uuid' && widthOf(shape) !== 128) {
+  if (encoding === 'uuid' && widthOf(structure) !== 128) {
     throw new SnowflakeConfigError(
-      `The uuid encoding needs 128 bits, but layout "${shape.name}" has ${shape.bits}. Use hex.`,
+      `The uuid encoding needs 128 bits, but layout "${structure.name}" has ${structure.bits}. Use hex.`,
     );
   }
-  if (encoding === 'urn' && !shape.timestamp) {
+  if (encoding === 'urn' && !structure.timestamp) {
     throw new SnowflakeConfigError(
-      `The urn encoding needs a date, but layout "${shape.name}" has no timestamp. Use base32.`,
+      `The urn encoding needs a date, but layout "${structure.name}" has no timestamp. Use base32.`,
     );
   }
 }
 
-export function format(shape: Shape, value: unknown, encoding: Encoding): string {
-  checkEncoding(shape, encoding);
-  const { id, version } = identify(shape, value);
+export function format(structure: IdStructure, value: unknown, encoding: Encoding): string {
+  checkEncoding(structure, encoding);
+  const { id, version } = identify(structure, value);
   switch (encoding) {
     case 'uuid':
-      return write(shape, id, 'hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+      return write(structure, id, 'hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
     case 'urn':
-      return `${version.name}.${dayOf(version, id)}.${write(shape, id, 'base32')}`;
+      return `${version.name}.${dayOf(version, id)}.${write(structure, id, 'base32')}`;
     default:
-      return write(shape, id, encoding);
+      return write(structure, id, encoding);
   }
 }
 
-export function parse(shape: Shape, text: unknown, encoding: Encoding): string {
-  checkEncoding(shape, encoding);
+export function parse(structure: IdStructure, text: unknown, encoding: Encoding): string {
+  checkEncoding(structure, encoding);
   if (typeof text !== 'string') throw invalidId(text, `it must be ${encoding} text`);
-  if (encoding === 'urn') return String(parseUrn(shape, text));
-  if (encoding !== 'uuid') return String(read(shape, text, text, encoding).id);
+  if (encoding === 'urn') return String(parseUrn(structure, text));
+  if (encoding !== 'uuid') return String(read(structure, text, text, encoding).id);
   if (!/^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)) {
     throw invalidId(text, 'a uuid is 32 hex digits in groups of 8-4-4-4-12');
   }
-  return String(read(shape, text, text.replaceAll('-', ''), 'hex').id);
+  return String(read(structure, text, text.replaceAll('-', ''), 'hex').id);
 }
 
-function parseUrn(shape: Shape, text: string): bigint {
+function parseUrn(structure: IdStructure, text: string): bigint {
   const match = text.length <= MAX_URN_LENGTH && /^(.+)\.([^.]+)\.([^.]+)$/.exec(text);
-  if (!match) throw invalidId(text, `a urn looks like ${shape.name}.<yyyymmdd>.<base32>`);
+  if (!match) throw invalidId(text, `a urn looks like ${structure.name}.<yyyymmdd>.<base32>`);
   const [, name, day, digits] = match;
-  const { id, version } = read(shape, text, digits, 'base32');
-  if (name !== version.name && name !== shape.name) {
+  const { id, version } = read(structure, text, digits, 'base32');
+  if (name !== version.name && name !== structure.name) {
     throw invalidId(text, `its name must be "${version.name}"`);
   }
   if (day !== dayOf(version, id)) {
@@ -82,29 +82,29 @@ function parseUrn(shape: Shape, text: string): bigint {
   return id;
 }
 
-function dayOf(version: Shape, id: bigint): string {
+function dayOf(version: IdStructure, id: bigint): string {
   return showTime(timestampOf(version, id)).replace(/T.*|[+-]/g, '');
 }
 
-function digitCount(shape: Shape, radix: Radix): number {
-  return Math.ceil(widthOf(shape) / Math.log2(ALPHABETS[radix].length));
+function digitCount(structure: IdStructure, radix: Radix): number {
+  return Math.ceil(widthOf(structure) / Math.log2(ALPHABETS[radix].length));
 }
 
-function write(shape: Shape, id: bigint, radix: Radix): string {
+function write(structure: IdStructure, id: bigint, radix: Radix): string {
   const base = BigInt(ALPHABETS[radix].length);
   let text = '';
   for (let rest = id; rest > 0n; rest /= base) text = ALPHABETS[radix][Number(rest % base)] + text;
-  return text.padStart(digitCount(shape, radix), '0');
+  return text.padStart(digitCount(structure, radix), '0');
 }
 
 /** Reads `digits`, which are all or part of `text`. Errors name `text`, as its sender wrote it. */
 function read(
-  shape: Shape,
+  structure: IdStructure,
   text: string,
   digits: string,
   radix: Radix,
 ): ReturnType<typeof identify> {
-  const most = digitCount(shape, radix);
+  const most = digitCount(structure, radix);
   if (digits === '') throw invalidId(text, 'it is empty');
   if (digits.length > most) throw invalidId(text, `it is too long for ${most} ${radix} digits`);
   let id = 0n;
@@ -113,7 +113,7 @@ function read(
     if (digit < 0) throw invalidId(text, `${show(char)} is not a ${radix} digit`);
     id = id * BigInt(ALPHABETS[radix].length) + BigInt(digit);
   }
-  return identify(shape, text, id);
+  return identify(structure, text, id);
 }
 
 function normalise(char: string, radix: Radix): string {

@@ -1,6 +1,6 @@
 import { MAX_TIME } from './instant.js';
 import type { DecodedSnowflake } from './layout.js';
-import type { Shape } from './shape.js';
+import type { IdStructure } from './id-structure.js';
 
 const ZERO = 48;
 /** 10 ** 18, in wrapping 32-bit arithmetic. */
@@ -22,23 +22,25 @@ function nineDigits(text: string, end: number): number {
  * the timestamp on top, and all other fields in the low 30. For all else, valid or not, it returns
  * `undefined` and leaves the answer to the plain `decode`.
  */
-export function fastDecoder(shape: Shape): (text: unknown) => DecodedSnowflake | undefined {
-  const { timestamp: top, epoch, tickMs } = shape;
-  if (top !== shape.fields[0] || top.shift > 30 || top.bits > 52 || shape.bits > 64) {
+export function fastDecoder(
+  structure: IdStructure,
+): (text: unknown) => DecodedSnowflake | undefined {
+  const { timestamp: top, epoch, tickMs } = structure;
+  if (top !== structure.fields[0] || top.shift > 30 || top.bits > 52 || structure.bits > 64) {
     return () => undefined;
   }
   const tickShift = top.shift;
   const ticksPerHigh = 2 ** (32 - tickShift);
-  const lastTick = Math.min(2 ** top.bits - 1, shape.tickAt(MAX_TIME));
-  const sequenceShift = shape.sequence.shift;
-  const sequenceMask = (1 << shape.sequence.bits) - 1;
-  const constantMask = shape.constants.reduce(
+  const lastTick = Math.min(2 ** top.bits - 1, structure.tickAt(MAX_TIME));
+  const sequenceShift = structure.sequence.shift;
+  const sequenceMask = (1 << structure.sequence.bits) - 1;
+  const constantMask = structure.constants.reduce(
     (mask, { bits, shift }) => mask | (((1 << bits) - 1) << shift),
     0,
   );
-  const constantBits = Number(shape.pack(0, 0, 0));
-  const named = shape.fields
-    .filter((field) => field !== top && field !== shape.sequence)
+  const constantBits = Number(structure.pack(0, 0, 0));
+  const named = structure.fields
+    .filter((field) => field !== top && field !== structure.sequence)
     .map(({ name, bits, shift, value }) => ({
       name,
       bits,

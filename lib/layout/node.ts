@@ -1,7 +1,7 @@
 import { isRecord, type Problems } from '../problems.js';
 import { show } from '../show.js';
 import { digitsToNumber, isUnset, tidy } from '../typed-text.js';
-import { splitNode, type Shape } from './shape.js';
+import { splitNode, type IdStructure } from './id-structure.js';
 
 /**
  * The node fields that `given` sets: all of them from `7` or `'7'`, or some of them from
@@ -10,23 +10,23 @@ import { splitNode, type Shape } from './shape.js';
 export function readNode(
   label: string,
   given: unknown,
-  shape: Shape,
+  structure: IdStructure,
   problems: Problems,
 ): Record<string, number> {
   if (isUnset(given)) return {};
   const node = digitsToNumber(given);
   if (typeof node === 'number') {
-    if (fits(node, shape.maxNodes)) return splitNode(shape.nodeFields, Math.abs(node));
+    if (fits(node, structure.maxNodes)) return splitNode(structure.nodeFields, Math.abs(node));
     problems.add(
-      `${label} is ${node}, but layout "${shape.name}" has nodes 0 to ${shape.maxNodes - 1}.`,
+      `${label} is ${node}, but layout "${structure.name}" has nodes 0 to ${structure.maxNodes - 1}.`,
     );
     return {};
   }
   const entries = typeof node === 'string' ? splitPairs(node) : entriesOf(node);
-  if (entries) return readFields(label, entries, shape, problems);
-  const example = shape.nodeFields.map(({ name }) => `${name}=1`).join(',');
+  if (entries) return readFields(label, entries, structure, problems);
+  const example = structure.nodeFields.map(({ name }) => `${name}=1`).join(',');
   problems.add(
-    `${label} is ${show(given)}, but must be a whole number from 0 to ${shape.maxNodes - 1}` +
+    `${label} is ${show(given)}, but must be a whole number from 0 to ${structure.maxNodes - 1}` +
       (example ? `, or give fields as in "${example}".` : '.'),
   );
   return {};
@@ -35,17 +35,19 @@ export function readNode(
 function readFields(
   label: string,
   entries: [string, unknown][],
-  shape: Shape,
+  structure: IdStructure,
   problems: Problems,
 ): Record<string, number> {
   const values: Record<string, number> = {};
   for (const [name, given] of entries) {
-    const field = shape.nodeFields.find((field) => field.name.toLowerCase() === name.toLowerCase());
+    const field = structure.nodeFields.find(
+      (field) => field.name.toLowerCase() === name.toLowerCase(),
+    );
     const value = digitsToNumber(given);
     if (!field) {
-      const names = shape.nodeFields.map((field) => field.name).join(', ') || 'none';
+      const names = structure.nodeFields.map((field) => field.name).join(', ') || 'none';
       problems.add(
-        `${label} names the field ${show(name)}, but the node fields of layout "${shape.name}" are: ${names}.`,
+        `${label} names the field ${show(name)}, but the node fields of layout "${structure.name}" are: ${names}.`,
       );
     } else if (Object.hasOwn(values, field.name)) {
       problems.add(`${label} sets ${field.name} twice.`);
@@ -53,7 +55,7 @@ function readFields(
       values[field.name] = Math.abs(value as number);
     } else if (!isUnset(value)) {
       problems.add(
-        `${label} sets ${field.name} to ${show(value)}, but in layout "${shape.name}" it is 0 to ${field.size - 1}.`,
+        `${label} sets ${field.name} to ${show(value)}, but in layout "${structure.name}" it is 0 to ${field.size - 1}.`,
       );
     }
   }

@@ -3,7 +3,7 @@ import { show } from '../show.js';
 import { tidy } from '../typed-text.js';
 import { defineLayout } from './define-layout.js';
 import type { AnyLayout } from './layout.js';
-import { shapeOf } from './shape.js';
+import { structureOf } from './id-structure.js';
 
 const sonyflakeFields = [
   { name: 'timestamp', bits: 39 },
@@ -97,7 +97,7 @@ export type LayoutName = keyof typeof layouts;
  * @throws SnowflakeConfigError
  */
 export function resolveLayout(label: string, given: unknown): AnyLayout {
-  if (shapeOf(given)) return given as AnyLayout;
+  if (structureOf(given)) return given as AnyLayout;
   const wanted = typeof given === 'string' ? tidy(given).toLowerCase() : undefined;
   const preset = Object.values(layouts).find(({ name }) => name.toLowerCase() === wanted);
   if (preset) return preset;

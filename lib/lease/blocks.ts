@@ -28,7 +28,7 @@ export async function reserveBlock(
   size: number,
   after: number,
 ): Promise<Block> {
-  const scope = nodeScope(terms.namespace, terms.shape);
+  const scope = nodeScope(terms.namespace, terms.structure);
   const key = String(terms.candidates.nodeAt(0));
   let sent: { block: Block; over: string | undefined } | undefined;
   for (let round = 0; round < MAX_ROUNDS; round++) {
@@ -39,7 +39,7 @@ export async function reserveBlock(
     if (sent && sent.over === found) break;
 
     const floor = Math.max(record.ceiling, after);
-    const ceiling = Math.max(floor, Math.min(floor + size, terms.shape.sequence.size - 1));
+    const ceiling = Math.max(floor, Math.min(floor + size, terms.structure.sequence.size - 1));
     const block = { floor, ceiling, holder: newHolder(terms.host), fell: record.ceiling < after };
     if (ceiling === floor) return block;
     if (await link.compareAndSet(scope, key, found, writeRecord(block))) return block;

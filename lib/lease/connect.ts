@@ -6,13 +6,13 @@ import type { Terms } from './terms.js';
 export async function connect({
   store,
   namespace,
-  shape,
+  structure,
   clock,
   emit,
   host,
 }: Terms): Promise<StoreLink> {
   const link = new StoreLink(store, clock, host);
-  await link.persist(() => pinLayout(link, namespace, shape));
+  await link.retry(() => pinLayout(link, namespace, structure));
   for (const warning of await link.warnings()) emit('store-unsafe', warning);
   return link;
 }

@@ -1,7 +1,7 @@
 import { LeaseError } from '../errors.js';
 import { show, showTime } from '../show.js';
 import { pickFree, survey, type Survey } from './candidates.js';
-import { labelOf, nodeScope, unreadableRecord } from './record.js';
+import { processOf, nodeScope, unreadableRecord } from './record.js';
 import type { Reservation } from './reservation.js';
 import type { Snapshot, StoreLink } from './store-link.js';
 import { periodOf, type Terms } from './terms.js';
@@ -24,7 +24,7 @@ export async function firstClaim(
   link: StoreLink,
   reservation: Reservation,
 ): Promise<void> {
-  const { shape, candidates, durationMs, host } = terms;
+  const { structure, candidates, durationMs, host } = terms;
   let blocker: Blocker | undefined;
   const choose = (snapshot: Snapshot): number | undefined => {
     const skew = describeSkew(terms, link.skewMs);
@@ -32,7 +32,7 @@ export async function firstClaim(
     const found = survey(candidates, snapshot, host);
     if (found.unreadable) {
       throw unreadableRecord(
-        nodeScope(terms.namespace, shape),
+        nodeScope(terms.namespace, structure),
         found.unreadable.key,
         found.unreadable.text,
       );
@@ -41,13 +41,13 @@ export async function firstClaim(
       ...found.soonest,
       freeInMs: found.soonest.ceiling - snapshot.now + 1,
     };
-    return pickFree(found, shape.startOf(shape.tickAt(terms.clock())), host);
+    return pickFree(found, structure.startOf(structure.tickAt(terms.clock())), host);
   };
 
   let first: (Blocker & { seenAt: number }) | undefined;
   for (;;) {
     const askedAt = host.elapsed();
-    if (await link.persist(() => reservation.claim(choose))) return;
+    if (await link.retry(() => reservation.claim(choose))) return;
     const current = blocker!;
     const waitedMs = first ? askedAt - first.seenAt : 0;
     // A clean release leaves the ceiling at its holder's clock, which may be ahead as ours is.
@@ -77,7 +77,7 @@ export function describeSkew({ maxSkewMs }: Terms, skewMs: number): string | und
 function announceWait({ emit, durationMs }: Terms, { node, holder, freeInMs }: Blocker): void {
   emit(
     'lease-waiting',
-    `Node ${node} is still reserved by ${labelOf(holder)}, which may have crashed. Waiting up to ${Math.min(freeInMs, durationMs)} ms for its lease to end.`,
+    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(freeInMs, durationMs)} ms for its lease to end.`,
     { node },
   );
 }
@@ -88,19 +88,19 @@ function noneFree(
 ): LeaseError {
   return new LeaseError(
     `No node is free: all ${candidates.count} in namespace ${show(namespace)} are reserved. ` +
-      `The first lease to end is that of ${labelOf(holder)} on node ${node}, at ${showTime(ceiling)}. ` +
+      `The first lease to end is that of ${processOf(holder)} on node ${node}, at ${showTime(ceiling)}. ` +
       'Run fewer generators, widen lease.range, or close generators on shutdown (app.enableShutdownHooks()).',
   );
 }
 
 function liveTwin({ node, holder }: Blocker): LeaseError {
   return new LeaseError(
-    `Node ${node} is in use by ${labelOf(holder)}, which is alive and renewing its lease. Give each generator its own node, or leave node out to lease a free one.`,
+    `Node ${node} is in use by ${processOf(holder)}, which is alive and renewing its lease. Give each generator its own node, or leave node out to lease a free one.`,
   );
 }
 
 function stillReserved({ node, holder, ceiling }: Blocker): LeaseError {
   return new LeaseError(
-    `Node ${node} is reserved by ${labelOf(holder)} until ${showTime(ceiling)}, which is more than one lease away. Start after that, use another node, or leave node out to lease a free one.`,
+    `Node ${node} is reserved by ${processOf(holder)} until ${showTime(ceiling)}, which is more than one lease away. Start after that, use another node, or leave node out to lease a free one.`,
   );
 }

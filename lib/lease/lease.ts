@@ -4,7 +4,7 @@ import { pickFree, survey } from './candidates.js';
 import { describeSkew, firstClaim } from './first-claim.js';
 import { LeaseState, type LeaseStatus } from './lease-state.js';
 import { pinLayout } from './pin.js';
-import { labelOf, newHolder, nodeScope, recordOf } from './record.js';
+import { processOf, newHolder, nodeScope, recordOf } from './record.js';
 import { Reservation, type Loss, type Span } from './reservation.js';
 import { reasonOf, UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
 import { periodOf, type Terms } from './terms.js';
@@ -43,11 +43,11 @@ export class Lease {
     private readonly link: StoreLink,
     private readonly tenant: Tenant,
   ) {
-    const { namespace, shape, durationMs, host } = terms;
+    const { namespace, structure, durationMs, host } = terms;
     this.state = new LeaseState(terms.emit);
     this.reservation = new Reservation(
       link,
-      nodeScope(namespace, shape),
+      nodeScope(namespace, structure),
       () => newHolder(host),
       (storeNow) => Math.max(storeNow + durationMs, tenant.lastUsed() + Math.ceil(durationMs / 3)),
       (span) => tenant.moveTo(span),
@@ -87,7 +87,7 @@ export class Lease {
     return {
       state: this.state.current,
       namespace,
-      holder: labelOf(holder),
+      holder: processOf(holder),
       ceiling,
       skewMs: this.link.skewMs,
     };
@@ -167,7 +167,7 @@ export class Lease {
     this.reportedLost = span;
     if (this.closed) return false;
     // The pins have probably gone the way of the record.
-    if (loss === 'vanished') await pinLayout(this.link, this.terms.namespace, this.terms.shape);
+    if (loss === 'vanished') await pinLayout(this.link, this.terms.namespace, this.terms.structure);
     const claimed = await this.reservation.claim((snapshot) => this.chooseAgain(snapshot));
     if (claimed) this.announce();
     else this.state.lost(span.node, trouble);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { SnowflakeConfigError } from '../errors.js';
-import { constantPositions, type Shape } from '../layout/shape.js';
+import { constantPositions, type IdStructure } from '../layout/id-structure.js';
 import { show, showTime } from '../show.js';
 import { unreadableRecord } from './record.js';
 import { UnknownOutcome, type StoreLink } from './store-link.js';
@@ -12,30 +12,36 @@ const VERSION_PIN = /^v1 (-?\d+) (\d+) [\da-f]{32}$/;
  * Binds a namespace to a layout for good. Reservations keep IDs apart only while every generator
  * turns a time into the same bits: with a later epoch, today would repeat the IDs of an earlier day.
  */
-export async function pinLayout(link: StoreLink, namespace: string, shape: Shape): Promise<void> {
+export async function pinLayout(
+  link: StoreLink,
+  namespace: string,
+  structure: IdStructure,
+): Promise<void> {
   const scope = `pins:${namespace}`;
   const refuse = (difference: string): never => {
     throw new SnowflakeConfigError(
-      `Layout "${shape.name}" does not match the one that namespace ${show(namespace)} has used: ${difference}. ` +
+      `Layout "${structure.name}" does not match the one that namespace ${show(namespace)} has used: ${difference}. ` +
         'Its IDs could repeat earlier ones. Restore the layout, add a version with another constant value, ' +
         'or, for IDs that never mix with these, set another lease.namespace.',
     );
   };
 
   // All versions share this one record, so two that start at once cannot both pass.
-  const constants = `v1 ${digest(constantPositions(shape))}`;
+  const constants = `v1 ${digest(constantPositions(structure))}`;
   const pinnedConstants = await pin(link, scope, 'constants', constants, CONSTANTS_PIN);
   if (pinnedConstants !== constants) refuse('its constants sit in other bits');
 
-  const fields = shape.fields.map(({ name, bits, value }) => `${name}:${bits}=${value ?? ''}`);
-  const fingerprint = `v1 ${shape.epoch} ${shape.tickMs} ${digest(fields.join(','))}`;
-  const pinned = await pin(link, scope, `version:${shape.version}`, fingerprint, VERSION_PIN);
+  const fields = structure.fields.map(({ name, bits, value }) => `${name}:${bits}=${value ?? ''}`);
+  const fingerprint = `v1 ${structure.epoch} ${structure.tickMs} ${digest(fields.join(','))}`;
+  const pinned = await pin(link, scope, `version:${structure.version}`, fingerprint, VERSION_PIN);
   if (pinned === fingerprint) return;
   const [, epoch, tickMs] = VERSION_PIN.exec(pinned)!.map(Number);
-  if (epoch !== shape.epoch)
-    refuse(`its epoch is ${showTime(shape.epoch)}, not ${showTime(epoch)}`);
+  if (epoch !== structure.epoch)
+    refuse(`its epoch is ${showTime(structure.epoch)}, not ${showTime(epoch)}`);
   refuse(
-    tickMs === shape.tickMs ? 'its fields differ' : `its tick is ${shape.tickMs} ms, not ${tickMs}`,
+    tickMs === structure.tickMs
+      ? 'its fields differ'
+      : `its tick is ${structure.tickMs} ms, not ${tickMs}`,
   );
 }
 

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { LeaseError } from '../errors.js';
 import type { Host } from '../host.js';
-import type { Shape } from '../layout/shape.js';
+import type { IdStructure } from '../layout/id-structure.js';
 import { show } from '../show.js';
 
 /** What a store keeps for one node. Stored as `v1 <ceiling> <holder>`. */
@@ -13,8 +13,8 @@ export interface NodeRecord {
 }
 
 /** The scope of a layout version's node records. Each key in it is a node, in decimal. */
-export function nodeScope(namespace: string, shape: Shape): string {
-  return `nodes:${shape.version}:${namespace}`;
+export function nodeScope(namespace: string, structure: IdStructure): string {
+  return `nodes:${structure.version}:${namespace}`;
 }
 
 export function newHolder(host: Host): string {
@@ -25,7 +25,7 @@ export function newHolder(host: Host): string {
 }
 
 /** The part of a holder that tells a person where it runs. */
-export function labelOf(holder: string): string {
+export function processOf(holder: string): string {
   return holder.slice(holder.indexOf(' ') + 1);
 }
 

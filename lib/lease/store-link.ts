@@ -4,7 +4,7 @@ import { TIMED_OUT, within, type Host } from '../host.js';
 import { MAX_TIME } from '../layout/instant.js';
 import { isRecord } from '../problems.js';
 import { showCause } from '../show.js';
-import type { NodeStore } from './node-store.js';
+import type { NodeStore } from '../stores/node-store.js';
 
 const STARTUP_DEADLINE_MS = 5000;
 const STARTUP_TRIES = 3;
@@ -90,7 +90,7 @@ export class StoreLink {
   }
 
   /** Runs `step` again after a passing fault. A store that has never answered is not waited for twice. */
-  async persist<T>(step: () => Promise<T>): Promise<T> {
+  async retry<T>(step: () => Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
         return await step();

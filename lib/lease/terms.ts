@@ -1,13 +1,13 @@
 import type { Emit } from '../events.js';
 import type { Host } from '../host.js';
-import type { Shape } from '../layout/shape.js';
+import type { IdStructure } from '../layout/id-structure.js';
 import type { Candidates } from './candidates.js';
-import type { NodeStore } from './node-store.js';
+import type { NodeStore } from '../stores/node-store.js';
 
 /** All that reserving needs, checked and with its defaults filled in. */
 export interface Terms {
   readonly store: NodeStore;
-  readonly shape: Shape;
+  readonly structure: IdStructure;
   readonly candidates: Candidates;
   readonly namespace: string;
   readonly durationMs: number;

@@ -1,6 +1,6 @@
-import { optionsFromSettings } from '../config/options-from-settings.js';
+import { optionsFromSettings } from '../options/from-settings.js';
 import { SnowflakeConfigError } from '../errors.js';
-import type { GeneratorOptions } from '../generator/options.js';
+import type { GeneratorOptions } from '../options/generator-options.js';
 import { show } from '../show.js';
 
 /**

@@ -2,7 +2,7 @@ import { SnowflakeConfigError } from '../errors.js';
 import { readId, type SnowflakeInput } from '../layout/id.js';
 import { layouts } from '../layout/presets.js';
 import { readIdType, typeMismatch, type IdType } from './id-type.js';
-import { DEFAULT_BITS } from './schema/id-rule.js';
+import { DEFAULT_BITS } from '../layout/id-rule.js';
 import { SnowflakePipe, type SnowflakePipeOptions } from './snowflake.pipe.js';
 
 /** What `ParseSnowflakePipe` takes. Without `layout`, any non-negative signed 64-bit value is an ID. */

@@ -1,8 +1,8 @@
 import { ConfigurableModuleBuilder, type DynamicModule, type Provider } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { SnowflakeConfigError, SnowflakeError } from '../errors.js';
-import { SOURCES } from '../generator/labels.js';
-import type { GeneratorOptions } from '../generator/options.js';
+import { SOURCES } from '../options/option-names.js';
+import type { GeneratorOptions } from '../options/generator-options.js';
 import { isRecord } from '../problems.js';
 import { show } from '../show.js';
 import { EventHub } from './event-hub.js';

@@ -1,5 +1,5 @@
 import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
-import type { GeneratorOptions } from '../generator/options.js';
+import type { GeneratorOptions } from '../options/generator-options.js';
 import type { AnyLayout } from '../layout/layout.js';
 import type { LayoutName } from '../layout/presets.js';
 

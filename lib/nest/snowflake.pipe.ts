@@ -13,7 +13,7 @@ import { InvalidSnowflakeError, SnowflakeConfigError } from '../errors.js';
 import { checkEncoding, type Encoding } from '../layout/encodings.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { layouts, resolveLayout, type LayoutName } from '../layout/presets.js';
-import { shapeOf } from '../layout/shape.js';
+import { structureOf } from '../layout/id-structure.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
 import { listItems } from './list-items.js';
@@ -69,9 +69,9 @@ export abstract class SnowflakePipe<Item> implements PipeTransform {
     more: readonly string[],
     check: (problems: Problems) => void,
   ) {
-    if (!isRecord(options as unknown) || shapeOf(options)) {
+    if (!isRecord(options as unknown) || structureOf(options)) {
       throw new SnowflakeConfigError(
-        `${new.target.name} takes options such as { layout }, not ${shapeOf(options) ? 'a layout' : show(options)}.`,
+        `${new.target.name} takes options such as { layout }, not ${structureOf(options) ? 'a layout' : show(options)}.`,
       );
     }
     const problems = new Problems();
@@ -104,7 +104,7 @@ export abstract class SnowflakePipe<Item> implements PipeTransform {
   protected get layout(): AnyLayout | undefined {
     if (this.ownLayout) return this.ownLayout;
     const layout = this.snowflake?.layout;
-    return shapeOf(layout) && layout;
+    return structureOf(layout) && layout;
   }
 
   /** @throws InvalidSnowflakeError */
@@ -139,7 +139,7 @@ function checkOptions(options: SnowflakePipeOptions, problems: Problems): AnyLay
     given === undefined ? undefined : problems.attempt(() => resolveLayout('layout', given));
   if (encoding !== undefined) {
     // Boundary has every encoding, so without a layout this checks the name alone.
-    problems.attempt(() => checkEncoding(shapeOf(layout ?? layouts.boundary)!, encoding));
+    problems.attempt(() => checkEncoding(structureOf(layout ?? layouts.boundary)!, encoding));
   }
   for (const flag of ['optional', 'each'] as const) {
     if (typeof (options[flag] ?? false) !== 'boolean') {

@@ -3,7 +3,7 @@ import { ModulesContainer } from '@nestjs/core';
 import { SnowflakeConfigError } from '../errors.js';
 import { createGeneratorOn } from '../generator/create-generator.js';
 import type { SnowflakeGenerator } from '../generator/generator.js';
-import { readSettings } from '../generator/settings.js';
+import { resolveOptions } from '../options/resolve-options.js';
 import { processHost } from '../host.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { isRecord } from '../problems.js';
@@ -38,14 +38,19 @@ export class Starter {
   async start(start: Start): Promise<Started> {
     const loaded = await start.loadOptions();
     const options = isRecord(loaded) ? start.events.listenTo(loaded) : loaded;
-    const { store, candidates, shape, namespace, clock } = readSettings(options, processHost);
-    if (!store || !candidates.fixed || !shape.timestamp) {
+    const { store, candidates, structure, namespace, clock } = resolveOptions(options, processHost);
+    if (!store || !candidates.fixed || !structure.timestamp) {
       return { generator: await createGeneratorOn(processHost, options), clock };
     }
 
     // The store would refuse a twin too, but only after a renewal, and as if it were another process.
     const node = candidates.nodeAt(0);
-    const key = JSON.stringify([start.registration.name, namespace, String(shape.version), node]);
+    const key = JSON.stringify([
+      start.registration.name,
+      namespace,
+      String(structure.version),
+      node,
+    ]);
     if (!holders.has(this.application)) holders.set(this.application, new Map());
     const starting = holders.get(this.application)!;
     const twin = starting.get(key);

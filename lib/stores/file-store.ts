@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { SnowflakeConfigError } from '../errors.js';
-import type { NodeStore } from '../lease/node-store.js';
+import type { NodeStore } from './node-store.js';
 import { show } from '../show.js';
 import { keyIn, keyName, scopeName, valueIn, valueName } from './file-names.js';
 

@@ -1,4 +1,4 @@
-import type { NodeStore } from '../lease/node-store.js';
+import type { NodeStore } from './node-store.js';
 import {
   borrowFromDataSource,
   onConnection,

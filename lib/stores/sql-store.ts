@@ -1,5 +1,5 @@
 import { SnowflakeConfigError } from '../errors.js';
-import type { NodeStore } from '../lease/node-store.js';
+import type { NodeStore } from './node-store.js';
 import { showCause } from '../show.js';
 
 /** A `conflict` is a statement that the database undid because of another: it can be run again. */

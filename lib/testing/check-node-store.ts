@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { SnowflakeConfigError } from '../errors.js';
 import { processHost, TIMED_OUT, within } from '../host.js';
-import type { NodeStore } from '../lease/node-store.js';
+import type { NodeStore } from '../stores/node-store.js';
 import { isRecord } from '../problems.js';
 import { show, showCause } from '../show.js';
 import { hasMethods } from '../stores/wrong-client.js';

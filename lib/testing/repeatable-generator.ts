@@ -3,7 +3,7 @@ import { ClockSource } from '../generator/clock-source.js';
 import { generatorOver } from '../generator/create-generator.js';
 import type { SnowflakeGenerator } from '../generator/generator.js';
 import { newCursor, type Cursor } from '../generator/sequencer.js';
-import { checkOptions, type Settings } from '../generator/settings.js';
+import { checkOptions, type ResolvedOptions } from '../options/resolve-options.js';
 import { processHost, type Host } from '../host.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { Problems } from '../problems.js';
@@ -23,24 +23,29 @@ export function repeatableGenerator(
   const problems = new Problems();
   const { onEvent, ...checked } = checkOptions({ ...options, clock: clock.now }, true, problems);
   problems.throwIfAny();
-  const { shape, layout, candidates } = checked as Settings;
+  const { structure, layout, candidates } = checked as ResolvedOptions;
 
-  const key = JSON.stringify([shape.fields, shape.epoch, shape.tickMs, candidates.nodeAt(0)]);
+  const key = JSON.stringify([
+    structure.fields,
+    structure.epoch,
+    structure.tickMs,
+    candidates.nodeAt(0),
+  ]);
   // A counter's first value is 1, as it is in a new store.
-  const cursor = cursors.get(key) ?? { ...newCursor(), ...(!shape.timestamp && { tick: 0 }) };
+  const cursor = cursors.get(key) ?? { ...newCursor(), ...(!structure.timestamp && { tick: 0 }) };
   cursors.set(key, cursor);
 
   const settings = {
     ...checked,
     emit: emitTo(onEvent),
-    host: repeatableHost(clock, shape.tickMs, cursor),
+    host: repeatableHost(clock, structure.tickMs, cursor),
     // Without a timestamp, all IDs are the sequence of tick 0.
-    clock: shape.timestamp ? clock.now : () => shape.epoch,
-  } as Settings;
+    clock: structure.timestamp ? clock.now : () => structure.epoch,
+  } as ResolvedOptions;
   const source = new ClockSource(settings, cursor);
   source.keepWatch();
   const generator = generatorOver(source, layout);
-  if (shape.timestamp) return generator;
+  if (structure.timestamp) return generator;
   return { ...generator, status: () => ({ ...generator.status(), expiresAt: null }) };
 }
 

@@ -1,6 +1,6 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
-import type { GeneratorOptions } from '../generator/options.js';
+import type { GeneratorOptions } from '../options/generator-options.js';
 import type { Instant } from '../layout/instant.js';
 import { readName } from '../nest/generator-name.js';
 import { SnowflakeModule } from '../nest/snowflake.module.js';

@@ -1,8 +1,8 @@
 import type { ModulesContainer } from '@nestjs/core';
-import { SOURCES } from '../generator/labels.js';
+import { SOURCES } from '../options/option-names.js';
 import type { Cursor } from '../generator/sequencer.js';
-import { readLayout } from '../generator/settings.js';
-import { shapeOf, type Shape } from '../layout/shape.js';
+import { readLayout } from '../options/resolve-options.js';
+import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import { DEFAULT_NAME } from '../nest/generator-name.js';
 import { Registration, type Start, type Started, type Starter } from '../nest/starter.js';
 import { isRecord, Problems } from '../problems.js';
@@ -36,9 +36,9 @@ export class TestStarter implements Pick<Starter, 'start'> {
       ? { ...generators[registration.name] }
       : await keptOptions(start);
     // A wrong layout is reported below, with whatever else is wrong.
-    const shape = shapeOf(readLayout(options, String, new Problems()));
-    options.node ??= this.rankOf(registration.name) % (shape?.maxNodes ?? 1);
-    const clock = this.plan.clock ?? new ManualClock(usualNow(shape));
+    const structure = structureOf(readLayout(options, String, new Problems()));
+    options.node ??= this.rankOf(registration.name) % (structure?.maxNodes ?? 1);
+    const clock = this.plan.clock ?? new ManualClock(usualNow(structure));
     if (!cursors.has(this.application)) cursors.set(this.application, new Map());
     const shared = cursors.get(this.application)!;
     const generator = repeatableGenerator(events.listenTo(options), clock, shared);
@@ -82,8 +82,8 @@ async function keptOptions(start: Start): Promise<Record<string, unknown>> {
 }
 
 /** A fixed time in the layout's life. It is past tick 0, where the first ID could be `'0'`. */
-function usualNow(shape: Shape | undefined): number {
-  if (!shape?.timestamp) return DEFAULT_NOW;
-  const fits = shape.startOf(1) <= DEFAULT_NOW && DEFAULT_NOW < shape.expiresAt;
-  return fits ? DEFAULT_NOW : shape.startOf(1);
+function usualNow(structure: IdStructure | undefined): number {
+  if (!structure?.timestamp) return DEFAULT_NOW;
+  const fits = structure.startOf(1) <= DEFAULT_NOW && DEFAULT_NOW < structure.expiresAt;
+  return fits ? DEFAULT_NOW : structure.startOf(1);
 }

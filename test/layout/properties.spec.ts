@@ -4,7 +4,7 @@ import { compareIds, InvalidSnowflakeError, layouts } from 'nestjs-snowflake-id/
 import { IdWriter } from '../../lib/generator/id-writer.js';
 import { decode } from '../../lib/layout/decode.js';
 import { fastDecoder } from '../../lib/layout/fast-decode.js';
-import { shapeOf } from '../../lib/layout/shape.js';
+import { structureOf } from '../../lib/layout/id-structure.js';
 import { models, seeded, withIds } from '../support/layout-model.js';
 
 const encodingsOf = (bits) => ['base32', 'base62', 'hex', 'urn', ...(bits === 128 ? ['uuid'] : [])];
@@ -102,13 +102,17 @@ describe('the fast paths', () => {
     assertAlways(
       fc.tuple(withIds(3), fc.array(others, { minLength: 20 })),
       ([{ layout, ids }, texts]) => {
-        for (const shape of [shapeOf(layout), shapeOf(layouts.twitter), shapeOf(layouts.discord)]) {
-          const fast = fastDecoder(shape);
+        for (const structure of [
+          structureOf(layout),
+          structureOf(layouts.twitter),
+          structureOf(layouts.discord),
+        ]) {
+          const fast = fastDecoder(structure);
           for (const text of [...ids.map(({ id }) => String(id)), ...texts]) {
             const result = fast(text);
             if (!result) continue;
             answered++;
-            expect(JSON.stringify(result)).toBe(JSON.stringify(decode(shape, text)));
+            expect(JSON.stringify(result)).toBe(JSON.stringify(decode(structure, text)));
           }
         }
       },
@@ -125,7 +129,7 @@ describe('the fast paths', () => {
       fc.tuple(withIds(2), steps),
       ([{ layout, ids, build, ticks, sequences }, moves]) => {
         const { node } = ids[0];
-        const writer = new IdWriter(shapeOf(layout), Number(node));
+        const writer = new IdWriter(structureOf(layout), Number(node));
         for (let { tick, sequence } of ids) {
           for (const [byTicks, bySequence] of moves) {
             tick = (tick + byTicks) % ticks;
@@ -150,7 +154,7 @@ describe('the fast paths', () => {
         [0n, 0n],
         [tick, node],
       ]) {
-        const writer = new IdWriter(shapeOf(layout), Number(n));
+        const writer = new IdWriter(structureOf(layout), Number(n));
         const written = [];
         writer.texts({ tick: Number(t), first: 0, count }, written, 0);
         written.push(writer.text(Number(t), count));

@@ -8,10 +8,10 @@ const ORDER = [
   /^lib\/nest\//,
   /^lib\/cli\//,
   /^lib\/core\b/,
-  /^lib\/config\//,
-  /^lib\/stores\//,
   /^lib\/generator\//,
   /^lib\/lease\//,
+  /^lib\/options\//,
+  /^lib\/stores\//,
   /^lib\/layout\//,
   /^lib\/(?=[^/]+$)/,
 ];

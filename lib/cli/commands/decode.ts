@@ -1,6 +1,6 @@
 import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
 import type { DecodedCounter } from '../../layout/layout.js';
-import type { Shape } from '../../layout/shape.js';
+import type { IdStructure } from '../../layout/id-structure.js';
 import { showTime } from '../../show.js';
 import type { Command } from '../command.js';
 import { columns } from '../display/columns.js';
@@ -35,14 +35,14 @@ export const decode: Command = {
   ],
   async run(call) {
     const { flags, operands, terminal } = call;
-    const { layout, shape } = layoutOf(call);
-    const encoding = encodingOf(call, shape);
+    const { layout, structure } = layoutOf(call);
+    const encoding = encodingOf(call, structure);
     if (operands.length === 0 && terminal.input.isTTY) {
       throw new SnowflakeConfigError(
         'No ID was given. Pass IDs as arguments, pipe them in, or use "decode -" to type them.',
       );
     }
-    const write = flags.json ? JSON.stringify : describer(shape, terminal.hasColour);
+    const write = flags.json ? JSON.stringify : describer(structure, terminal.hasColour);
     const decodeOne = (text: string, kind: string, number: number): void => {
       try {
         terminal.print(write(layout.decode(readIdText(text, layout, encoding))));
@@ -71,10 +71,12 @@ export const decode: Command = {
   },
 };
 
-function describer(shape: Shape, hasColour: boolean): (parts: Parts) => string {
-  const draw = diagramOf(shape, hasColour);
-  const source = shape.name + (shape.timestamp ? `, epoch ${showTime(shape.epoch)}` : '');
-  const showsNode = shape.nodeFields.length > 0 && !shape.fields.some((f) => f.name === 'node');
+function describer(structure: IdStructure, hasColour: boolean): (parts: Parts) => string {
+  const draw = diagramOf(structure, hasColour);
+  const source =
+    structure.name + (structure.timestamp ? `, epoch ${showTime(structure.epoch)}` : '');
+  const showsNode =
+    structure.nodeFields.length > 0 && !structure.fields.some((f) => f.name === 'node');
   return ({ id, timestamp, node, sequence, fields }) => {
     const rows = [
       ...(timestamp === undefined ? [] : [['time', describeTime(timestamp)]]),

@@ -22,16 +22,16 @@ export const generate: Command = {
   ],
   async run(call) {
     const { flags, terminal } = call;
-    const { layout, shape } = layoutOf(call);
-    if (!shape.timestamp) {
+    const { layout, structure } = layoutOf(call);
+    if (!structure.timestamp) {
       throw new SnowflakeConfigError(
-        `Layout "${shape.name}" has no timestamp, so a second run would repeat the first. Use createGenerator() with a store.`,
+        `Layout "${structure.name}" has no timestamp, so a second run would repeat the first. Use createGenerator() with a store.`,
       );
     }
     const problems = new Problems();
     const count = problems.integer('--count', digitsToNumber(flags.count ?? 1), 0);
-    const encoding = problems.attempt(() => encodingOf(call, shape));
-    const node = problems.attempt(() => nodeOf(call, shape));
+    const encoding = problems.attempt(() => encodingOf(call, structure));
+    const node = problems.attempt(() => nodeOf(call, structure));
     problems.throwIfAny();
 
     const ids = await createGenerator({
@@ -46,7 +46,7 @@ export const generate: Command = {
     });
     try {
       for (let left = count!; left > 0;) {
-        const batch = await ids.nextIdsAsync(Math.min(left, shape.sequence.size, MAX_BATCH));
+        const batch = await ids.nextIdsAsync(Math.min(left, structure.sequence.size, MAX_BATCH));
         left -= batch.length;
         terminal.print(batch.map((id) => (encoding ? layout.format(id, encoding) : id)).join('\n'));
         await terminal.flush();

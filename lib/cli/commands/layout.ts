@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import type { Layout } from '../../layout/layout.js';
-import type { PlacedField, Shape } from '../../layout/shape.js';
+import type { PlacedField, IdStructure } from '../../layout/id-structure.js';
 import { showTime } from '../../show.js';
 import { isUnset } from '../../typed-text.js';
 import type { Command } from '../command.js';
@@ -34,42 +34,42 @@ export const layout: Command = {
     if (isTimedList && isUnset(flags.epoch ?? env.SNOWFLAKE_EPOCH)) {
       given.epoch = showTime(Date.now()).slice(0, 10);
     }
-    const { layout, shape } = layoutOf({ flags: given, env });
+    const { layout, structure } = layoutOf({ flags: given, env });
     if (given.epoch !== flags.epoch) terminal.note('No --epoch was given, so this takes today.');
-    const maxId = largestId(shape);
+    const maxId = largestId(structure);
     if (flags.json) return terminal.print(JSON.stringify({ ...layout, maxId: String(maxId) }));
 
-    const draw = diagramOf(shape, terminal.hasColour);
+    const draw = diagramOf(structure, terminal.hasColour);
     const blocks = [
       draw(({ name, bits, value }) =>
         value === undefined ? name[0].repeat(bits) : binary(BigInt(value), bits),
       ),
-      columns(shape.fields.map((field) => describeField(field, shape))),
+      columns(structure.fields.map((field) => describeField(field, structure))),
       columns([
-        ['nodes', grouped(shape.maxNodes)],
-        ...(shape.timestamp
+        ['nodes', grouped(structure.maxNodes)],
+        ...(structure.timestamp
           ? describeTime(layout as Layout)
-          : [['IDs', `${grouped(shape.sequence.size)} on each node, counted in a store`]]),
+          : [['IDs', `${grouped(structure.sequence.size)} on each node, counted in a store`]]),
         ['largest ID', String(maxId)],
         ['fits', describeFit(maxId)],
       ]),
     ];
-    terminal.print(`${shape.name}: ${shape.bits} bits`);
+    terminal.print(`${structure.name}: ${structure.bits} bits`);
     for (const block of blocks) terminal.print(`\n  ${block.join('\n  ')}`);
   },
 };
 
-function largestId(shape: Shape): bigint {
-  return shape.pack(shape.lastTick, shape.maxNodes - 1, shape.sequence.size - 1);
+function largestId(structure: IdStructure): bigint {
+  return structure.pack(structure.lastTick, structure.maxNodes - 1, structure.sequence.size - 1);
 }
 
-function describeField(field: PlacedField, shape: Shape): string[] {
+function describeField(field: PlacedField, structure: IdStructure): string[] {
   const { name, bits, value, size } = field;
   const width = `${String(bits).padStart(2)} bit${bits > 1 ? 's' : ''}`;
   if (value !== undefined) return [name, width, `always ${value}`];
   const values =
-    field === shape.timestamp
-      ? `${duration(shape.expiresAt - shape.epoch)}, in ticks of ${grouped(shape.tickMs)} ms`
+    field === structure.timestamp
+      ? `${duration(structure.expiresAt - structure.epoch)}, in ticks of ${grouped(structure.tickMs)} ms`
       : `0 to ${grouped(size - 1)}`;
   return [name, width, size < 2 ** bits ? `${values} (the sign bit stays 0)` : values];
 }

@@ -1,9 +1,9 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import { processHost } from '../../host.js';
-import { splitNode, type Shape } from '../../layout/shape.js';
-import type { NodeStore } from '../../lease/node-store.js';
+import { splitNode, type IdStructure } from '../../layout/id-structure.js';
+import type { NodeStore } from '../../stores/node-store.js';
 import { pinLayout } from '../../lease/pin.js';
-import { labelOf, nodeScope, readRecord, unreadableRecord } from '../../lease/record.js';
+import { processOf, nodeScope, readRecord, unreadableRecord } from '../../lease/record.js';
 import { StoreLink } from '../../lease/store-link.js';
 import { show, showTime } from '../../show.js';
 import type { Command } from '../command.js';
@@ -38,20 +38,20 @@ export const nodes: Command = {
   ],
   async run(call) {
     const { flags, terminal } = call;
-    const { shape } = layoutOf(call);
+    const { structure } = layoutOf(call);
     const namespace = namespaceOf(call);
-    const scope = nodeScope(namespace, shape);
+    const scope = nodeScope(namespace, structure);
     const { now, values, matches } = await withStore(required(flags, 'store'), async (store) => ({
       ...(await store.read(scope)),
-      matches: await matchesPin(store, namespace, shape),
+      matches: await matchesPin(store, namespace, structure),
     }));
     if (!matches) {
       terminal.note(
-        `Namespace ${show(namespace)} uses another layout than this "${shape.name}", so nodes may be missing or their fields wrong. Give the application's --layout, --epoch and --tick-ms.`,
+        `Namespace ${show(namespace)} uses another layout than this "${structure.name}", so nodes may be missing or their fields wrong. Give the application's --layout, --epoch and --tick-ms.`,
       );
     }
     const entries = Object.entries(values).flatMap(([key, text]) => {
-      const entry = readEntry(key, text, shape, now);
+      const entry = readEntry(key, text, structure, now);
       if (!entry) terminal.fail(unreadableRecord(scope, key, text).message);
       return entry ?? [];
     });
@@ -60,42 +60,53 @@ export const nodes: Command = {
       .sort((a, b) => a.node - b.node);
     const lines = flags.json
       ? listed.map((entry) => JSON.stringify(entry))
-      : table(listed, shape, now);
+      : table(listed, structure, now);
     for (const line of lines) terminal.print(line);
     if (!flags.json) terminal.print(summary(entries, listed, namespace, now));
   },
 };
 
 /** Puts the layout through a generator's own check, with each write left out. */
-async function matchesPin(store: NodeStore, namespace: string, shape: Shape): Promise<boolean> {
+async function matchesPin(
+  store: NodeStore,
+  namespace: string,
+  structure: IdStructure,
+): Promise<boolean> {
   const readOnly: NodeStore = {
     read: (scope, key) => store.read(scope, key),
     compareAndSet: async () => true,
   };
   // Any other fault is either in the nodes' own records too, or no reason to hide them.
-  return pinLayout(new StoreLink(readOnly, Date.now, processHost), namespace, shape).then(
+  return pinLayout(new StoreLink(readOnly, Date.now, processHost), namespace, structure).then(
     () => true,
     (error) => !(error instanceof SnowflakeConfigError),
   );
 }
 
-function readEntry(key: string, text: string, shape: Shape, now: number): Entry | undefined {
+function readEntry(
+  key: string,
+  text: string,
+  structure: IdStructure,
+  now: number,
+): Entry | undefined {
   const record = readRecord(text);
   if (!record || !/^\d{1,16}$/.test(key)) return undefined;
   const { ceiling, holder } = record;
   return {
     node: Number(key),
-    fields: splitNode(shape.nodeFields, Number(key)),
-    holder: labelOf(holder),
+    fields: splitNode(structure.nodeFields, Number(key)),
+    holder: processOf(holder),
     ceiling,
-    ...(shape.timestamp && { held: ceiling >= now, until: showTime(ceiling) }),
+    ...(structure.timestamp && { held: ceiling >= now, until: showTime(ceiling) }),
   };
 }
 
-function table(entries: Entry[], shape: Shape, now: number): string[] {
+function table(entries: Entry[], structure: IdStructure, now: number): string[] {
   if (entries.length === 0) return [];
-  const parts = shape.nodeFields.length > 1 ? shape.nodeFields.map(({ name }) => name) : [];
-  const titles = shape.timestamp ? ['state', 'holder', 'until'] : ['last holder', 'reserved up to'];
+  const parts = structure.nodeFields.length > 1 ? structure.nodeFields.map(({ name }) => name) : [];
+  const titles = structure.timestamp
+    ? ['state', 'holder', 'until']
+    : ['last holder', 'reserved up to'];
   const rows = entries.map(({ node, fields, holder, ceiling, held, until }) => [
     ...[node, ...parts.map((name) => fields[name])].map(String),
     ...(until

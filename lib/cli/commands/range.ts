@@ -16,16 +16,20 @@ export const range: Command = {
   examples: ['$0 range 2026-01-01 2026-02-01', '$0 range --json 2026-01-01T09:00+01:00 now'],
   run(call) {
     const { flags, operands, terminal } = call;
-    const { shape } = layoutOf(call);
-    needTimestamp('range', shape);
+    const { structure } = layoutOf(call);
+    needTimestamp('range', structure);
     if (operands.length < 2) {
       throw new SnowflakeConfigError('range needs two times, as in: range 2026-01-01 2026-02-01');
     }
-    const { gte, lt } = rangeOf(shape, readTime('FROM', operands[0]), readTime('TO', operands[1]));
+    const { gte, lt } = rangeOf(
+      structure,
+      readTime('FROM', operands[0]),
+      readTime('TO', operands[1]),
+    );
     terminal.print(flags.json ? JSON.stringify({ gte, lt }) : `id >= ${gte} AND id < ${lt}`);
     if (gte === lt) {
       terminal.note(
-        `No ID is in this range. TO is not included, and layout "${shape.name}" runs from ${showTime(shape.epoch)} to ${showTime(shape.expiresAt)}.`,
+        `No ID is in this range. TO is not included, and layout "${structure.name}" runs from ${showTime(structure.epoch)} to ${showTime(structure.expiresAt)}.`,
       );
     }
   },

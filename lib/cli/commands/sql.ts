@@ -22,11 +22,11 @@ export const sqlFunctions: Command = {
     '$0 sql functions --dialect mysql --layout discord --prefix discord',
   ],
   run(call) {
-    const { shape } = layoutOf(call);
-    needTimestamp('sql functions', shape);
+    const { structure } = layoutOf(call);
+    needTimestamp('sql functions', structure);
     const dialect = readDialect(call.flags.dialect);
     const write = dialect === 'postgres' ? postgresFunctions : mysqlFunctions;
-    call.terminal.print(write(shape, readPrefix(call.flags.prefix, dialect)));
+    call.terminal.print(write(structure, readPrefix(call.flags.prefix, dialect)));
   },
 };
 
@@ -45,25 +45,25 @@ export const sqlPartitions: Command = {
   ],
   run(call) {
     const { flags, terminal } = call;
-    const { shape } = layoutOf(call);
-    needTimestamp('sql partitions', shape);
+    const { structure } = layoutOf(call);
+    needTimestamp('sql partitions', structure);
     const dialect = readDialect(flags.dialect);
     const table = readTable(required(flags, 'table'), dialect);
     const periods = periodsOf(
-      shape,
+      structure,
       readTime('--from', required(flags, 'from')),
       readTime('--to', required(flags, 'to')),
       oneOf('by', required(flags, 'by'), ['day', 'month']),
     );
     if (dialect === 'mysql') {
       const column = readName('--column', flags.column ?? 'id', dialect);
-      terminal.print(mysqlPartitions(shape, table, periods, { column, extend: flags.extend }));
+      terminal.print(mysqlPartitions(structure, table, periods, { column, extend: flags.extend }));
     } else if (flags.column !== undefined || flags.extend) {
       throw new SnowflakeConfigError(
         '--column and --extend are for --dialect mysql. In PostgreSQL the table names its own column, and partitions are always added.',
       );
     } else {
-      terminal.print(postgresPartitions(shape, table, periods));
+      terminal.print(postgresPartitions(structure, table, periods));
     }
   },
 };
@@ -80,13 +80,13 @@ export const sqlGenerator: Command = {
     '$0 sql generator --layout instagram --node 5 --prefix shard5.snowflake',
   ],
   run(call) {
-    const { shape } = layoutOf(call);
+    const { structure } = layoutOf(call);
     if (readDialect(call.flags.dialect) !== 'postgres') {
       throw new SnowflakeConfigError(
         'sql generator is for PostgreSQL only: MySQL and MariaDB allow no stored function in a column default.',
       );
     }
     const prefix = readPrefix(call.flags.prefix, 'postgres');
-    call.terminal.print(postgresGenerator(shape, nodeOf(call, shape), prefix));
+    call.terminal.print(postgresGenerator(structure, nodeOf(call, structure), prefix));
   },
 };

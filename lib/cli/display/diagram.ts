@@ -1,4 +1,4 @@
-import type { PlacedField, Shape } from '../../layout/shape.js';
+import type { PlacedField, IdStructure } from '../../layout/id-structure.js';
 
 /** Cyan, yellow, magenta, green: neighbours never match. */
 const COLOURS = [36, 33, 35, 32];
@@ -13,7 +13,7 @@ const COLOURS = [36, 33, 35, 32];
  *                   datacenter
  */
 export function diagramOf(
-  { fields }: Shape,
+  { fields }: IdStructure,
   hasColour: boolean,
 ): (bitsOf: (field: PlacedField) => string) => string[] {
   const paint = (text: string, i: number): string =>

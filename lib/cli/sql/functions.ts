@@ -1,6 +1,6 @@
 import { MAX_TIME } from '../../layout/instant.js';
 import { boundAt } from '../../layout/range.js';
-import type { Shape } from '../../layout/shape.js';
+import type { IdStructure } from '../../layout/id-structure.js';
 import { heading, isWide, plus, power, times } from './terms.js';
 
 const DAY_MS = 86_400_000;
@@ -13,16 +13,16 @@ type Divide = (dividend: string, divisor: number | bigint) => string;
  * No step uses the session's time zone or a fraction in floating point, so both functions are exact
  * and truly IMMUTABLE: they can be indexed, and the planner prunes partitions by them.
  */
-export function postgresFunctions(shape: Shape, prefix: string): string {
-  const type = isWide(shape) ? 'numeric' : 'bigint';
+export function postgresFunctions(structure: IdStructure, prefix: string): string {
+  const type = isWide(structure) ? 'numeric' : 'bigint';
   const divide: Divide = (a, b) => `div(${a}, ${b})`;
   const { isId, ms } = decoding(
-    shape,
+    structure,
     MAX_TIME,
-    isWide(shape) ? divide : (a, b) => `(${a} / ${b})`,
+    isWide(structure) ? divide : (a, b) => `(${a} / ${b})`,
   );
   const unixMs = `ceil(extract(epoch FROM moment AT TIME ZONE 'UTC') * 1000)`;
-  return `${heading(shape)}
+  return `${heading(structure)}
 
 -- When an ID was made, or NULL if it is not one of this layout.
 CREATE OR REPLACE FUNCTION ${prefix}_timestamp(id ${type}) RETURNS timestamptz
@@ -37,7 +37,7 @@ $$;
 -- IDs from before a moment are under this number, and all others are at or over it.
 CREATE OR REPLACE FUNCTION ${prefix}_first_id(moment timestamptz) RETURNS ${type}
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-  SELECT ${bound(shape, unixMs, divide)}::${type}
+  SELECT ${bound(structure, unixMs, divide)}::${type}
 $$;`;
 }
 
@@ -45,15 +45,15 @@ $$;`;
  * Each body is one statement, so no client needs another DELIMITER. DETERMINISTIC and NO SQL are
  * what a server with a binary log demands.
  */
-export function mysqlFunctions(shape: Shape, prefix: string): string {
-  const type = isWide(shape) ? 'DECIMAL(39, 0)' : 'BIGINT';
+export function mysqlFunctions(structure: IdStructure, prefix: string): string {
+  const type = isWide(structure) ? 'DECIMAL(39, 0)' : 'BIGINT';
   const divide: Divide = (a, b) => `(${a} DIV ${b})`;
-  const { isId, ms } = decoding(shape, LAST_DATETIME, divide);
+  const { isId, ms } = decoding(structure, LAST_DATETIME, divide);
   const unixEpoch = `TIMESTAMP '1970-01-01 00:00:00'`;
   // DECIMAL, because a BIGINT could overflow before the result is clamped.
   const unixMs = `CEIL(TIMESTAMPDIFF(MICROSECOND, ${unixEpoch}, moment) * 0.001)`;
   const traits = 'DETERMINISTIC NO SQL SQL SECURITY INVOKER';
-  return `${heading(shape)}
+  return `${heading(structure)}
 
 -- When an ID was made, in UTC, or NULL if it is not one of this layout.
 DROP FUNCTION IF EXISTS ${prefix}_timestamp;
@@ -67,34 +67,38 @@ END;
 DROP FUNCTION IF EXISTS ${prefix}_first_id;
 CREATE FUNCTION ${prefix}_first_id(moment DATETIME(6)) RETURNS ${type}
 ${traits}
-RETURN ${bound(shape, unixMs, divide, '.0')};`;
+RETURN ${bound(structure, unixMs, divide, '.0')};`;
 }
 
 /** SQL for whether `id` is of the layout and dated `lastMs` at the latest, and for its Unix ms. */
-function decoding(shape: Shape, lastMs: number, divide: Divide): { isId: string; ms: string } {
-  const { shift } = shape.timestamp!;
-  const lowest = boundAt(shape, -Infinity);
-  const ticks = Math.min(shape.lastTick, shape.tickAt(lastMs)) + 1;
-  const checks = shape.constants
+function decoding(
+  structure: IdStructure,
+  lastMs: number,
+  divide: Divide,
+): { isId: string; ms: string } {
+  const { shift } = structure.timestamp!;
+  const lowest = boundAt(structure, -Infinity);
+  const ticks = Math.min(structure.lastTick, structure.tickAt(lastMs)) + 1;
+  const checks = structure.constants
     .filter((field) => field.shift < shift)
     .map((f) => `${divide(`id % ${power(f.shift + f.bits)}`, power(f.shift))} = ${f.value}`);
   const tick = divide(lowest > 0n ? `(id - ${lowest})` : 'id', power(shift));
   const highest = lowest + BigInt(ticks) * power(shift) - 1n;
   return {
     isId: [`id BETWEEN ${lowest} AND ${highest}`, ...checks].join(' AND '),
-    ms: tick + times(shape.tickMs) + plus(shape.epoch),
+    ms: tick + times(structure.tickMs) + plus(structure.epoch),
   };
 }
 
 /** `boundAt` in SQL. `point` makes a literal decimal. */
-function bound(shape: Shape, unixMs: string, divide: Divide, point = ''): string {
-  const { epoch, tickMs, timestamp } = shape;
-  const lowest = boundAt(shape, -Infinity);
+function bound(structure: IdStructure, unixMs: string, divide: Divide, point = ''): string {
+  const { epoch, tickMs, timestamp } = structure;
+  const lowest = boundAt(structure, -Infinity);
   const roundedUp = `(${unixMs}${plus(tickMs - 1 - epoch)})`;
   const tick = tickMs > 1 ? divide(roundedUp, tickMs) : roundedUp;
   return `LEAST(
     GREATEST(${tick}, 0)
       * ${power(timestamp!.shift)}${point}${plus(lowest)},
-    ${boundAt(shape, Infinity)}
+    ${boundAt(structure, Infinity)}
   )`;
 }

@@ -1,4 +1,4 @@
-import type { Shape } from '../../layout/shape.js';
+import type { IdStructure } from '../../layout/id-structure.js';
 import { showTime } from '../../show.js';
 import { fingerprint, heading, isWide, plus, power, times } from './terms.js';
 
@@ -11,16 +11,17 @@ import { fingerprint, heading, isWide, plus, power, times } from './terms.js';
  * an error. The sequence is a parameter's default, because that binds it once and for all: a name in
  * the body would be looked up in each caller's search_path, where it might mean another sequence.
  */
-export function postgresGenerator(shape: Shape, node: number, prefix: string): string {
+export function postgresGenerator(structure: IdStructure, node: number, prefix: string): string {
   const [name, counter] = [`${prefix}_next_id`, `${prefix}_next_id_seq`];
-  const type = isWide(shape) ? 'numeric' : 'bigint';
+  const type = isWide(structure) ? 'numeric' : 'bigint';
   // The count is a bigint. Where tick and sequence together are wider, a tick gives fewer IDs.
-  const tickBits = shape.timestamp ? shape.lastTick.toString(2).length : 0;
-  const perTick = BigInt(Math.min(shape.sequence.size, 2 ** (63 - tickBits)));
-  const sequence = `(n % ${perTick})::${type}${times(power(shape.sequence.shift))}`;
-  const tick = shape.timestamp && `(n / ${perTick})::${type}${times(power(shape.timestamp.shift))}`;
-  const pin = `nestjs-snowflake-id: ${fingerprint(shape)}`;
-  return `${heading(shape)}
+  const tickBits = structure.timestamp ? structure.lastTick.toString(2).length : 0;
+  const perTick = BigInt(Math.min(structure.sequence.size, 2 ** (63 - tickBits)));
+  const sequence = `(n % ${perTick})::${type}${times(power(structure.sequence.shift))}`;
+  const tick =
+    structure.timestamp && `(n / ${perTick})::${type}${times(power(structure.timestamp.shift))}`;
+  const pin = `nestjs-snowflake-id: ${fingerprint(structure)}`;
+  return `${heading(structure)}
 -- Node ${node}, which nothing else may use. A column takes it as DEFAULT ${name}().
 
 DO $install$
@@ -28,7 +29,7 @@ DECLARE
   pinned text;
 BEGIN
   CREATE SEQUENCE IF NOT EXISTS ${counter}
-    AS bigint MINVALUE 0 MAXVALUE ${BigInt(shape.lastTick + 1) * perTick - 1n} CACHE 1 NO CYCLE;
+    AS bigint MINVALUE 0 MAXVALUE ${BigInt(structure.lastTick + 1) * perTick - 1n} CACHE 1 NO CYCLE;
   pinned := obj_description('${counter}'::regclass, 'pg_class');
   IF pinned <> '${pin}' THEN
     RAISE EXCEPTION '${name} is installed for another layout (%), so IDs could repeat.', pinned
@@ -42,8 +43,8 @@ BEGIN
   DECLARE
     n bigint;
   BEGIN
-${shape.timestamp ? followClock(shape, perTick) : `    n := nextval(counter);`}
-    RETURN ${tick ? `${tick} + ` : ''}${sequence}${plus(shape.pack(0, node, 0))};
+${structure.timestamp ? followClock(structure, perTick) : `    n := nextval(counter);`}
+    RETURN ${tick ? `${tick} + ` : ''}${sequence}${plus(structure.pack(0, node, 0))};
   END
   $function$;
 END
@@ -51,7 +52,10 @@ $install$;`;
 }
 
 /** Sets `n` to the next count, or to the first of the clock's tick if that is later. */
-function followClock({ name, epoch, tickMs, lastTick, expiresAt }: Shape, perTick: bigint): string {
+function followClock(
+  { name, epoch, tickMs, lastTick, expiresAt }: IdStructure,
+  perTick: bigint,
+): string {
   return `    DECLARE
       tick bigint := div(extract(epoch FROM clock_timestamp())::numeric * 1000${plus(-epoch)}, ${tickMs});
     BEGIN

@@ -1,7 +1,7 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import { MAX_TIME } from '../../layout/instant.js';
 import { boundAt } from '../../layout/range.js';
-import type { Shape } from '../../layout/shape.js';
+import type { IdStructure } from '../../layout/id-structure.js';
 import { showTime } from '../../show.js';
 import { quote, withSuffix, type Table } from './names.js';
 import { heading, isWide } from './terms.js';
@@ -17,7 +17,12 @@ interface Period {
 }
 
 /** Each UTC day or month that [from, to) touches, whole, so that the bounds of all runs line up. */
-export function periodsOf(shape: Shape, from: number, to: number, by: 'day' | 'month'): Period[] {
+export function periodsOf(
+  structure: IdStructure,
+  from: number,
+  to: number,
+  by: 'day' | 'month',
+): Period[] {
   if (to <= from) {
     throw new SnowflakeConfigError(
       `--to (${showTime(to)}) must be after --from (${showTime(from)}), since it is not included.`,
@@ -34,9 +39,9 @@ export function periodsOf(shape: Shape, from: number, to: number, by: 'day' | 'm
         ? cursor.setUTCDate(cursor.getUTCDate() + 1)
         : cursor.setUTCMonth(cursor.getUTCMonth() + 1);
     const name = showTime(start).replace(by === 'day' ? /T.*/ : /-\d\dT.*/, '');
-    if (Number.isNaN(end) || boundAt(shape, start) === boundAt(shape, end)) {
+    if (Number.isNaN(end) || boundAt(structure, start) === boundAt(structure, end)) {
       throw new SnowflakeConfigError(
-        `No ID is dated ${name}: layout "${shape.name}" runs from ${showTime(shape.epoch)} to ${showTime(shape.expiresAt)}, in ticks of ${shape.tickMs} ms. Check --from, --to and --by.`,
+        `No ID is dated ${name}: layout "${structure.name}" runs from ${showTime(structure.epoch)} to ${showTime(structure.expiresAt)}, in ticks of ${structure.tickMs} ms. Check --from, --to and --by.`,
       );
     }
     if (periods.length === MAX_PERIODS) {
@@ -45,36 +50,40 @@ export function periodsOf(shape: Shape, from: number, to: number, by: 'day' | 'm
       );
     }
     const label = name.replaceAll('-', '_');
-    periods.push({ label, gte: boundAt(shape, start), lt: boundAt(shape, end) });
+    periods.push({ label, gte: boundAt(structure, start), lt: boundAt(structure, end) });
   } while (cursor.getTime() < to);
   return periods;
 }
 
-export function postgresPartitions(shape: Shape, table: Table, periods: Period[]): string {
+export function postgresPartitions(
+  structure: IdStructure,
+  table: Table,
+  periods: Period[],
+): string {
   const statements = periods.map(({ label, gte, lt }) => {
     const child = table.with(-1, withSuffix(table.at(-1)!, `_${label}`));
     return `CREATE TABLE IF NOT EXISTS ${quote('postgres', ...child)} PARTITION OF ${quote('postgres', ...table)}
   FOR VALUES FROM (${gte}) TO (${lt});`;
   });
-  return `${heading(shape)}\n\n${statements.join('\n')}`;
+  return `${heading(structure)}\n\n${statements.join('\n')}`;
 }
 
 /** The first partition also takes all older rows, and `p_future` all newer ones. */
 export function mysqlPartitions(
-  shape: Shape,
+  structure: IdStructure,
   table: Table,
   periods: Period[],
   { column, extend }: { column: string; extend?: boolean },
 ): string {
-  if (isWide(shape)) {
+  if (isWide(structure)) {
     throw new SnowflakeConfigError(
-      `Layout "${shape.name}" has ${shape.bits} bits, and MySQL and MariaDB cannot partition on the DECIMAL column that it needs.`,
+      `Layout "${structure.name}" has ${structure.bits} bits, and MySQL and MariaDB cannot partition on the DECIMAL column that it needs.`,
     );
   }
   const action = extend
     ? 'REORGANIZE PARTITION p_future INTO'
     : `PARTITION BY RANGE (${quote('mysql', column)})`;
-  return `${heading(shape)}
+  return `${heading(structure)}
 
 ALTER TABLE ${quote('mysql', ...table)} ${action} (
 ${periods.map(({ label, lt }) => `  PARTITION p_${label} VALUES LESS THAN (${lt}),`).join('\n')}

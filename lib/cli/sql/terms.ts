@@ -1,21 +1,21 @@
-import type { Shape } from '../../layout/shape.js';
+import type { IdStructure } from '../../layout/id-structure.js';
 import { showTime } from '../../show.js';
 
 /** Whether IDs need a decimal column, as they do not fit a BIGINT. */
-export function isWide({ bits }: Shape): boolean {
+export function isWide({ bits }: IdStructure): boolean {
   return bits > 64;
 }
 
 /** All that decides what an ID's bits mean, on one line. */
-export function fingerprint({ fields, timestamp, epoch, tickMs }: Shape): string {
+export function fingerprint({ fields, timestamp, epoch, tickMs }: IdStructure): string {
   const list = fields.map(
     ({ name, bits, value }) => `${name}:${bits}${value === undefined ? '' : `=${value}`}`,
   );
   return list.join(',') + (timestamp ? `, epoch ${showTime(epoch)}, tick ${tickMs} ms` : '');
 }
 
-export function heading(shape: Shape): string {
-  return `-- Written by nestjs-snowflake-id for layout "${shape.name}":\n-- ${fingerprint(shape)}`;
+export function heading(structure: IdStructure): string {
+  return `-- Written by nestjs-snowflake-id for layout "${structure.name}":\n-- ${fingerprint(structure)}`;
 }
 
 export function power(bits: number): bigint {

@@ -1,6 +1,6 @@
 import type { TransformFnParams } from 'class-transformer';
 import { readId } from '../../layout/id.js';
-import { tryRead } from '../../nest/schema/id-rule.js';
+import { tryRead } from '../../layout/id-rule.js';
 
 /**
  * A class-transformer step that turns numbers and `Long`s into text.

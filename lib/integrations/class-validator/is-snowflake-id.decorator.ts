@@ -5,7 +5,7 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { invalidId } from '../../layout/id.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
-import { idReader, layoutFromOptions, tryRead, type IdReader } from '../../nest/schema/id-rule.js';
+import { idReader, layoutFromOptions, tryRead, type IdReader } from '../../layout/id-rule.js';
 import { idsAsText, roundedNumberIn } from './ids-as-text.js';
 
 /** What `@IsSnowflakeId()` takes: a layout, and class-validator's own options such as `each`. */

@@ -7,7 +7,7 @@ import {
 } from 'graphql';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
-import { idReader, layoutFromOptions, tryRead } from '../../nest/schema/id-rule.js';
+import { idReader, layoutFromOptions, tryRead } from '../../layout/id-rule.js';
 
 /** What `createSnowflakeScalar` takes. */
 export interface SnowflakeScalarOptions {

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { layouts, postgresStore } from 'nestjs-snowflake-id/core';
 import pg from 'pg';
 import request from 'supertest';
-import { shapeOf } from '../../../lib/layout/shape.js';
+import { structureOf } from '../../../lib/layout/id-structure.js';
 import { nodeScope, readRecord } from '../../../lib/lease/record.js';
 import { NEST_CLI, runSample } from '../../sample/run-sample.js';
 import { startPostgres } from '../../support/servers.js';
@@ -56,7 +56,7 @@ describe('copies of the sample on one database', () => {
 });
 
 async function ceilingOf(node) {
-  const scope = nodeScope('default', shapeOf(layouts.twitter));
+  const scope = nodeScope('default', structureOf(layouts.twitter));
   const { values } = await postgresStore(pool).read(scope, String(node));
   return readRecord(values[node]).ceiling;
 }

@@ -1,10 +1,10 @@
-import { InvalidSnowflakeError, SnowflakeConfigError } from '../../errors.js';
-import { readId, type SnowflakeInput } from '../../layout/id.js';
-import type { AnyLayout } from '../../layout/layout.js';
-import { resolveLayout } from '../../layout/presets.js';
-import { shapeOf } from '../../layout/shape.js';
-import { isRecord, Problems } from '../../problems.js';
-import { show } from '../../show.js';
+import { InvalidSnowflakeError, SnowflakeConfigError } from '../errors.js';
+import { readId, type SnowflakeInput } from './id.js';
+import type { AnyLayout } from './layout.js';
+import { resolveLayout } from './presets.js';
+import { structureOf } from './id-structure.js';
+import { isRecord, Problems } from '../problems.js';
+import { show } from '../show.js';
 
 /** With no layout, an ID is whatever fits a signed `BIGINT` and is not negative. */
 export const DEFAULT_BITS = 63;
@@ -23,8 +23,8 @@ export function layoutFromOptions(
   options: unknown,
   otherKeys: readonly string[] = [],
 ): AnyLayout | undefined {
-  if (!isRecord(options) || shapeOf(options)) {
-    const given = shapeOf(options) ? 'a layout' : show(options);
+  if (!isRecord(options) || structureOf(options)) {
+    const given = structureOf(options) ? 'a layout' : show(options);
     throw new SnowflakeConfigError(`${caller} takes options such as { layout }, not ${given}.`);
   }
   const problems = new Problems();

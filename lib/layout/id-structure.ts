@@ -9,7 +9,7 @@ export interface PlacedField extends LayoutField {
 }
 
 /** Where each field of one layout version sits, and the arithmetic that follows from it. */
-export class Shape {
+export class IdStructure {
   readonly bits: number;
   readonly fields: readonly PlacedField[];
   readonly timestamp: PlacedField | undefined;
@@ -28,7 +28,7 @@ export class Shape {
     readonly epoch: number,
     readonly tickMs: number,
     /** Every older version, however far back. */
-    readonly previous: readonly Shape[],
+    readonly previous: readonly IdStructure[],
   ) {
     this.bits = fields.reduce((sum, { bits }) => sum + bits, 0);
     let shift = this.bits;
@@ -112,14 +112,14 @@ export function splitNode(fields: readonly LayoutField[], node: number): Record<
 }
 
 /** Where the constants sit, as text that is equal for versions that can be told apart. */
-export function constantPositions({ constants }: Shape): string {
+export function constantPositions({ constants }: IdStructure): string {
   return constants.map(({ shift, bits }) => `${bits}@${shift}`).join(',');
 }
 
 // A registered symbol, so that a layout made by another copy of this package is still one.
-export const SHAPE = Symbol.for('nestjs-snowflake-id.shape');
+export const STRUCTURE = Symbol.for('nestjs-snowflake-id.shape');
 
-/** The shape behind a layout, or `undefined` for anything else. */
-export function shapeOf(layout: unknown): Shape | undefined {
-  return (layout as { [SHAPE]?: Shape } | undefined)?.[SHAPE];
+/** The structure behind a layout, or `undefined` for anything else. */
+export function structureOf(layout: unknown): IdStructure | undefined {
+  return (layout as { [STRUCTURE]?: IdStructure } | undefined)?.[STRUCTURE];
 }

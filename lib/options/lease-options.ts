@@ -1,11 +1,11 @@
 import { readNode } from '../layout/node.js';
-import { countValues, packNode, splitNode, type Shape } from '../layout/shape.js';
+import { countValues, packNode, splitNode, type IdStructure } from '../layout/id-structure.js';
 import type { Candidates } from '../lease/candidates.js';
 import type { Terms } from '../lease/terms.js';
 import { isRecord, type Problems } from '../problems.js';
 import { show } from '../show.js';
 import { isUnset, tidy } from '../typed-text.js';
-import type { Label } from './labels.js';
+import type { NameOf } from './option-names.js';
 
 const DURATION_MS = 60_000;
 const MAX_DURATION_MS = 1e12;
@@ -14,8 +14,8 @@ const LEASED_VALUES = 1024;
 
 export function readLease(
   options: Record<string, unknown>,
-  shape: Shape | undefined,
-  label: Label,
+  structure: IdStructure | undefined,
+  nameOf: NameOf,
   problems: Problems,
 ): Pick<Terms, 'namespace' | 'durationMs' | 'maxSkewMs'> {
   const given = options.lease ?? {};
@@ -23,18 +23,18 @@ export function readLease(
   const lease = isRecord(given) ? given : {};
   problems.unknownKeys('lease option', lease, ['namespace', 'durationMs', 'maxSkewMs', 'range']);
 
-  const sixTicks = 6 * (shape?.tickMs ?? 1);
+  const sixTicks = 6 * (structure?.tickMs ?? 1);
   const usualMs = Math.max(DURATION_MS, sixTicks);
   const durationMs =
     problems.integer(
-      label('lease.durationMs'),
+      nameOf('lease.durationMs'),
       lease.durationMs ?? usualMs,
       1,
       Math.max(MAX_DURATION_MS, usualMs),
     ) ?? usualMs;
   if (durationMs < sixTicks) {
     problems.add(
-      `${label('lease.durationMs')} is ${durationMs}, but must be at least six ticks: ${sixTicks} ms.`,
+      `${nameOf('lease.durationMs')} is ${durationMs}, but must be at least six ticks: ${sixTicks} ms.`,
     );
   }
   const underHalf = Math.ceil(durationMs / 2) - 1;
@@ -46,16 +46,16 @@ export function readLease(
       `lease.maxSkewMs is ${maxSkewMs}, but must be under half of the lease's ${durationMs} ms.`,
     );
   }
-  return { namespace: readNamespace(lease.namespace, label, problems), durationMs, maxSkewMs };
+  return { namespace: readNamespace(lease.namespace, nameOf, problems), durationMs, maxSkewMs };
 }
 
-function readNamespace(given: unknown, label: Label, problems: Problems): string {
+function readNamespace(given: unknown, nameOf: NameOf, problems: Problems): string {
   if (isUnset(given)) return 'default';
   // A stray space or quote would otherwise part two replicas that are meant to share their nodes.
   const namespace = typeof given === 'string' ? tidy(given) : '';
   if (!/^[^\p{Cc}\p{Cs}]+$/u.test(namespace) || Buffer.byteLength(namespace) > 64) {
     problems.add(
-      `${label('lease.namespace')} is ${show(given)}, but must be text of up to 64 bytes, without control characters.`,
+      `${nameOf('lease.namespace')} is ${show(given)}, but must be text of up to 64 bytes, without control characters.`,
     );
   }
   return namespace;
@@ -65,29 +65,29 @@ function readNamespace(given: unknown, label: Label, problems: Problems): string
 export function readCandidates(
   { node, lease }: Record<string, unknown>,
   hasStore: boolean,
-  shape: Shape,
-  label: Label,
+  structure: IdStructure,
+  nameOf: NameOf,
   problems: Problems,
 ): Candidates {
   const before = problems.count;
-  const given = readNode(label('node'), node, shape, problems);
-  const leased = shape.timestamp
-    ? shape.nodeFields.filter(({ name }) => !Object.hasOwn(given, name))
+  const given = readNode(nameOf('node'), node, structure, problems);
+  const leased = structure.timestamp
+    ? structure.nodeFields.filter(({ name }) => !Object.hasOwn(given, name))
     : [];
   const range = isRecord(lease) ? lease.range : undefined;
 
-  if (!shape.timestamp && !hasStore) {
+  if (!structure.timestamp && !hasStore) {
     problems.add(
-      `Layout "${shape.name}" has no timestamp, so it needs a store to remember how far it has counted.`,
+      `Layout "${structure.name}" has no timestamp, so it needs a store to remember how far it has counted.`,
     );
   }
   if (problems.count === before && leased.length > 0 && !hasStore) {
     const lack = isUnset(node)
       ? 'No node is set'
-      : `${label('node')} lacks ${leased.map(({ name }) => name).join(' and ')}`;
+      : `${nameOf('node')} lacks ${leased.map(({ name }) => name).join(' and ')}`;
     problems.add(
       `${lack}, and a node is never guessed. Either set store (postgresStore, mysqlStore, redisStore or fileStore), so that ` +
-        `each replica leases a free node, or give each process its own node from 0 to ${shape.maxNodes - 1}: ` +
+        `each replica leases a free node, or give each process its own node from 0 to ${structure.maxNodes - 1}: ` +
         'set node or SNOWFLAKE_NODE, or use statefulSetOrdinal(), nodeFromPrivateIp() or nodeFromMac().',
     );
   }
@@ -99,7 +99,8 @@ export function readCandidates(
   return {
     count: high - low + 1,
     fixed: leased.length === 0,
-    nodeAt: (index) => packNode(shape.nodeFields, { ...given, ...splitNode(leased, low + index) }),
+    nodeAt: (index) =>
+      packNode(structure.nodeFields, { ...given, ...splitNode(leased, low + index) }),
   };
 }
 

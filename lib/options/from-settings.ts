@@ -1,6 +1,6 @@
-import { SOURCES, type Sources } from '../generator/labels.js';
-import type { GeneratorOptions } from '../generator/options.js';
-import { checkOptions } from '../generator/settings.js';
+import { SOURCES, type Sources } from './option-names.js';
+import type { GeneratorOptions } from './generator-options.js';
+import { checkOptions } from './resolve-options.js';
 import { readEpoch } from '../layout/instant.js';
 import { Problems } from '../problems.js';
 import { digitsToNumber, isUnset, tidy } from '../typed-text.js';

@@ -1,8 +1,8 @@
-import { widthOf } from '../../layout/decode.js';
-import { YEAR_MS } from '../../layout/instant.js';
-import type { AnyLayout } from '../../layout/layout.js';
-import type { LayoutName } from '../../layout/presets.js';
-import { shapeOf, type Shape } from '../../layout/shape.js';
+import { widthOf } from './decode.js';
+import { YEAR_MS } from './instant.js';
+import type { AnyLayout } from './layout.js';
+import type { LayoutName } from './presets.js';
+import { structureOf, type IdStructure } from './id-structure.js';
 import { DEFAULT_BITS, layoutFromOptions } from './id-rule.js';
 
 /** What `snowflakeOpenApi` takes. */
@@ -33,17 +33,19 @@ export function snowflakeOpenApi(options: SnowflakeOpenApiOptions = {}): IdSchem
 }
 
 export function describeId(layout: AnyLayout | undefined): IdSchema {
-  const shape = shapeOf(layout);
-  const digits = String(2n ** BigInt(shape ? widthOf(shape) : DEFAULT_BITS) - 1n).length;
+  const structure = structureOf(layout);
+  const digits = String(2n ** BigInt(structure ? widthOf(structure) : DEFAULT_BITS) - 1n).length;
   return {
     type: 'string',
     pattern: `^(0|[1-9][0-9]{0,${digits - 1}})$`,
-    example: shape ? exampleOf(shape) : '653247040368672769',
+    example: structure ? exampleOf(structure) : '653247040368672769',
   };
 }
 
 /** Independent of the clock, so that a document kept in version control does not change. */
-function exampleOf(shape: Shape): string {
-  const tick = shape.timestamp ? Math.min(Math.floor(YEAR_MS / shape.tickMs), shape.lastTick) : 0;
-  return String(shape.pack(tick, 0, Math.min(1, shape.sequence.size - 1)));
+function exampleOf(structure: IdStructure): string {
+  const tick = structure.timestamp
+    ? Math.min(Math.floor(YEAR_MS / structure.tickMs), structure.lastTick)
+    : 0;
+  return String(structure.pack(tick, 0, Math.min(1, structure.sequence.size - 1)));
 }

@@ -6,8 +6,16 @@
  * ASCII. None is empty or has a control character. Letter case and trailing spaces count.
  */
 export interface NodeStore {
-  /** Every value in `scope`, or only `key`, from the primary. `now` is the store's clock in Unix ms. */
-  read(scope: string, key?: string): Promise<{ now: number; values: Record<string, string> }>;
+  /**
+   * Every value in `scope`, or only `key`, from the primary. `now` is the store's clock in Unix ms.
+   *
+   * `history` is text that changes when acknowledged writes may have been lost, as in a failover.
+   * It describes the very server that gave `values`. Leave it out if that is not known.
+   */
+  read(
+    scope: string,
+    key?: string,
+  ): Promise<{ now: number; values: Record<string, string>; history?: string }>;
   /** Atomic, byte-exact, and outside any caller's transaction. `null` means "must be absent". */
   compareAndSet(
     scope: string,

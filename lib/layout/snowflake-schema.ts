@@ -1,6 +1,6 @@
-import type { SnowflakeInput } from '../../layout/id.js';
-import type { AnyLayout } from '../../layout/layout.js';
-import type { LayoutName } from '../../layout/presets.js';
+import type { SnowflakeInput } from './id.js';
+import type { AnyLayout } from './layout.js';
+import type { LayoutName } from './presets.js';
 import { idReader, layoutFromOptions, tryRead } from './id-rule.js';
 import { describeId } from './snowflake-open-api.js';
 

@@ -2,7 +2,7 @@ import type { SnowflakeEvent } from '../events.js';
 import type { Instant } from '../layout/instant.js';
 import type { AnyLayout, CounterLayout, Layout } from '../layout/layout.js';
 import type { LayoutName, layouts } from '../layout/presets.js';
-import type { NodeStore } from '../lease/node-store.js';
+import type { NodeStore } from '../stores/node-store.js';
 
 /** The layout that a `layout` option stands for. */
 export type LayoutOf<L> = L extends LayoutName ? (typeof layouts)[L] : Extract<L, AnyLayout>;

@@ -1,5 +1,5 @@
 /** The name by which the user knows an option, such as `SNOWFLAKE_NODE` for `node`. */
-export type Label = (option: string) => string;
+export type NameOf = (option: string) => string;
 
 /**
  * Options that were read from settings carry, under this key, the setting's name and value for each
@@ -9,7 +9,7 @@ export const SOURCES = Symbol.for('nestjs-snowflake-id.sources');
 
 export type Sources = Record<string, { name: string; value: unknown }>;
 
-export function labelsOf(options: object): Label {
+export function optionNames(options: object): NameOf {
   const { [SOURCES]: sources, lease } = options as { [SOURCES]?: Sources; lease?: unknown };
   return (option) => {
     const source = sources?.[option];

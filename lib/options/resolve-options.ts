@@ -4,21 +4,23 @@ import type { Host } from '../host.js';
 import { readEpoch } from '../layout/instant.js';
 import type { AnyLayout, Layout } from '../layout/layout.js';
 import { resolveLayout } from '../layout/presets.js';
-import { shapeOf, type Shape } from '../layout/shape.js';
-import type { NodeStore } from '../lease/node-store.js';
+import { structureOf, type IdStructure } from '../layout/id-structure.js';
+import type { NodeStore } from '../stores/node-store.js';
 import type { Terms } from '../lease/terms.js';
 import { isRecord, Problems } from '../problems.js';
 import { show, showTime } from '../show.js';
 import { isUnset } from '../typed-text.js';
-import { labelsOf, type Label } from './labels.js';
-import { readCandidates, readLease } from './lease-settings.js';
-import type { GeneratorOptions } from './options.js';
-import type { Rules } from './sequencer.js';
+import { optionNames, type NameOf } from './option-names.js';
+import { readCandidates, readLease } from './lease-options.js';
+import type { GeneratorOptions } from './generator-options.js';
+import type { Rules } from '../generator/sequencer.js';
 
 /** Options after checking, with every default filled in. */
-export interface Settings extends Rules, Omit<Terms, 'store'> {
+export interface ResolvedOptions extends Rules, Omit<Terms, 'store'> {
   readonly layout: AnyLayout;
   readonly store: NodeStore | undefined;
+  /** What is odd about the options, but no reason to stop. */
+  readonly warnings: readonly string[];
 }
 
 const OPTIONS = [
@@ -38,7 +40,7 @@ const OPTIONS = [
 export const systemClock = (): number => Date.now();
 
 /** @throws SnowflakeConfigError that lists everything wrong with `options`. */
-export function readSettings(options: unknown, host: Host): Settings {
+export function resolveOptions(options: unknown, host: Host): ResolvedOptions {
   if (!isRecord(options)) {
     throw new SnowflakeConfigError(
       `The options are ${show(options)}, but must be an object such as { node: 1 }.`,
@@ -47,7 +49,9 @@ export function readSettings(options: unknown, host: Host): Settings {
   const problems = new Problems();
   const { onEvent, ...checked } = checkOptions(options, Boolean(options.store), problems);
   problems.throwIfAny();
-  return { ...checked, emit: emitTo(onEvent), host } as Settings;
+  const unused = options.lease && !options.store;
+  const warnings = unused ? ['The lease settings have no effect, because no store is set.'] : [];
+  return { ...checked, warnings, emit: emitTo(onEvent), host } as ResolvedOptions;
 }
 
 /** Notes all that is wrong with `options`. The result is whole only if nothing is. */
@@ -55,17 +59,17 @@ export function checkOptions(
   options: Record<string, unknown>,
   hasStore: boolean,
   problems: Problems,
-): Partial<Settings> & Pick<GeneratorOptions, 'onEvent'> {
-  const label = labelsOf(options);
+): Partial<ResolvedOptions> & Pick<GeneratorOptions, 'onEvent'> {
+  const nameOf = optionNames(options);
   problems.unknownKeys('option', options, OPTIONS);
   const collaborators = readCollaborators(options, problems);
-  const layout = readLayout(options, label, problems);
-  const shape = shapeOf(layout);
-  if (shape) checkLifetime(shape, collaborators.clock, label, problems);
-  const lease = readLease(options, shape, label, problems);
-  const candidates = shape && readCandidates(options, hasStore, shape, label, problems);
-  const rules = readRules(options, shape, lease.durationMs, label, problems);
-  return { ...collaborators, ...lease, ...rules, layout, shape, candidates };
+  const layout = readLayout(options, nameOf, problems);
+  const structure = structureOf(layout);
+  if (structure) checkLifetime(structure, collaborators.clock, nameOf, problems);
+  const lease = readLease(options, structure, nameOf, problems);
+  const candidates = structure && readCandidates(options, hasStore, structure, nameOf, problems);
+  const rules = readRules(options, structure, lease.durationMs, nameOf, problems);
+  return { ...collaborators, ...lease, ...rules, layout, structure, candidates };
 }
 
 function readCollaborators(
@@ -89,40 +93,45 @@ function readCollaborators(
 
 export function readLayout(
   { layout, epoch }: Record<string, unknown>,
-  label: Label,
+  nameOf: NameOf,
   problems: Problems,
 ): AnyLayout | undefined {
   const base = problems.attempt(() =>
-    resolveLayout(label('layout'), isUnset(layout) ? 'twitter' : layout),
+    resolveLayout(nameOf('layout'), isUnset(layout) ? 'twitter' : layout),
   );
   if (isUnset(epoch)) return base;
-  const ms = problems.attempt(() => readEpoch(label('epoch'), epoch));
+  const ms = problems.attempt(() => readEpoch(nameOf('epoch'), epoch));
   if (!base || ms === undefined) return base;
   return problems.attempt(() => (base as Layout).withEpoch(new Date(ms))) ?? base;
 }
 
-function checkLifetime(shape: Shape, clock: () => number, label: Label, problems: Problems): void {
+function checkLifetime(
+  structure: IdStructure,
+  clock: () => number,
+  nameOf: NameOf,
+  problems: Problems,
+): void {
   const now = clock();
   if (!Number.isFinite(now)) {
     problems.add(`clock() returned ${show(now)}, but must return Unix ms.`);
-  } else if (shape.timestamp && shape.epoch > now) {
+  } else if (structure.timestamp && structure.epoch > now) {
     problems.add(
-      `${label('epoch')} is ${showTime(shape.epoch)}, which is in the future: the clock reads ${showTime(now)}. Choose a moment in the past.`,
+      `${nameOf('epoch')} is ${showTime(structure.epoch)}, which is in the future: the clock reads ${showTime(now)}. Choose a moment in the past.`,
     );
   }
 }
 
 function readRules(
   options: Record<string, unknown>,
-  shape: Shape | undefined,
+  structure: IdStructure | undefined,
   durationMs: number,
-  label: Label,
+  nameOf: NameOf,
   problems: Problems,
-): Omit<Rules, 'shape' | 'host'> {
+): Omit<Rules, 'structure' | 'host'> {
   const unlimited = (options.maxDriftMs ?? Infinity) === Infinity;
   const maxDriftMs = unlimited
     ? Infinity
-    : (problems.integer(label('maxDriftMs'), options.maxDriftMs, 0) ?? Infinity);
+    : (problems.integer(nameOf('maxDriftMs'), options.maxDriftMs, 0) ?? Infinity);
   const borrowMs = problems.integer('borrowMs', options.borrowMs ?? 0, 0) ?? 0;
   const spreadSequence = options.spreadSequence ?? false;
 
@@ -135,19 +144,19 @@ function readRules(
   }
   if (typeof spreadSequence !== 'boolean') {
     problems.add(`spreadSequence is ${show(spreadSequence)}, but must be true or false.`);
-  } else if (spreadSequence && shape && shape.sequence.shift > 0) {
+  } else if (spreadSequence && structure && structure.sequence.shift > 0) {
     problems.add(
-      `spreadSequence needs the sequence to be the lowest field, and in layout "${shape.name}" it is not.`,
+      `spreadSequence needs the sequence to be the lowest field, and in layout "${structure.name}" it is not.`,
     );
   }
-  if (shape && !shape.timestamp) {
+  if (structure && !structure.timestamp) {
     for (const [name, set] of Object.entries({
       maxDriftMs: !unlimited,
       borrowMs,
       spreadSequence,
     })) {
       if (set)
-        problems.add(`${label(name)} needs a timestamp, but layout "${shape.name}" has none.`);
+        problems.add(`${nameOf(name)} needs a timestamp, but layout "${structure.name}" has none.`);
     }
   }
   return { maxDriftMs, borrowMs, spreadSequence: spreadSequence === true };
