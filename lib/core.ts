@@ -33,8 +33,8 @@ export type { GeneratorStatus, SnowflakeGenerator } from './generator/generator.
 export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
 
 export { fileStore } from './stores/file-store.js';
-export { mysqlStore } from './stores/mysql-store.js';
-export { postgresStore } from './stores/postgres-store.js';
-export { redisStore } from './stores/redis-store.js';
+export { mysqlStore } from './stores/sql/mysql-store.js';
+export { postgresStore } from './stores/sql/postgres-store.js';
+export { redisStore } from './stores/redis/redis-store.js';
 
 export { nodeFromMac, nodeFromPrivateIp, statefulSetOrdinal } from './options/node-sources.js';

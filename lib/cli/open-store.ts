@@ -7,10 +7,10 @@ import { processHost, TIMED_OUT, within } from '../host.js';
 import type { NodeStore } from '../stores/node-store.js';
 import { show, showCause } from '../show.js';
 import { fileStore } from '../stores/file-store.js';
-import { mysqlStore, type MysqlPool } from '../stores/mysql-store.js';
-import { postgresStore, type PostgresPool } from '../stores/postgres-store.js';
-import type { RedisClient } from '../stores/redis-client.js';
-import { redisStore } from '../stores/redis-store.js';
+import { mysqlStore, type MysqlPool } from '../stores/sql/mysql-store.js';
+import { postgresStore, type PostgresPool } from '../stores/sql/postgres-store.js';
+import type { RedisClient } from '../stores/redis/redis-client.js';
+import { redisStore } from '../stores/redis/redis-store.js';
 import { tidy } from '../typed-text.js';
 import { withoutPasswords } from './passwords.js';
 

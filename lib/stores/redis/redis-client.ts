@@ -1,4 +1,4 @@
-import { hasMethods, wrongClient } from './wrong-client.js';
+import { hasMethods, wrongClient } from '../wrong-client.js';
 
 /** A client or cluster of `ioredis` or of `redis` (node-redis). */
 export interface RedisClient {

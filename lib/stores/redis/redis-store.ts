@@ -1,4 +1,4 @@
-import type { NodeStore } from './node-store.js';
+import type { NodeStore } from '../node-store.js';
 import { adaptRedis, type RedisClient } from './redis-client.js';
 import { warningsOf } from './redis-warnings.js';
 

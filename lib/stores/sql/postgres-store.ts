@@ -1,4 +1,4 @@
-import type { NodeStore } from './node-store.js';
+import type { NodeStore } from '../node-store.js';
 import {
   borrowFromDataSource,
   onConnection,
@@ -7,7 +7,7 @@ import {
   type TypeOrmDataSource,
 } from './sql-connection.js';
 import { sqlStore, type Fault, type Row } from './sql-store.js';
-import { hasMethods, wrongClient } from './wrong-client.js';
+import { hasMethods, wrongClient } from '../wrong-client.js';
 
 /** A `Pool` of the `pg` package. */
 export interface PostgresPool {

@@ -1,4 +1,4 @@
-import { showCause } from '../show.js';
+import { showCause } from '../../show.js';
 import type { RedisServer } from './redis-client.js';
 
 const RISK = 'and IDs could then repeat';

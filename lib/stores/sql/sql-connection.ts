@@ -1,7 +1,7 @@
-import { LeaseError, SnowflakeConfigError } from '../errors.js';
-import { processHost, TIMED_OUT, within } from '../host.js';
-import { show } from '../show.js';
-import { hasMethods } from './wrong-client.js';
+import { LeaseError, SnowflakeConfigError } from '../../errors.js';
+import { processHost, TIMED_OUT, within } from '../../host.js';
+import { show } from '../../show.js';
+import { hasMethods } from '../wrong-client.js';
 
 /** The part of a TypeORM `DataSource` that the SQL stores use. */
 export interface TypeOrmDataSource {

@@ -1,6 +1,6 @@
-import { SnowflakeConfigError } from '../errors.js';
-import type { NodeStore } from './node-store.js';
-import { showCause } from '../show.js';
+import { SnowflakeConfigError } from '../../errors.js';
+import type { NodeStore } from '../node-store.js';
+import { showCause } from '../../show.js';
 
 /** A `conflict` is a statement that the database undid because of another: it can be run again. */
 export type Fault = 'no-table' | 'denied' | 'conflict';
