@@ -13,8 +13,9 @@ const common = {
   },
 };
 
-// These need more than Node: database servers, or packages installed outside the checkout.
-const separate = ['servers', 'package', 'recipes'];
+// Each has a folder and a command of its own: it takes long, or needs more than Node.
+const separate = ['slow', 'servers', 'package', 'recipes'];
+const installsThePackage = ['package', 'recipes'];
 
 export default {
   testTimeout: 120_000,
@@ -29,7 +30,7 @@ export default {
       ...common,
       displayName: name,
       testMatch: [`<rootDir>/test/${name}/**/*.spec.ts`],
-      globalSetup: name === 'servers' ? undefined : '<rootDir>/test/support/pack.js',
+      globalSetup: installsThePackage.includes(name) ? '<rootDir>/test/support/pack.js' : undefined,
     })),
   ],
 };

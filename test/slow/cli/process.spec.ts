@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from '@jest/globals';
-import { run } from '../../lib/cli/run.js';
-import { ID, linesIn, scratchShell } from './command-line.js';
+import { run } from '../../../lib/cli/run.js';
+import { ID, linesIn, scratchShell } from '../../cli/command-line.js';
 
 const { shell } = scratchShell();
 
