@@ -7,6 +7,7 @@ const common = {
   moduleNameMapper: {
     '^nestjs-snowflake-id$': '<rootDir>/lib/index.ts',
     '^nestjs-snowflake-id/core$': '<rootDir>/lib/core.ts',
+    '^nestjs-snowflake-id/layout$': '<rootDir>/lib/layout/index.ts',
     '^nestjs-snowflake-id/testing$': '<rootDir>/lib/testing/index.ts',
     '^nestjs-snowflake-id/([a-z-]+)$': '<rootDir>/lib/integrations/$1/index.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',

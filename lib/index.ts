@@ -1,4 +1,3 @@
 export * from './core.js';
 export * from './nest/index.js';
 export { snowflakeOpenApi, type SnowflakeOpenApiOptions } from './layout/snowflake-open-api.js';
-export { snowflakeSchema, type SnowflakeSchema } from './layout/snowflake-schema.js';

@@ -6,14 +6,15 @@ import { format } from 'prettier';
 import ts from 'typescript';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+// The root repeats /core, which repeats /layout. A symbol is spelled out in the first that has it.
+const depth = ({ specifier }) => ['core', 'layout'].indexOf(specifier.split('/')[1]);
 const entries = Object.entries(manifest.exports)
   .filter(([, target]) => target.import)
   .map(([subpath, target]) => ({
     specifier: manifest.name + subpath.slice(1),
     file: resolve(target.import.replace(/\.js$/, '.d.ts')),
   }))
-  // The root repeats all of /core, so /core goes first and is where those are spelled out.
-  .sort((a, b) => b.specifier.endsWith('/core') - a.specifier.endsWith('/core'));
+  .sort((a, b) => depth(b) - depth(a));
 
 const missing = entries.find(({ file }) => !existsSync(file));
 if (missing) throw new Error(`${missing.file} does not exist. Run "npm run build" first.`);

@@ -1,10 +1,16 @@
 // Builds lib/ twice. Nest 11's default Jest set-up loads only CommonJS, and Nest 12's only ESM;
-// Node itself always takes the ESM copy, through the "module-sync" export condition.
+// Node itself always takes the ESM copy, through the "module-sync" export condition. That copy is
+// bundled, since Node spends longer finding and linking small files than running them.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { isAbsolute, join, posix } from 'node:path';
+import { rollup } from 'rollup';
+
+const ESM = 'dist/esm';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+const { bin, exports } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 function compile(...flags) {
   const args = [tsc, '-p', 'tsconfig.build.json', ...flags];
@@ -12,8 +18,43 @@ function compile(...flags) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+/**
+ * Replaces the JavaScript that tsc wrote with the entry points and the chunks that they share, so
+ * each class exists once. Rollup leaves class names, decorator metadata and comments as they are.
+ */
+async function bundle() {
+  const entries = [...Object.values(exports).map((target) => target.import), ...Object.values(bin)];
+  const build = await rollup({
+    input: Object.fromEntries(
+      entries.filter(Boolean).map((file) => [posix.relative(ESM, file), file]),
+    ),
+    external: (id) => !id.startsWith('.') && !isAbsolute(id),
+    treeshake: false,
+    // tsc's decorator helpers look for a top-level `this`, and do without.
+    context: '(void 0)',
+  });
+  const { output } = await build.write({
+    dir: ESM,
+    entryFileNames: '[name]',
+    chunkFileNames: 'chunks/[name].js',
+    // Each takes what it imports, less what is in those before it.
+    manualChunks: {
+      layout: [exports['./layout'].import],
+      core: [exports['./core'].import],
+      nest: [exports['.'].import],
+    },
+    minifyInternalExports: false,
+    hoistTransitiveImports: false,
+  });
+  const written = output.map(({ fileName }) => join(fileName));
+  for (const file of readdirSync(ESM, { recursive: true })) {
+    if (file.endsWith('.js') && !written.includes(file)) rmSync(join(ESM, file));
+  }
+}
+
 rmSync('dist', { recursive: true, force: true });
 compile();
+await bundle();
 compile(
   '--noCheck',
   '--module',
@@ -24,6 +65,4 @@ compile(
   'dist/cjs',
 );
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
-
-const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
-for (const file of Object.values(bin).filter(existsSync)) chmodSync(file, 0o755);
+for (const file of Object.values(bin)) chmodSync(file, 0o755);

@@ -1,4 +1,3 @@
-import { types } from 'node:util';
 import { SnowflakeConfigError } from '../errors.js';
 import { show, showTime } from '../show.js';
 import { tidy } from '../typed-text.js';
@@ -25,9 +24,9 @@ const SPELLING = 'Write it as "2026-01-31" or "2026-01-31T12:00:00Z" (ISO 8601),
  */
 export function readInstant(label: string, value: unknown): number {
   if (typeof value === 'string') return readText(label, tidy(value));
-  const ms = types.isDate(value) ? value.getTime() : value;
+  const ms = timeOfDate(value) ?? value;
   if (typeof ms === 'number' && !Number.isNaN(ms)) return ms;
-  const shown = types.isDate(value) ? 'an invalid Date' : show(value);
+  const shown = Object.is(ms, value) ? show(value) : 'an invalid Date';
   throw new SnowflakeConfigError(`${label} is ${shown}, which is not a time. ${SPELLING}`);
 }
 
@@ -43,6 +42,16 @@ export function readEpoch(label: string, value: unknown): number {
   throw new SnowflakeConfigError(
     `${label} is ${show(value)}, which is not a whole millisecond that a Date can hold. ${SPELLING}`,
   );
+}
+
+/** `instanceof` would miss a `Date` from another realm, such as an iframe or Jest's sandbox. */
+function timeOfDate(value: unknown): number | undefined {
+  if (typeof value !== 'object') return undefined;
+  try {
+    return Date.prototype.getTime.call(value);
+  } catch {
+    return undefined;
+  }
 }
 
 function readText(label: string, text: string): number {
