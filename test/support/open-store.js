@@ -1,8 +1,8 @@
 // Plain JavaScript, because child processes load it too.
-import { fileStore, mysqlStore, postgresStore, redisStore } from 'nestjs-snowflake-id/core';
+import * as core from 'nestjs-snowflake-id/core';
 
 /** The store at a server's URL or a directory, on a client that outlives its server. */
-export async function openStore(url) {
+export async function openStore(url, { fileStore, mysqlStore, postgresStore, redisStore } = core) {
   if (url.startsWith('postgres:')) {
     const { default: pg } = await import('pg');
     const pool = new pg.Pool({ connectionString: url }).on('error', () => {});

@@ -1,4 +1,4 @@
-import { dirname, join, relative } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import ts from 'typescript';
 
@@ -12,8 +12,9 @@ export function typeErrors(sources: Record<string, string>): string[] {
   const options = {
     ...ts.parseJsonConfigFileContent(config, ts.sys, root).options,
     noUnusedLocals: false,
+    rootDir: undefined,
   };
-  const files = new Map(Object.entries(sources).map(([name, text]) => [join(root, name), text]));
+  const files = new Map(Object.entries(sources).map(([name, text]) => [resolve(root, name), text]));
   const host = ts.createCompilerHost(options);
   host.readFile = (path) => files.get(path) ?? ts.sys.readFile(path);
   const program = ts.createProgram([...files.keys()], options, host);

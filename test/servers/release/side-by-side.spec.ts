@@ -1,0 +1,192 @@
+// A rolling upgrade, and its rollback: the first release and today's code share one store.
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import * as core from 'nestjs-snowflake-id/core';
+import { objectsIn } from '../../cli/command-line.js';
+import { useCleanup } from '../../support/cleanup.js';
+import { isAscending, START } from '../../support/clocked-generator.js';
+import { openStore } from '../../support/open-store.js';
+import { STORE_HOMES } from '../../support/store-homes.js';
+import { buildRelease } from './release.js';
+
+const later = useCleanup();
+
+/** The package in `folder`: its `/core`, and what a test does with it. */
+function copyOf(folder: string, api: typeof core) {
+  const { bin } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  return {
+    ...api,
+    open: async (url: string) => later(await openStore(url, api), (it) => it.close()).store,
+    start: async (options) =>
+      later(await api.createGenerator({ onEvent() {}, ...options }), (it) => it.close()),
+    run: (...args: string[]) =>
+      promisify(execFile)(process.execPath, [join(folder, bin['nestjs-snowflake-id']), ...args]),
+  };
+}
+
+const built = buildRelease();
+const release = copyOf(built, await import(join(built, 'dist/esm/core.js')));
+const today = copyOf('.', core);
+
+const ORDERS = [
+  ['the release, then today', release, today],
+  ['today, then the release', today, release],
+] as const;
+
+const timestamp = { name: 'timestamp', bits: 41 };
+const node = { name: 'node', bits: 8 };
+const sequence = { name: 'sequence', bits: 12 };
+const CUSTOM = {
+  epoch: '2024-01-01',
+  tickMs: 10,
+  fields: [{ name: 'version', bits: 2, value: 1 }, timestamp, node, sequence],
+};
+const COUNTER = { fields: [node, { name: 'sequence', bits: 40 }] };
+
+it('has two copies of the package to compare', () => {
+  expect(release.SnowflakeError).not.toBe(today.SnowflakeError);
+});
+
+describe.each(STORE_HOMES)('on %s', (_, startHome) => {
+  describe.each(ORDERS)('%s', (_, first, second) => {
+    // A server for each order, so that each copy also works on a table that the other created.
+    let home;
+    beforeAll(async () => void (home = await startHome()));
+    afterAll(() => home?.stop());
+
+    const start = async (copy: typeof today, options) =>
+      copy.start({ store: await copy.open(home.url), ...options });
+
+    it('lease distinct nodes until none is free, and repeat no ID', async () => {
+      const lease = { namespace: 'fleet', range: [0, 7] };
+      const fleet = [];
+      for (const copy of [first, second]) {
+        fleet.push(...(await Promise.all([1, 2, 3, 4].map(() => start(copy, { lease })))));
+      }
+      expect(new Set(fleet.map((ids) => ids.status().node)).size).toBe(8);
+      expect(new Set(fleet.flatMap((ids) => ids.nextIds(5000))).size).toBe(40_000);
+      for (const copy of [first, second]) {
+        await expect(start(copy, { lease })).rejects.toThrow(/No node is free/);
+      }
+    });
+
+    it.each([
+      ['fixed', { node: 3 }],
+      ['leased', {}],
+    ])('hand over a %s node, and take it back, above its last ID', async (namespace, options) => {
+      const lease = { namespace, range: [3, 3], maxSkewMs: 20_000 };
+      const issued = [];
+      // Each clock is behind the one before, so only the record keeps the IDs rising.
+      for (const [turn, copy] of [first, second, first].entries()) {
+        const clock = () => Date.now() - turn * 5000;
+        const ids = await start(copy, { ...options, lease, clock });
+        issued.push(...ids.nextIds(100));
+        await ids.close();
+      }
+      expect(isAscending(issued)).toBe(true);
+    });
+
+    it('take over a fixed node above all that its cut-off holder has reserved', async () => {
+      const options = { node: 3, lease: { namespace: 'cut-off', durationMs: 3000 } };
+      const store = await first.open(home.url);
+      const cutOff = await first.start({ ...options, store });
+      store.read = store.compareAndSet = () => Promise.reject(new Error('no route to the store'));
+      const heir = await start(second, options);
+      const id = heir.nextId();
+      expect(heir.layout.decode(id).timestamp).toBeGreaterThan(cutOff.status().lease.ceiling);
+      expect(isAscending([cutOff.nextId(), id])).toBe(true);
+    });
+
+    it('refuse a fixed node whose holder is alive, and name it', async () => {
+      const options = { node: 3, lease: { namespace: 'twin', durationMs: 6000 } };
+      await start(first, options);
+      await expect(start(second, options)).rejects.toThrow(
+        new RegExp(`Node 3 is in use by .+:${process.pid}`),
+      );
+    });
+
+    it.each(Object.keys(release.layouts))('agree on the pin of %s', async (layout) => {
+      const options = { layout, lease: { namespace: layout } };
+      const pair = [await start(first, options), await start(second, options)];
+      expect(pair[1].status().node).not.toBe(pair[0].status().node);
+    });
+
+    it('accept the layout that the other pinned, and refuse any other', async () => {
+      const startOn = (copy: typeof today, change = {}) =>
+        start(copy, {
+          layout: copy.defineLayout({ ...CUSTOM, ...change }),
+          lease: { namespace: 'pins' },
+        });
+      const [version] = CUSTOM.fields;
+      await startOn(first);
+      for (const [change, difference] of [
+        [{ epoch: '2025-01-01' }, /epoch is 2025-01-01.*, not 2024-01-01/],
+        [{ tickMs: 1 }, /tick is 1 ms, not 10/],
+        [{ fields: [version, timestamp, sequence, node] }, /fields differ/],
+        [{ fields: [timestamp, version, node, sequence] }, /constants/],
+      ]) {
+        await expect(startOn(second, change)).rejects.toThrow(difference);
+      }
+      expect((await startOn(second)).status().canIssue).toBe(true);
+    });
+
+    it('count on one node together, and go on above both after a restart', async () => {
+      const count = (copy: typeof today) =>
+        start(copy, { layout: copy.defineLayout(COUNTER), node: 3, lease: { namespace: 'count' } });
+      const pair = [await count(first), await count(second)];
+      const issued = [];
+      for (const ids of [...pair, ...pair]) issued.push(...(await ids.nextIdsAsync(20_000)));
+      expect(new Set(issued).size).toBe(80_000);
+      await Promise.all(pair.map((ids) => ids.close()));
+      const highest = issued.sort(today.compareIds).at(-1);
+      const restarted = [(await count(first)).nextId(), (await count(second)).nextId()];
+      expect(isAscending([highest, ...restarted])).toBe(true);
+    });
+
+    it("list the other's nodes, held and released, on the command line", async () => {
+      const lease = { namespace: 'listed', durationMs: 120_000 };
+      await start(first, { node: 1, lease });
+      await (await start(first, { node: 2, lease })).close();
+      const flags = ['--store', home.url, '--namespace', 'listed', '--all', '--json'];
+      const { stdout, stderr } = await second.run('nodes', ...flags);
+      expect(stderr).toBe('');
+      expect(objectsIn(stdout)).toMatchObject([
+        { node: 1, held: true, holder: expect.stringContaining(`:${process.pid}`) },
+        { node: 2, held: false },
+      ]);
+    });
+  });
+});
+
+describe.each(ORDERS)('in one process, %s', (_, first, second) => {
+  it.each([
+    ['a preset', () => first.layouts.sonyflake],
+    ['a defined layout', () => first.defineLayout(CUSTOM)],
+  ])('issue the IDs of %s that the other made', async (_, make) => {
+    const layout = make();
+    const ids = await second.start({ layout, node: 5, clock: () => START });
+    expect(layout.decode(ids.nextId())).toMatchObject({ node: 5, timestamp: START });
+  });
+
+  it('decode the IDs of a previous version that the other defined', () => {
+    const old = first.defineLayout(CUSTOM);
+    const fields = [{ name: 'version', bits: 2, value: 2 }, timestamp, node, sequence];
+    const next = second.defineLayout({ epoch: '2025-01-01', fields, previous: [old] });
+    const id = old.compose({ timestamp: START, node: 5 });
+    expect(next.decode(id)).toEqual(old.decode(id));
+  });
+
+  it.each([
+    ['the system clock', undefined],
+    ['a clock that stands still', () => START],
+  ])('repeat no ID on one node without a store, on %s', async (_, clock) => {
+    const options = { node: 9, clock };
+    const pair = [await first.start(options), await second.start(options)];
+    const issued = Array.from({ length: 10_000 }, (_, i) => pair[i % 2].nextId());
+    issued.push(...pair.flatMap((ids) => ids.nextIds(5000)));
+    expect(isAscending(issued)).toBe(true);
+  });
+});
