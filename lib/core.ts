@@ -11,6 +11,9 @@ export type { GeneratorStatus, NextIdOptions, SnowflakeGenerator } from './gener
 export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
 
 export { fileStore } from './stores/file-store.js';
+export type { KubernetesStoreOptions } from './stores/kubernetes/lease-api.js';
+export { kubernetesStore } from './stores/kubernetes/kubernetes-store.js';
+export { mongoStore } from './stores/mongo-store.js';
 export { mysqlStore } from './stores/sql/mysql-store.js';
 export { postgresStore } from './stores/sql/postgres-store.js';
 export { redisStore } from './stores/redis/redis-store.js';

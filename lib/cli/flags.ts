@@ -21,7 +21,7 @@ export const FLAGS = {
   from: ['TIME', 'The start, which is included'],
   to: ['TIME', 'The end, which is not included'],
   by: ['PERIOD', 'day or month, in UTC'],
-  store: ['URL', 'postgres://, mysql://, redis://, or a directory'],
+  store: ['URL', 'The address of a store, or a directory'],
   all: ['', 'Also list nodes whose lease has ended'],
   json: ['', 'Print JSON, one object per line'],
   help: ['', 'Show this help'],

@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { SnowflakeConfigError } from '../errors.js';
 import { show, showCause } from '../show.js';
+import { mayHoldPassword } from '../stores/address/passwords.js';
 import type { Command } from './command.js';
 import { decode } from './commands/decode.js';
 import { generate } from './commands/generate.js';
@@ -11,7 +12,6 @@ import { range } from './commands/range.js';
 import { sqlFunctions, sqlGenerator, sqlPartitions } from './commands/sql.js';
 import { readArguments, type Arguments } from './flags.js';
 import { commandHelp, overview, PROGRAM } from './help.js';
-import { mayHoldPassword } from './passwords.js';
 import { ReaderLeft, Terminal, type Stdio } from './terminal.js';
 
 const COMMANDS = [

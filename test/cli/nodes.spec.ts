@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, it } from '@jest/globals';
 import { createGenerator, fileStore } from 'nestjs-snowflake-id/core';
-import { withoutPasswords } from '../../lib/cli/passwords.js';
 import { freePort } from '../support/servers.js';
 import { cli, objectsIn, output, scratchShell, usageError } from './command-line.js';
 import { COUNTER } from './layout-cases.js';
@@ -97,7 +96,7 @@ describe('a password', () => {
     [2, `nodes --store postgres://app:${SECRET}/x@HOST/db`],
     [2, `nodes --store postgres://HOST#${SECRET}@HOST/db`],
     [2, `nodes --store postgres://HOST?${SECRET}@HOST/db`],
-    [2, `nodes --store mongodb://app:${SECRET}@HOST/db`],
+    [2, `nodes --store oracle://app:${SECRET}@HOST/db`],
     [2, `nodes --store app:${SECRET}@HOST/db`],
     [2, `nodes --store file://app:${SECRET}@HOST/db`],
     [2, `nodes --store password=${SECRET}`],
@@ -116,12 +115,5 @@ describe('a password', () => {
     const result = await cli(args.replaceAll('HOST', host), { input });
     expect(result).toEqual({ status, stdout: '', stderr: expect.stringMatching(/\w/) });
     expect(result.stderr).not.toContain(SECRET);
-  });
-
-  it("is taken out of a driver's message, in each spelling", () => {
-    const url = new URL('postgres://app:p%40ss@db/app?sslpassword=a+b&sslmode=require');
-    expect(withoutPasswords('app p%40ss p@ss a+b a b require', url)).toBe(
-      'app *** *** *** *** require',
-    );
   });
 });

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, it } from '@jest/globals';
 import { buildAndTest, INSTALL_LIMIT_MS } from '../support/consumer.js';
 import { startPostgres } from '../support/servers.js';
-import { startMongodb } from './mongodb.js';
+import { startMongodb } from '../support/mongodb.js';
 
 // Generating a client needs no engine. Unless told so, Prisma downloads one and reports its use.
 const offline = { PRISMA_SCHEMA_ENGINE_BINARY: '/usr/bin/false', CHECKPOINT_DISABLE: '1' };

@@ -9,9 +9,8 @@ import { show, showTime } from '../../show.js';
 import type { Command } from '../command.js';
 import { columns } from '../display/columns.js';
 import { relative } from '../display/quantities.js';
-import { required } from '../flags.js';
-import { withStore } from '../open-store.js';
 import { LAYOUT_FLAGS, layoutOf, namespaceOf } from '../settings.js';
+import { withStore } from '../store-flag.js';
 
 interface Entry {
   node: number;
@@ -28,8 +27,8 @@ export const nodes: Command = {
   usage: '--store URL',
   summary: 'Show who holds which node, and until when',
   details:
-    'It only reads. It loads pg, mysql2, ioredis or redis from the project in the\n' +
-    'working directory, and gives up after 10 seconds.',
+    'It only reads. Without --store, it uses SNOWFLAKE_STORE_URL. It loads the driver\n' +
+    'from the project in the working directory, and gives up after 10 seconds.',
   flags: ['store', 'namespace', 'all', 'json', ...LAYOUT_FLAGS],
   maxOperands: 0,
   examples: [
@@ -41,7 +40,7 @@ export const nodes: Command = {
     const { structure } = layoutOf(call);
     const namespace = namespaceOf(call);
     const scope = nodeScope(namespace, structure);
-    const { now, values, matches } = await withStore(required(flags, 'store'), async (store) => ({
+    const { now, values, matches } = await withStore(call, async (store) => ({
       ...(await store.read(scope)),
       matches: await matchesPin(store, namespace, structure),
     }));

@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { launch, type Server } from '../support/servers.js';
+import { launch, type Server } from './servers.js';
 
 /** Needs `mongod` on the PATH. Debian has no package for it; conda-forge's is `mongodb`. */
 export function startMongodb(): Promise<Server> {

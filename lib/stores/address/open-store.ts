@@ -1,0 +1,58 @@
+import { SnowflakeConfigError } from '../../errors.js';
+import { show } from '../../show.js';
+import { tidy } from '../../typed-text.js';
+import { fileStore } from '../file-store.js';
+import { kubernetesStore } from '../kubernetes/kubernetes-store.js';
+import type { NodeStore } from '../node-store.js';
+import { FORMS, readAddress, type Address } from './address.js';
+import { clientFor } from './clients.js';
+import { applicationFolders } from './drivers.js';
+import { reconnecting } from './reconnecting.js';
+
+export interface OpenStore {
+  store: NodeStore;
+  /** `postgres`, `mysql`, `redis`, `mongodb`, `kubernetes` or `file`. */
+  kind: string;
+  /** Resolves within a second, and never rejects. */
+  close(): Promise<void>;
+}
+
+/**
+ * `value` without the spaces and quotes around it, if it is the address of a store.
+ *
+ * @throws SnowflakeConfigError that calls the option `name`, and shows no password.
+ */
+export function checkStoreUrl(name: string, value: unknown): string {
+  if (typeof value !== 'string') {
+    throw new SnowflakeConfigError(`${name} is ${show(value)}, but must be text. ${FORMS}`);
+  }
+  const text = tidy(value);
+  const address = readAddress(name, text);
+  // An unset variable in redis://$HOST would give each machine a store of its own.
+  if ('url' in address && !address.namesServer) {
+    throw new SnowflakeConfigError(
+      `${name} has no host. Put it after the // or the @, even if it is localhost.`,
+    );
+  }
+  return text;
+}
+
+/**
+ * The store at `url`, which connects with its first call. No error from it holds a password.
+ *
+ * @throws SnowflakeConfigError if the driver is not installed, or `kubernetes:` is used outside a pod.
+ */
+export async function openStore(url: string): Promise<OpenStore> {
+  return openAddress(readAddress('storeUrl', url), applicationFolders());
+}
+
+/** As `openStore`, with the drivers that can be loaded from `folders`. */
+export function openAddress(address: Address, folders: string[]): OpenStore {
+  const { kind } = address;
+  if ('url' in address) return { kind, ...reconnecting(address, clientFor(address, folders)) };
+  const store =
+    address.kind === 'file'
+      ? fileStore(address.directory)
+      : kubernetesStore({ namespace: address.namespace });
+  return { kind, store, close: async () => {} };
+}

@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import { SnowflakeConfigError } from '../../errors.js';
+import { leaseApi, type KubernetesStoreOptions, type LeaseApi } from './lease-api.js';
+import type { NodeStore } from '../node-store.js';
+
+interface Lease {
+  metadata: { name: string; labels?: object; annotations?: Partial<Record<string, string>> };
+  spec?: { holderIdentity?: string };
+}
+
+const SCOPE = 'nestjs-snowflake-id/scope';
+const KEY = 'nestjs-snowflake-id/key';
+
+/**
+ * Keeps each reservation in a Kubernetes `Lease` object, so that a service needs no database. The
+ * pod's service account must be allowed to get, list, create and update Leases. If it is not,
+ * start-up fails with the Role to apply.
+ *
+ * @throws SnowflakeConfigError if an option is wrong, or has no default because this is not a pod.
+ * @example
+ * const ids = await createGenerator({ store: kubernetesStore() });
+ */
+export function kubernetesStore(options: KubernetesStoreOptions = {}): NodeStore {
+  const api = leaseApi(options);
+  let permitted: Promise<unknown> | undefined;
+  // A read that names no resourceVersion is never answered from a stale cache.
+  const get = (scope: string, key: string) =>
+    api<Lease>('GET', `/${nameOf(scope, key)}`, ['NotFound']);
+
+  return {
+    async read(scope, key) {
+      if (key !== undefined) {
+        const { body, date } = await get(scope, key);
+        return { now: clockIn(date), values: body ? { [key]: valueOf(body) } : {} };
+      }
+      const selector = encodeURIComponent(`${SCOPE}=${hash(scope)}`);
+      const { body, date } = await api<{ items: Lease[] }>('GET', `?labelSelector=${selector}`, []);
+      const records = body!.items.map((lease) => [keyOf(lease), valueOf(lease)]);
+      return { now: clockIn(date), values: Object.fromEntries(records) };
+    },
+
+    async compareAndSet(scope, key, expected, next) {
+      await (permitted ??= checkPermissions(api).catch((error: unknown) => {
+        permitted = undefined;
+        if (error instanceof SnowflakeConfigError) throw error;
+      }));
+      if (expected === null) {
+        const { body } = await api('POST', '', ['AlreadyExists'], newLease(scope, key, next));
+        return body !== undefined;
+      }
+      // A conflict may be only someone's new label, so the value is compared again.
+      for (;;) {
+        const { body: lease } = await get(scope, key);
+        if (!lease || valueOf(lease) !== expected) return false;
+        // Its resourceVersion makes this atomic, and its uid keeps a deleted Lease from coming back.
+        const changed = { ...lease, spec: { ...lease.spec, holderIdentity: next } };
+        if ((await api('PUT', `/${lease.metadata.name}`, ['Conflict'], changed)).body) return true;
+      }
+    },
+  };
+}
+
+/** A first start updates nothing, so a Role without that verb would show only at a renewal. */
+async function checkPermissions(api: LeaseApi): Promise<void> {
+  const lease = newLease('permissions', 'check', 'dry run');
+  await api('GET', '?limit=1', []);
+  // To put a Lease that does not exist takes both update and create.
+  await api('PUT', `/${lease.metadata.name}?dryRun=All`, [], lease);
+}
+
+/** Names and labels allow few characters, so they hold hashes, and annotations hold the text. */
+function newLease(scope: string, key: string, value: string): Lease {
+  return {
+    metadata: {
+      name: nameOf(scope, key),
+      labels: { [SCOPE]: hash(scope) },
+      annotations: { [SCOPE]: scope, [KEY]: key },
+    },
+    spec: { holderIdentity: value },
+  };
+}
+
+function nameOf(scope: string, key: string): string {
+  return `snowflake-${hash(scope)}-${hash(key)}`;
+}
+
+function hash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 24);
+}
+
+function keyOf({ metadata }: Lease): string {
+  return metadata.annotations?.[KEY] ?? metadata.name;
+}
+
+/** Damage is described in place of the value: it must not pass for an absent record. */
+function valueOf({ spec }: Lease): string {
+  return spec?.holderIdentity || 'a Lease without a holderIdentity';
+}
+
+/** The server tells only the second, so this is the moment in it nearest to the local clock. */
+function clockIn(second: number): number {
+  return Math.min(Math.max(Date.now(), second), second + 999);
+}

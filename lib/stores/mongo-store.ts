@@ -1,0 +1,132 @@
+import { SnowflakeConfigError } from '../errors.js';
+import { showCause } from '../show.js';
+import type { NodeStore } from './node-store.js';
+import { hasMethods, wrongClient } from './wrong-client.js';
+
+/** A `MongoClient` of the `mongodb` package. */
+export interface MongoClient {
+  db(name?: string): MongoDb;
+}
+
+/** A `Db` of the `mongodb` package. */
+export interface MongoDb {
+  collection(name: string, options: never): unknown;
+  command(command: never, options: never): Promise<unknown>;
+}
+
+/** A Mongoose `Connection`. */
+export interface MongooseConnection {
+  readonly name: string;
+  asPromise(): Promise<unknown>;
+  getClient(): MongoClient;
+}
+
+interface Db {
+  collection(name: string, options: object): Collection;
+  command(command: object, options: object): Promise<{ localTime: Date; secondary?: boolean }>;
+}
+
+interface Collection {
+  find(filter: object, options: object): { toArray(): Promise<{ _id: string; value: unknown }[]> };
+  insertOne(document: object): Promise<unknown>;
+  updateOne(filter: object, update: object, options: object): Promise<{ matchedCount: number }>;
+}
+
+const COLLECTION = 'snowflake_nodes';
+/** Longer than any generator waits for a call. It frees the connection that the call has taken. */
+const ABANDON_MS = 10_000;
+// These override the client's own, and are why no failover loses or hides an acknowledged write.
+const DURABLE = {
+  writeConcern: { w: 'majority', journal: true, wtimeoutMS: ABANDON_MS },
+  readConcern: { level: 'majority' },
+  readPreference: 'primary',
+};
+const EXACT = { collation: { locale: 'simple' }, maxTimeMS: ABANDON_MS };
+const UNAUTHORIZED = 13;
+const DUPLICATE_KEY = 11000;
+
+/**
+ * Keeps reservations in the MongoDB collection `snowflake_nodes`. Each write waits for the journals
+ * of a majority, whatever the client's own settings, and none joins a transaction. It never closes
+ * the client.
+ *
+ * @param client A `MongoClient`, for the database in its URL, a `Db`, or a Mongoose connection.
+ * @throws SnowflakeConfigError if `client` is none of these.
+ * @example
+ * const ids = await createGenerator({ store: mongoStore(mongoose.connection) });
+ */
+export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): NodeStore {
+  const database = databaseOf(client);
+
+  async function run<T>(work: (records: Collection, db: Db) => Promise<T>): Promise<T> {
+    const db = (await database()) as Db;
+    try {
+      return await work(db.collection(COLLECTION, DURABLE), db);
+    } catch (cause) {
+      if (codeOf(cause) !== UNAUTHORIZED) throw cause;
+      throw new SnowflakeConfigError(
+        `The node store may not use its collection (${showCause(cause)}). Log in as a user who may find, insert and update in ${COLLECTION}, as the role readWrite allows.`,
+        { cause },
+      );
+    }
+  }
+
+  return {
+    read: (scope, key) =>
+      run(async (records, db) => {
+        // A scope is one stretch of the index on _id, since \v is the character after \n.
+        const _id = key === undefined ? { $gt: `${scope}\n`, $lt: `${scope}\v` } : idOf(scope, key);
+        const [found, hello] = await Promise.all([
+          records.find({ _id }, EXACT).toArray(),
+          db.command({ hello: 1 }, { readPreference: 'primary' }),
+        ]);
+        if (hello.secondary) {
+          throw new Error('This server is a secondary. Connect the node store to the replica set.');
+        }
+        const values = found.map(({ _id, value }) => [_id.slice(scope.length + 1), String(value)]);
+        return { now: hello.localTime.getTime(), values: Object.fromEntries(values) };
+      }),
+    compareAndSet: (scope, key, expected, next) =>
+      run(async (records) => {
+        const _id = idOf(scope, key);
+        if (expected !== null) {
+          const change = { $set: { value: next } };
+          const { matchedCount } = await records.updateOne({ _id, value: expected }, change, EXACT);
+          return matchedCount === 1;
+        }
+        try {
+          await records.insertOne({ _id, value: next });
+          return true;
+        } catch (error) {
+          if (codeOf(error) === DUPLICATE_KEY) return false;
+          throw error;
+        }
+      }),
+  };
+}
+
+/** Neither a scope nor a key has a control character. */
+function idOf(scope: string, key: string): string {
+  return `${scope}\n${key}`;
+}
+
+function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown }).code;
+}
+
+function databaseOf(client: unknown): () => Promise<unknown> {
+  if (hasMethods(client, 'getClient', 'asPromise')) {
+    const connection = client as MongooseConnection;
+    // The driver's own objects stay outside Mongoose's transactionAsyncLocalStorage.
+    return async () => {
+      await connection.asPromise();
+      if (connection.getClient()) return connection.getClient().db(connection.name);
+      throw new SnowflakeConfigError(
+        'mongoStore() was given a Mongoose connection that has not been opened. Call mongoose.connect() before the generator starts.',
+      );
+    };
+  }
+  if (hasMethods(client, 'db', 'connect')) return async () => (client as MongoClient).db();
+  if (hasMethods(client, 'collection', 'command')) return async () => client;
+  throw wrongClient('mongoStore', client, 'a MongoClient, a Db or a Mongoose connection');
+}
