@@ -13,6 +13,9 @@ const OWN_PEERS: Record<string, string[]> = {
   typeorm: ['@nestjs/typeorm', 'typeorm'],
 };
 
+/** Optional peers that are loaded for the address of a store, and never imported. */
+const DRIVERS = ['ioredis', 'mongodb', 'mongoose', 'mysql2', 'pg', 'redis'];
+
 const ownPeers = (file: string) => OWN_PEERS[/integrations\/([^/]+)/.exec(file)?.[1] ?? ''] ?? [];
 
 const isOutside = (allowed: string[], { to, isLocal }: Import) =>
@@ -42,8 +45,10 @@ describe('the package', () => {
     expect(strays).toEqual([]);
   });
 
-  it('lists as optional peers exactly those of the integrations', () => {
-    expect(new Set(Object.values(OWN_PEERS).flat())).toEqual(new Set(optionalPeers));
+  it('lists as optional peers exactly those of the integrations, and the drivers', () => {
+    expect(new Set([...Object.values(OWN_PEERS).flat(), ...DRIVERS])).toEqual(
+      new Set(optionalPeers),
+    );
   });
 
   it.each(entryPoints)('keeps the peers of others out of the types of $specifier', ({ file }) => {
