@@ -1,3 +1,28 @@
 export * from './core.js';
-export * from './nest/index.js';
-export { snowflakeOpenApi, type SnowflakeOpenApiOptions } from './layout/snowflake-open-api.js';
+export {
+  snowflakeOpenApi,
+  snowflakeSchema,
+  type SnowflakeOpenApiOptions,
+  type SnowflakeSchema,
+} from './layout/snowflake-schema.js';
+
+export { optionsFromConfig } from './nest/module/options-from-config.js';
+export { SnowflakeModule } from './nest/module/snowflake.module.js';
+export type {
+  SnowflakeModuleAsyncOptions,
+  SnowflakeModuleOptions,
+  SnowflakeOptionsFactory,
+} from './nest/module/snowflake.options.js';
+export { getSnowflakeToken, InjectSnowflake, SnowflakeService } from './nest/snowflake.service.js';
+
+export type { IdType } from './nest/id-type.js';
+export { SnowflakeId, type SnowflakeIdOptions } from './nest/new-ids/snowflake-id.decorator.js';
+
+export {
+  DecodeSnowflakePipe,
+  type DecodeSnowflakePipeOptions,
+} from './nest/pipes/decode-snowflake.pipe.js';
+export {
+  ParseSnowflakePipe,
+  type ParseSnowflakePipeOptions,
+} from './nest/pipes/parse-snowflake.pipe.js';

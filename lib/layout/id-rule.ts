@@ -1,7 +1,8 @@
 import { InvalidSnowflakeError, SnowflakeConfigError } from '../errors.js';
+import { checkEncoding, type Encoding } from './encodings.js';
 import { readId, type SnowflakeInput } from './id.js';
 import type { AnyLayout } from './layout.js';
-import { resolveLayout } from './presets.js';
+import { layouts, resolveLayout } from './presets.js';
 import { structureOf } from './id-structure.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
@@ -14,36 +15,46 @@ export type IdReader = (value: unknown) => string;
 
 /**
  * The `layout` option that `caller` was given, if any. A misspelt key would silently loosen the
- * check, so each other key must be among `otherKeys`.
+ * check, so each key must be among `keys`. `check` notes what else is wrong, for the same error.
  *
  * @throws SnowflakeConfigError
  */
 export function layoutFromOptions(
   caller: string,
   options: unknown,
-  otherKeys: readonly string[] = [],
+  keys: readonly string[] = ['layout'],
+  check?: (problems: Problems) => void,
 ): AnyLayout | undefined {
   if (!isRecord(options) || structureOf(options)) {
     const given = structureOf(options) ? 'a layout' : show(options);
-    throw new SnowflakeConfigError(`${caller} takes options such as { layout }, not ${given}.`);
+    throw new SnowflakeConfigError(`${caller} takes options such as { ${keys[0]} }, not ${given}.`);
   }
   const problems = new Problems();
-  problems.unknownKeys(`${caller} option`, options, ['layout', ...otherKeys]);
+  problems.unknownKeys(`${caller} option`, options, keys);
   const layout =
     options.layout === undefined
       ? undefined
       : problems.attempt(() => resolveLayout(`The layout of ${caller}`, options.layout));
+  if (keys.includes('encoding') && options.encoding !== undefined) {
+    // Boundary has every encoding, so without a layout this checks the name alone.
+    const structure = structureOf(layout ?? layouts.boundary)!;
+    problems.attempt(() => checkEncoding(structure, options.encoding as Encoding));
+  }
+  check?.(problems);
   problems.throwIfAny();
   return layout;
 }
 
-export function idReader(layout: AnyLayout | undefined): IdReader {
+/** The one rule for "is this an ID", which pipes, validators, scalars and schemas all apply. */
+export function idReader(layout: AnyLayout | undefined, encoding?: Encoding): IdReader {
+  // Twitter's 63 bits are exactly the non-negative signed 64-bit values.
+  if (encoding) return (value) => (layout ?? layouts.twitter).parse(value as string, encoding);
   if (layout) return (value) => layout.decode(value as SnowflakeInput).id;
   return (value) => String(readId(value, DEFAULT_BITS));
 }
 
 /** What `read` returns, or the error with which it refuses. */
-export function tryRead(read: IdReader, value: unknown): string | InvalidSnowflakeError {
+export function tryRead<T>(read: (value: unknown) => T, value: unknown): T | InvalidSnowflakeError {
   try {
     return read(value);
   } catch (error) {

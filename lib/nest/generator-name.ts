@@ -1,3 +1,4 @@
+import { Logger } from '@nestjs/common';
 import type { ModuleRef } from '@nestjs/core';
 import { SnowflakeConfigError } from '../errors.js';
 import { show } from '../show.js';
@@ -6,10 +7,10 @@ import { show } from '../show.js';
 export const DEFAULT_NAME = 'default';
 
 /** @throws SnowflakeConfigError */
-export function readName(name: unknown = DEFAULT_NAME): string {
+export function readName(name: unknown = DEFAULT_NAME, label = 'name'): string {
   if (typeof name === 'string' && name.trim() !== '') return name;
   throw new SnowflakeConfigError(
-    `name is ${show(name)}, but must be text such as "events". Leave it out for the default generator.`,
+    `${label} is ${show(name)}, but must be text such as "events". Leave it out for the default generator.`,
   );
 }
 
@@ -27,6 +28,29 @@ export function findGenerator<Service>(moduleRef: ModuleRef, name: string): Serv
   }
 }
 
+/**
+ * As `findGenerator`, for an ORM adapter, which cannot inject generators: which ones are needed is
+ * known only once entities are loaded.
+ *
+ * @throws SnowflakeConfigError that names `user`, if the generator is missing or has not started.
+ */
+export function requireGenerator<Service>(
+  moduleRef: ModuleRef,
+  name: string,
+  user: string,
+): Service {
+  let service: Service | null | undefined;
+  try {
+    service = moduleRef.get<Service>(tokenOf(name), { strict: false });
+  } catch {
+    throw missingGenerator(user, name);
+  }
+  if (service) return service;
+  throw new SnowflakeConfigError(
+    `${user} needs the generator ${show(name)}, which has not started yet. Insert from onModuleInit() or later, or inject the generator into the factory that inserts.`,
+  );
+}
+
 export function missingGenerator(user: string, name: string): SnowflakeConfigError {
   const [generator, options] =
     name === DEFAULT_NAME
@@ -35,4 +59,8 @@ export function missingGenerator(user: string, name: string): SnowflakeConfigErr
   return new SnowflakeConfigError(
     `${user} needs ${generator}, which is not registered or not visible there. Import SnowflakeModule.forRoot({ ${options} }): anywhere, or with isGlobal: false into that same module.`,
   );
+}
+
+export function loggerFor(name: string): Logger {
+  return new Logger(name === DEFAULT_NAME ? 'Snowflake' : `Snowflake:${name}`);
 }

@@ -4,11 +4,16 @@ import { show } from '../show.js';
 /** The JavaScript type in which an ID is handed over. */
 export type IdType = 'string' | 'bigint';
 
+/** @internal */
 export function readIdType(as: unknown, problems: Problems): IdType {
   if (as !== undefined && as !== 'string' && as !== 'bigint') {
     problems.add(`as is ${show(as)}, but must be "string" or "bigint".`);
   }
   return as === 'bigint' ? as : 'string';
+}
+
+export function asType(id: string, as: IdType): string | bigint {
+  return as === 'bigint' ? BigInt(id) : id;
 }
 
 /** Why something that was declared as `declared` cannot take an ID of type `as`, if it cannot. */

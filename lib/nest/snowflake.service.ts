@@ -1,5 +1,4 @@
-import type { OnApplicationShutdown } from '@nestjs/common';
-import type { ModuleRef } from '@nestjs/core';
+import { Inject, type OnApplicationShutdown } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { SnowflakeConfigError } from '../errors.js';
 import type { SnowflakeEvent } from '../events.js';
@@ -7,19 +6,24 @@ import type { GeneratorStatus, NextIdOptions, SnowflakeGenerator } from '../gene
 import type { SnowflakeInput } from '../layout/id.js';
 import type { Instant } from '../layout/instant.js';
 import type { AnyLayout, IdRange, Layout } from '../layout/layout.js';
-import { assignIds } from './assign-ids.js';
-import type { EventHub } from './event-hub.js';
-import { DEFAULT_NAME, findGenerator, missingGenerator } from './generator-name.js';
-import type { Started } from './starter.js';
+import { DEFAULT_NAME, missingGenerator, readName, tokenOf } from './generator-name.js';
+import type { EventHub } from './module/event-hub.js';
+import type { RunningGenerator } from './module/generator.factory.js';
+import { fillNow } from './new-ids/id-filler.js';
+import { requireSlots } from './new-ids/id-properties.js';
 
-interface Parts extends Started {
+interface Parts extends RunningGenerator {
   readonly name: string;
   readonly events: EventHub;
-  readonly moduleRef: ModuleRef;
+  /** Another generator of the application. */
+  find(name: string): SnowflakeService | undefined;
 }
 
 /** `app.get(SnowflakeService)` infers `AnyLayout`, which must mean what the default does. */
 type Known<L extends AnyLayout> = AnyLayout extends L ? Layout : L;
+
+/** The key of the generator behind a service. */
+export const GENERATOR = Symbol('generator');
 
 /** The key of a service's clock, by which the health indicator tells how near the layout's end is. */
 export const CLOCK = Symbol('clock');
@@ -46,7 +50,8 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
   readonly events$: Observable<SnowflakeEvent>;
   /** @internal */
   readonly [CLOCK]: () => number;
-  private readonly generator: SnowflakeGenerator<AnyLayout>;
+  /** @internal */
+  readonly [GENERATOR]: SnowflakeGenerator<AnyLayout>;
 
   /** @internal */
   constructor(private readonly parts: Parts) {
@@ -55,7 +60,7 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
         'SnowflakeService cannot be listed in providers or made with new. Import SnowflakeModule.forRoot(), or in a test SnowflakeTestingModule.forRoot().',
       );
     }
-    this.generator = parts.generator;
+    this[GENERATOR] = parts.generator;
     this.layout = parts.generator.layout as Known<L>;
     this.events$ = parts.events.open();
     this[CLOCK] = parts.clock;
@@ -68,27 +73,27 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
    * @throws ClockRegressionError if the clock went back by more than `maxDriftMs`.
    */
   nextId(): string {
-    return this.generator.nextId();
+    return this[GENERATOR].nextId();
   }
 
   /** As `nextId`, as a `bigint`. Keep it away from JSON, which cannot hold one. */
   nextBigInt(): bigint {
-    return this.generator.nextBigInt();
+    return this[GENERATOR].nextBigInt();
   }
 
   /** As `nextId`, for up to 1,000,000 IDs in ascending order. */
   nextIds(count: number): string[] {
-    return this.generator.nextIds(count);
+    return this[GENERATOR].nextIds(count);
   }
 
   /** As `nextId`, but it waits as long as it must, without blocking. `signal` ends the wait. */
   nextIdAsync(options?: NextIdOptions): Promise<string> {
-    return this.generator.nextIdAsync(options);
+    return this[GENERATOR].nextIdAsync(options);
   }
 
   /** As `nextIdAsync`, for up to 1,000,000 IDs in ascending order. */
   nextIdsAsync(count: number, options?: NextIdOptions): Promise<string[]> {
-    return this.generator.nextIdsAsync(count, options);
+    return this[GENERATOR].nextIdsAsync(count, options);
   }
 
   /**
@@ -101,9 +106,10 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
    * const order = snowflake.assignIds(new Order());
    */
   assignIds<T extends object>(target: T): T {
-    assignIds(Array.isArray(target) ? target : [target], (name, user) => {
+    const entities = new Set<unknown>(Array.isArray(target) ? target : [target]);
+    fillNow([...entities].flatMap(requireSlots), (name, user) => {
       if (name === this.parts.name) return this;
-      const other = findGenerator<SnowflakeService>(this.parts.moduleRef, name);
+      const other = this.parts.find(name);
       if (other || name === DEFAULT_NAME) return other ?? this;
       throw missingGenerator(user, name);
     });
@@ -135,12 +141,12 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
 
   /** The state of the clock and the lease. It does no I/O. */
   status(): GeneratorStatus {
-    return this.generator.status();
+    return this[GENERATOR].status();
   }
 
   /** Stops issuing, then releases the node. Nest does this when the application shuts down. */
   async close(): Promise<void> {
-    await this.generator.close();
+    await this[GENERATOR].close();
     this.parts.events.close();
   }
 
@@ -148,4 +154,25 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
   onApplicationShutdown(): Promise<void> {
     return this.close();
   }
+}
+
+/**
+ * The injection token of a generator's `SnowflakeService`. Without a name, it is the class itself.
+ *
+ * @throws SnowflakeConfigError if `name` is empty or not text.
+ * @example
+ * const events = app.get<SnowflakeService>(getSnowflakeToken('events'));
+ */
+export function getSnowflakeToken(name?: string): symbol | typeof SnowflakeService {
+  return readName(name) === DEFAULT_NAME ? SnowflakeService : tokenOf(name!);
+}
+
+/**
+ * Injects the `SnowflakeService` of a named generator. The default one needs no decorator.
+ *
+ * @example
+ * constructor(@InjectSnowflake('events') private readonly events: SnowflakeService) {}
+ */
+export function InjectSnowflake(name?: string): PropertyDecorator & ParameterDecorator {
+  return Inject(getSnowflakeToken(name));
 }

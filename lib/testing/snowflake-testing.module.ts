@@ -3,13 +3,13 @@ import { ModulesContainer } from '@nestjs/core';
 import type { GeneratorOptions } from '../options/generator-options.js';
 import type { Instant } from '../layout/instant.js';
 import { readName } from '../nest/generator-name.js';
-import { SnowflakeModule } from '../nest/snowflake.module.js';
-import type { RegistrationOptions } from '../nest/snowflake.options.js';
-import { Starter } from '../nest/starter.js';
+import { SnowflakeModule } from '../nest/module/snowflake.module.js';
+import type { RegistrationOptions } from '../nest/module/snowflake.options.js';
+import { GeneratorFactory } from '../nest/module/generator.factory.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
 import { ManualClock } from './manual-clock.js';
-import { KEPT, TestStarter, type Plan } from './test-starter.js';
+import { KEPT, TestGeneratorFactory, type Plan } from './test-generator.factory.js';
 
 interface TimeOptions {
   /** When time stands still. Default `'2026-01-01T00:00:00Z'`, if the layout is alive then. */
@@ -64,9 +64,10 @@ export class SnowflakeTestingModule {
     const generators = { [readName(name)]: generator };
     const plan = planOf(options, ['name', 'isGlobal', ...GENERATOR_OPTIONS], generators);
     const real = SnowflakeModule.forRoot({ name, isGlobal });
-    const { factory: useFactory, inject } = testStarter(plan);
     const providers = real.providers!.map((provider) =>
-      provider === Starter ? { provide: Starter, useFactory, inject } : provider,
+      provider === GeneratorFactory
+        ? { provide: provider, inject: [ModulesContainer], useFactory: factoryFor(plan) }
+        : provider,
     );
     return { ...real, module: SnowflakeTestingModule, providers };
   }
@@ -92,19 +93,15 @@ export class SnowflakeTestingModule {
       else problems.add(`generators.${name} is ${show(given)}, but must be such as { layout }.`);
     }
     const plan = planOf(options, ['generators'], generators, problems);
-    builder.overrideProvider(Starter).useFactory(testStarter(plan));
+    builder
+      .overrideProvider(GeneratorFactory)
+      .useFactory({ inject: [ModulesContainer], factory: factoryFor(plan) });
     return builder;
   }
 }
 
-function testStarter(plan: Plan): {
-  factory: (application: ModulesContainer) => TestStarter;
-  inject: [typeof ModulesContainer];
-} {
-  return {
-    factory: (application) => new TestStarter(application, plan),
-    inject: [ModulesContainer],
-  };
+function factoryFor(plan: Plan): (application: ModulesContainer) => TestGeneratorFactory {
+  return (application) => new TestGeneratorFactory(application, plan);
 }
 
 function planOf(

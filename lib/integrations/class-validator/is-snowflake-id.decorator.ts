@@ -14,7 +14,7 @@ export interface IsSnowflakeIdOptions extends ValidationOptions {
   layout?: AnyLayout | LayoutName;
 }
 
-const VALIDATION_OPTIONS = ['each', 'message', 'groups', 'always', 'context', 'validateIf'];
+const OPTIONS = ['layout', 'each', 'message', 'groups', 'always', 'context', 'validateIf'];
 
 /**
  * Checks that a property of a DTO is an ID. A safe integer or a protobuf `Long` becomes a decimal
@@ -29,7 +29,7 @@ const VALIDATION_OPTIONS = ['each', 'message', 'groups', 'always', 'context', 'v
  * }
  */
 export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecorator {
-  const read = idReader(layoutFromOptions('@IsSnowflakeId()', options, VALIDATION_OPTIONS));
+  const read = idReader(layoutFromOptions('@IsSnowflakeId()', options, OPTIONS));
   const validator = {
     validate: (value: unknown) => faultIn(read, value) === undefined,
     defaultMessage: ({ value }: ValidationArguments) => describe(read, value, options.each),

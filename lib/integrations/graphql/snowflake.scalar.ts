@@ -28,7 +28,7 @@ export interface SnowflakeScalarOptions {
 export function createSnowflakeScalar(
   options: SnowflakeScalarOptions = {},
 ): GraphQLScalarType<string, string> {
-  const read = idReader(layoutFromOptions('createSnowflakeScalar()', options, ['name']));
+  const read = idReader(layoutFromOptions('createSnowflakeScalar()', options, ['layout', 'name']));
   const parse = (value: unknown, node?: ValueNode): string => {
     const id = tryRead(read, value);
     if (typeof id === 'string') return id;

@@ -1,5 +1,6 @@
 import { HttpException } from '@nestjs/common';
 import { InvalidSnowflakeError, SnowflakeConfigError, SnowflakeError } from '../../errors.js';
+import { UNAVAILABLE_MESSAGE } from '../../nest/new-ids/id-issuer.js';
 import { isRecord } from '../../problems.js';
 
 /** One shape for every transport: gRPC reads `code`, and a Nest HTTP gateway `statusCode`. */
@@ -15,7 +16,7 @@ const UNAVAILABLE: ErrorReply = {
   status: 'error',
   code: 14,
   statusCode: 503,
-  message: 'No ID can be issued at the moment.',
+  message: UNAVAILABLE_MESSAGE,
 };
 
 // gRPC sends the message in a trailer, and clients may drop a call whose trailers pass 8 KB.

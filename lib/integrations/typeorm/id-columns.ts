@@ -1,5 +1,7 @@
-import type { EntityMetadata } from 'typeorm';
-import { idPropertiesOf } from '../../nest/id-properties.js';
+import type { EntityMetadata, ObjectLiteral } from 'typeorm';
+import { readId } from '../../layout/id.js';
+import { isEmpty, type IdSlot } from '../../nest/new-ids/id-filler.js';
+import { idPropertiesOf } from '../../nest/new-ids/id-properties.js';
 import type { IdType } from '../../nest/id-type.js';
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
@@ -10,9 +12,12 @@ export interface IdColumn {
   readonly label: string;
   /** `undefined` if the property is not stored. */
   readonly column: ColumnMetadata | undefined;
-  readonly generatorName: string | undefined;
+  readonly generator: string | undefined;
   readonly as: IdType;
 }
+
+/** One that has passed its checks. */
+export type CheckedColumn = IdColumn & { readonly column: ColumnMetadata };
 
 /** Goes by metadata alone, since a row may be a plain object. */
 export function idColumnsOf(entity: EntityMetadata): IdColumn[] {
@@ -22,12 +27,40 @@ export function idColumnsOf(entity: EntityMetadata): IdColumn[] {
     ...entity.allEmbeddeds.map(({ type, propertyPath }) => ({ type, prefix: `${propertyPath}.` })),
   ];
   return classes.flatMap(({ type, prefix }) =>
-    (typeof type === 'function' ? idPropertiesOf(type) : []).map(({ property, name, as }) => {
+    (typeof type === 'function' ? idPropertiesOf(type) : []).map(({ property, generator, as }) => {
       const path = prefix + String(property);
       const column = entity.columns.find(
         (each) => each.propertyPath === path && !each.isVirtual && !each.isVirtualProperty,
       );
-      return { label: `${entity.name}.${path}`, column, generatorName: name, as };
+      return { label: `${entity.name}.${path}`, column, generator, as };
     }),
   );
+}
+
+/** Where `row` keeps the ID of a column. */
+export function slotOf(row: ObjectLiteral, { column, ...mark }: CheckedColumn): IdSlot {
+  const slot: IdSlot = {
+    ...mark,
+    get: () => column.getEntityValue(row),
+    set: (id) => column.setEntityValue(row, id),
+  };
+  // A number this large has already lost digits, and would be stored as some other ID.
+  if (typeof slot.get() === 'number') readId(slot.get());
+  if (isEmpty(slot)) unshareEmbedded(row, column);
+  return slot;
+}
+
+const parents = new WeakMap<object, object>();
+
+/** Rows that share one embedded object would share its ID, so each after the first gets a copy. */
+function unshareEmbedded(row: ObjectLiteral, column: ColumnMetadata): void {
+  let parent = row;
+  for (const embedded of column.embeddedMetadata?.embeddedMetadataTree ?? []) {
+    let child: ObjectLiteral = parent[embedded.propertyName] ?? embedded.create();
+    if ((parents.get(child) ?? parent) !== parent) {
+      child = Object.assign(Object.create(Object.getPrototypeOf(child)), child);
+    }
+    parents.set(child, parent);
+    parent = parent[embedded.propertyName] = child;
+  }
 }

@@ -1,43 +1,40 @@
 import type { DataSource, EntityMetadata, ValueTransformer } from 'typeorm';
 import type { IdType } from '../../nest/id-type.js';
-import type { SnowflakeService } from '../../nest/index.js';
-import { Refusals } from '../../nest/refusals.js';
+import { DEFAULT_NAME } from '../../nest/generator-name.js';
+import type { FindGenerator } from '../../nest/new-ids/id-filler.js';
+import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import type { Problems } from '../../problems.js';
 import { whyNotExact, whyNotInserted } from './column-check.js';
 import { dialectOf } from './dialect.js';
 import type { DriverReads, Reads } from './driver-reads.js';
-import type { Fill } from './fill.js';
-import { idColumnsOf } from './id-columns.js';
+import { idColumnsOf, type CheckedColumn } from './id-columns.js';
 import { storageOf, type Storage } from './storage.js';
-
-/** @throws SnowflakeConfigError that names `user` */
-export type FindGenerator = (user: string, name: string | undefined) => SnowflakeService;
 
 /** What to fill in each new row of `entity`. What is wrong with its columns goes to `problems`. */
 export function planFills(
   entity: EntityMetadata,
   dataSource: DataSource,
   reads: DriverReads,
-  findGenerator: FindGenerator,
+  findGenerator: FindGenerator<SnowflakeService>,
   problems: Problems,
-): Fill[] {
+): CheckedColumn[] {
   const dialect = dialectOf(dataSource);
-  const fills: Fill[] = [];
-  for (const { label, column, generatorName, as } of idColumnsOf(entity)) {
+  const fills: CheckedColumn[] = [];
+  for (const { label, column, generator, as } of idColumnsOf(entity)) {
     if (!column) {
       problems.add(
         `${label} is marked @SnowflakeId() but is not a column, so its ID would not be stored. Add @Column('bigint'), or use @SnowflakePrimaryColumn().`,
       );
       continue;
     }
-    const generator = problems.attempt(() => findGenerator(label, generatorName));
-    if (!generator) continue;
+    const service = problems.attempt(() => findGenerator(generator ?? DEFAULT_NAME, label));
+    if (!service) continue;
     const storage = dialect && storageOf(column, dataSource.driver, dialect);
     const fault =
       whyNotInserted(column) ??
-      (storage && whyNotExact(column, as, generator.layout, storage, readsOf(storage, reads)));
+      (storage && whyNotExact(column, as, service.layout, storage, readsOf(storage, reads)));
     if (fault) problems.add(`${label} ${fault}`);
-    else fills.push({ column, generator, as, refusals: new Refusals(label, generatorName) });
+    else fills.push({ label, column, generator, as });
   }
   return fills;
 }

@@ -1,5 +1,6 @@
 import { PrimaryColumn, type ColumnOptions } from 'typeorm';
-import { SnowflakeId } from '../../nest/index.js';
+import type { IdType } from '../../nest/id-type.js';
+import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
 
 /** TypeORM's column options, where `name` is the column's, and two more. */
 export interface SnowflakePrimaryColumnOptions extends Omit<
@@ -9,7 +10,7 @@ export interface SnowflakePrimaryColumnOptions extends Omit<
   /** The name of the generator that fills the column. Default: the unnamed one. */
   generator?: string;
   /** The property's type. Default `'string'`, since JSON cannot hold a `bigint`. */
-  as?: 'string' | 'bigint';
+  as?: IdType;
 }
 
 /**
@@ -31,7 +32,7 @@ export function SnowflakePrimaryColumn({
   ...column
 }: SnowflakePrimaryColumnOptions = {}): PropertyDecorator {
   return (target, property) => {
-    SnowflakeId({ name: generator, as })(target, property);
+    SnowflakeId({ generator, as })(target, property);
     PrimaryColumn({ ...column, type, update: false })(target, property);
   };
 }

@@ -3,8 +3,7 @@ import { ModuleRef } from '@nestjs/core';
 import { getDataSourceToken } from '@nestjs/typeorm';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
-import { DEFAULT_NAME, missingGenerator, tokenOf } from '../../nest/generator-name.js';
-import type { SnowflakeService } from '../../nest/index.js';
+import { requireGenerator } from '../../nest/generator-name.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import { SnowflakeSubscriber } from './snowflake.subscriber.js';
@@ -48,8 +47,8 @@ export class SnowflakeTypeOrmModule {
           inject: [getDataSourceToken(options.dataSource), ModuleRef],
           // Not a lifecycle hook, since another module's onModuleInit may run first and insert.
           useFactory: (dataSource: DataSource, moduleRef: ModuleRef) =>
-            SnowflakeSubscriber.attach(dataSource, (user, name = DEFAULT_NAME) =>
-              startedGenerator(moduleRef, user, name),
+            SnowflakeSubscriber.attach(dataSource, (name, user) =>
+              requireGenerator(moduleRef, name, user),
             ),
         },
       ],
@@ -66,18 +65,4 @@ function checkOptions(options: unknown): void {
   const problems = new Problems();
   problems.unknownKeys('SnowflakeTypeOrmModule option', options, ['dataSource']);
   problems.throwIfAny();
-}
-
-/** Generators cannot be injected: which ones are needed is known only once entities are loaded. */
-function startedGenerator(moduleRef: ModuleRef, user: string, name: string): SnowflakeService {
-  let generator: SnowflakeService | null | undefined;
-  try {
-    generator = moduleRef.get(tokenOf(name), { strict: false });
-  } catch {
-    throw missingGenerator(user, name);
-  }
-  if (generator) return generator;
-  throw new SnowflakeConfigError(
-    `${user} needs the generator ${show(name)}, which has not started yet. Insert from onModuleInit() or later, or inject the generator into the factory that inserts.`,
-  );
 }

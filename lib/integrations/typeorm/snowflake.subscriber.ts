@@ -6,25 +6,30 @@ import type {
   InsertEvent,
   ObjectLiteral,
 } from 'typeorm';
+import { IdFiller, type FindGenerator } from '../../nest/new-ids/id-filler.js';
+import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import { Problems } from '../../problems.js';
 import { probeDriver, type DriverReads } from './driver-reads.js';
-import { fillRow, type Fill } from './fill.js';
-import { loadAsDeclared, planFills, type FindGenerator } from './plan.js';
+import { slotOf, type CheckedColumn } from './id-columns.js';
+import { loadAsDeclared, planFills } from './plan.js';
 
 /** Fills IDs from a subscriber, the only hook that TypeORM calls on every insert path. */
 export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleInit {
   private reads: Promise<DriverReads> | undefined;
-  private readonly fills = new WeakMap<EntityMetadata, Fill[]>();
+  private readonly fills = new WeakMap<EntityMetadata, CheckedColumn[]>();
+  private readonly filler: IdFiller;
   private generatorsStarted = false;
 
   private constructor(
     private readonly dataSource: DataSource,
-    private readonly findGenerator: FindGenerator,
-  ) {}
+    private readonly findGenerator: FindGenerator<SnowflakeService>,
+  ) {
+    this.filler = new IdFiller(findGenerator);
+  }
 
   static async attach(
     dataSource: DataSource,
-    findGenerator: FindGenerator,
+    findGenerator: FindGenerator<SnowflakeService>,
   ): Promise<SnowflakeSubscriber> {
     const subscriber = new SnowflakeSubscriber(dataSource, findGenerator);
     // initialize() replaces subscribers and metadata, and announces it to no one. It comes later
@@ -54,7 +59,10 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     const entity = metadata.findInheritanceMetadata(row);
     // Another module's onModuleInit can come before this one's.
     if (!this.fills.has(entity)) this.plan([entity], reads);
-    await Promise.all(this.fills.get(entity)!.map((fill) => fillRow(row, fill)));
+    const slots = this.fills.get(entity)!.map((column) => slotOf(row, column));
+    // Lets the other rows of this insert get here first: one may share an embedded object with this.
+    await Promise.resolve();
+    await this.filler.fill(slots);
   }
 
   private async subscribe(): Promise<void> {

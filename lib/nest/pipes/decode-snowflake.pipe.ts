@@ -1,8 +1,10 @@
 import type { OnModuleInit } from '@nestjs/common';
-import { SnowflakeConfigError } from '../errors.js';
-import type { SnowflakeInput } from '../layout/id.js';
-import type { AnyLayout } from '../layout/layout.js';
-import { SnowflakePipe, type SnowflakePipeOptions } from './snowflake.pipe.js';
+import { SnowflakeConfigError } from '../../errors.js';
+import type { Encoding } from '../../layout/encodings.js';
+import type { SnowflakeInput } from '../../layout/id.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import { IdPipe } from './id.pipe.js';
+import type { SnowflakePipeOptions } from './parse-snowflake.pipe.js';
 
 /** What `DecodeSnowflakePipe` takes. Made with `new`, it needs `layout`. */
 export type DecodeSnowflakePipeOptions = SnowflakePipeOptions;
@@ -20,15 +22,18 @@ const NO_LAYOUT =
  * parts(@Param('id', DecodeSnowflakePipe) parts: DecodedSnowflake) {}
  */
 export class DecodeSnowflakePipe
-  extends SnowflakePipe<ReturnType<AnyLayout['decode']>>
+  extends IdPipe<ReturnType<AnyLayout['decode']>>
   implements OnModuleInit
 {
+  protected readonly encoding: Encoding | undefined;
+
   constructor(options?: DecodeSnowflakePipeOptions) {
     // Nest passes no options, and supplies the layout afterwards.
     const mayGetModuleLayout = options === undefined || new.target !== DecodeSnowflakePipe;
-    super(options ?? {}, [], (problems) => {
+    super(options ?? {}, ['layout', 'encoding'], (problems) => {
       if (!mayGetModuleLayout && options.layout === undefined) problems.add(NO_LAYOUT);
     });
+    this.encoding = options?.encoding;
   }
 
   /** Fails at start-up, not at the first request, if there is no layout. */

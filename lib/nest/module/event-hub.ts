@@ -1,7 +1,8 @@
-import { Logger } from '@nestjs/common';
+import type { Logger } from '@nestjs/common';
 import { concat, Subject, type Observable } from 'rxjs';
-import type { SnowflakeEvent } from '../events.js';
-import { DEFAULT_NAME } from './generator-name.js';
+import type { SnowflakeEvent } from '../../events.js';
+import { isRecord } from '../../problems.js';
+import { loggerFor } from '../generator-name.js';
 
 /** Hands one generator's events to Nest's `Logger`, to subscribers, and to the user's `onEvent`. */
 export class EventHub {
@@ -22,8 +23,9 @@ export class EventHub {
     else this.live.next(event);
   }
 
-  /** `options`, with an `onEvent` that reports here first. A wrong one is left, to be refused. */
-  listenTo(options: Record<string, unknown>): Record<string, unknown> {
+  /** `options`, with an `onEvent` that reports here first. What is wrong is left, to be refused. */
+  listenTo<Options>(options: Options): Options {
+    if (!isRecord(options)) return options;
     const { onEvent: own } = options;
     if (own !== undefined && typeof own !== 'function') return options;
     const onEvent = (event: SnowflakeEvent): unknown => {
@@ -42,8 +44,4 @@ export class EventHub {
   close(): void {
     this.live.complete();
   }
-}
-
-export function loggerFor(name: string): Logger {
-  return new Logger(name === DEFAULT_NAME ? 'Snowflake' : `Snowflake:${name}`);
 }

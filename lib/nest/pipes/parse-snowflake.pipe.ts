@@ -1,9 +1,18 @@
-import { SnowflakeConfigError } from '../errors.js';
-import { readId, type SnowflakeInput } from '../layout/id.js';
-import { layouts } from '../layout/presets.js';
-import { readIdType, typeMismatch, type IdType } from './id-type.js';
-import { DEFAULT_BITS } from '../layout/id-rule.js';
-import { SnowflakePipe, type SnowflakePipeOptions } from './snowflake.pipe.js';
+import { SnowflakeConfigError } from '../../errors.js';
+import type { Encoding } from '../../layout/encodings.js';
+import { idReader } from '../../layout/id-rule.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import type { LayoutName } from '../../layout/presets.js';
+import { asType, readIdType, typeMismatch, type IdType } from '../id-type.js';
+import { IdPipe, type IdPipeOptions } from './id.pipe.js';
+
+/** What `ParseSnowflakePipe` and `DecodeSnowflakePipe` both take. */
+export interface SnowflakePipeOptions extends IdPipeOptions {
+  /** A preset's name, or the result of `defineLayout`. */
+  layout?: LayoutName | AnyLayout;
+  /** How the IDs are written. Default: in decimal. `uuid` and `urn` need a layout. */
+  encoding?: Encoding;
+}
 
 /** What `ParseSnowflakePipe` takes. Without `layout`, any non-negative signed 64-bit value is an ID. */
 export interface ParseSnowflakePipeOptions extends SnowflakePipeOptions {
@@ -25,24 +34,29 @@ const SAFE_BITS = 53;
  * @Get()
  * list(@Query('ids', new ParseSnowflakePipe({ each: true, optional: true })) ids?: string[]) {}
  */
-export class ParseSnowflakePipe extends SnowflakePipe<string | bigint> {
+export class ParseSnowflakePipe extends IdPipe<string | bigint> {
+  protected readonly encoding: Encoding | undefined;
   private readonly as: IdType;
 
   constructor(options: ParseSnowflakePipeOptions = {}) {
     const mayGetModuleLayout = new.target !== ParseSnowflakePipe;
-    super(options, ['as'], (problems) => {
+    super(options, ['layout', 'encoding', 'as'], (problems) => {
       const { as, layout, encoding } = options;
       readIdType(as, problems);
       if (!layout && !mayGetModuleLayout && (encoding === 'uuid' || encoding === 'urn')) {
         problems.add(`The ${encoding} encoding depends on the layout, so pass layout too.`);
       }
     });
+    this.encoding = options.encoding;
     this.as = options.as ?? 'string';
   }
 
   protected read(value: unknown): string | bigint {
-    const id = this.toDecimal(value);
-    return this.as === 'bigint' ? BigInt(id) : id;
+    const { layout } = this;
+    const id = idReader(layout, this.encoding)(value);
+    // The module's generator never sets the sign bit, and a BIGINT column answers it with an error.
+    if (layout?.bits === 64 && !this.ownLayout) idReader(undefined)(id);
+    return asType(id, this.as);
   }
 
   protected checkDeclaration(label: string, declared: unknown): void {
@@ -52,16 +66,5 @@ export class ParseSnowflakePipe extends SnowflakePipe<string | bigint> {
     if (mismatch) {
       throw new SnowflakeConfigError(`ParseSnowflakePipe: the parameter "${label}" ${mismatch}`);
     }
-  }
-
-  private toDecimal(value: unknown): string {
-    const { layout, encoding } = this;
-    if (!layout && !encoding) return String(readId(value, DEFAULT_BITS));
-    // Twitter's 63 bits are exactly the non-negative signed 64-bit values.
-    const { parse, decode, bits } = layout ?? layouts.twitter;
-    const id = encoding ? parse(value as string, encoding) : decode(value as SnowflakeInput).id;
-    // The module's generator never sets the sign bit, and a BIGINT column answers it with an error.
-    if (bits === 64 && !this.ownLayout) readId(id, DEFAULT_BITS);
-    return id;
   }
 }

@@ -1,7 +1,7 @@
 import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
-import type { GeneratorOptions } from '../options/generator-options.js';
-import type { AnyLayout } from '../layout/layout.js';
-import type { LayoutName } from '../layout/presets.js';
+import type { GeneratorOptions } from '../../options/generator-options.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import type { LayoutName } from '../../layout/presets.js';
 
 /** How a generator is provided. Nest needs these before any factory runs. */
 export interface RegistrationOptions {

@@ -1,15 +1,25 @@
-import { createParamDecorator } from '@nestjs/common';
-import { SnowflakeConfigError } from '../errors.js';
-import { isRecord, Problems } from '../problems.js';
-import { show } from '../show.js';
-import { DEFAULT_NAME, readName } from './generator-name.js';
+import {
+  createParamDecorator,
+  Inject,
+  Injectable,
+  Optional,
+  type PipeTransform,
+  type Type,
+} from '@nestjs/common';
+import { SnowflakeConfigError } from '../../errors.js';
+import { isRecord, Problems } from '../../problems.js';
+import { show } from '../../show.js';
+import { DEFAULT_NAME, missingGenerator, readName } from '../generator-name.js';
+import { readIdType, typeMismatch, type IdType } from '../id-type.js';
+import { getSnowflakeToken, type SnowflakeService } from '../snowflake.service.js';
+import { IdIssuer } from './id-issuer.js';
 import { markIdProperty } from './id-properties.js';
-import { readIdType, typeMismatch, type IdType } from './id-type.js';
-import { newIdPipe } from './new-id.pipe.js';
 
 /** What `@SnowflakeId()` takes. */
 export interface SnowflakeIdOptions {
-  /** The generator to use. Default: the one without a name. */
+  /** The name of the generator to use. Default: the one without a name. */
+  generator?: string;
+  /** Another word for `generator`. */
   name?: string;
   /** The type of the ID, which must be the declared type. Default `'string'`. */
   as?: IdType;
@@ -49,24 +59,48 @@ export function SnowflakeId(
       checkType(member, Reflect.getMetadata('design:type', target, key!), as);
       markIdProperty(target.constructor, {
         property: key!,
-        name: name === DEFAULT_NAME ? undefined : name,
+        generator: name === DEFAULT_NAME ? undefined : name,
         as,
       });
     }
   };
 }
 
-function readOptions(options: unknown): Required<SnowflakeIdOptions> {
+/** Nest makes an instance of it for each application, with the generator that the handler's module sees. */
+function newIdPipe(user: string, name: string, as: IdType): Type<PipeTransform> {
+  @Injectable()
+  class NewIdPipe implements PipeTransform {
+    private readonly issuer: IdIssuer;
+
+    constructor(@Optional() @Inject(getSnowflakeToken(name)) snowflake?: SnowflakeService) {
+      if (!snowflake) throw missingGenerator(user, name);
+      this.issuer = new IdIssuer(snowflake, name, 'requests');
+    }
+
+    transform(): unknown {
+      return this.issuer.one(user, as);
+    }
+  }
+  return NewIdPipe;
+}
+
+function readOptions(options: unknown): { name: string; as: IdType } {
   if (!isRecord(options)) {
     const given = show(options);
     const text = typeof options === 'string' ? given : '"id"';
     throw new SnowflakeConfigError(
-      `@SnowflakeId() always makes a new ID, and takes { name, as }, not ${given}. To read an ID from the request, write @Param(${text}, ParseSnowflakePipe). To choose a generator, write @SnowflakeId({ name: ${text} }).`,
+      `@SnowflakeId() always makes a new ID, and takes { generator, as }, not ${given}. To read an ID from the request, write @Param(${text}, ParseSnowflakePipe). To choose a generator, write @SnowflakeId({ generator: ${text} }).`,
     );
   }
   const problems = new Problems();
-  problems.unknownKeys('@SnowflakeId() option', options, ['name', 'as']);
-  const name = problems.attempt(() => readName(options.name));
+  problems.unknownKeys('@SnowflakeId() option', options, ['generator', 'name', 'as']);
+  const key = options.generator === undefined ? 'name' : 'generator';
+  const name = problems.attempt(() => readName(options[key], key));
+  if (options.name !== undefined && options.name !== options[key]) {
+    problems.add(
+      `generator is ${show(options.generator)} and name is ${show(options.name)}, but both choose the generator. Keep one.`,
+    );
+  }
   const as = readIdType(options.as, problems);
   problems.throwIfAny();
   return { name: name!, as };

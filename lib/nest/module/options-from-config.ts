@@ -1,7 +1,7 @@
-import { optionsFromSettings } from '../options/from-settings.js';
-import { SnowflakeConfigError } from '../errors.js';
-import type { GeneratorOptions } from '../options/generator-options.js';
-import { show } from '../show.js';
+import { optionsFromSettings } from '../../options/from-settings.js';
+import { SnowflakeConfigError } from '../../errors.js';
+import type { GeneratorOptions } from '../../options/generator-options.js';
+import { show } from '../../show.js';
 
 /**
  * Reads `SNOWFLAKE_LAYOUT`, `SNOWFLAKE_EPOCH`, `SNOWFLAKE_TICK_MS`, `SNOWFLAKE_NODE`,

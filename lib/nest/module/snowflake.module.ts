@@ -1,0 +1,158 @@
+import {
+  ConfigurableModuleBuilder,
+  Module,
+  type DynamicModule,
+  type Provider,
+} from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
+import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import type { LayoutName } from '../../layout/presets.js';
+import { isRecord, Problems } from '../../problems.js';
+import { show } from '../../show.js';
+import { DEFAULT_NAME, findGenerator, readName, tokenOf } from '../generator-name.js';
+import { getSnowflakeToken, SnowflakeService } from '../snowflake.service.js';
+import { EventHub } from './event-hub.js';
+import { GeneratorFactory, type OptionsLoader } from './generator.factory.js';
+import type {
+  SnowflakeModuleAsyncOptions,
+  SnowflakeModuleOptions,
+  SnowflakeOptionsFactory,
+} from './snowflake.options.js';
+
+/** The token of the name under which a module registers its generator. */
+export const GENERATOR_NAME = Symbol('SnowflakeGeneratorName');
+
+// The options are provided as a function, so that a test can do without the user's factory.
+const { ConfigurableModuleClass: OptionsModule, MODULE_OPTIONS_TOKEN: OPTIONS_LOADER } =
+  new ConfigurableModuleBuilder<OptionsLoader>({
+    optionsInjectionToken: Symbol('SnowflakeOptions'),
+    // Under Nest's deep-hash module IDs, options that differ only in a store would be one module.
+    alwaysTransient: true,
+  }).build();
+
+const FACTORIES = ['useFactory', 'useClass', 'useExisting'] as const;
+const ASYNC_OPTIONS = [
+  ...FACTORIES,
+  'inject',
+  'imports',
+  'provideInjectionTokensFrom',
+  'name',
+  'isGlobal',
+] satisfies (keyof SnowflakeModuleAsyncOptions)[];
+
+/**
+ * Provides a `SnowflakeService`, which is ready before any consumer's constructor runs. Start-up
+ * fails with the errors of `createGenerator`.
+ *
+ * @example
+ * @Module({ imports: [SnowflakeModule.forRoot({ node: 1 })] })
+ * export class AppModule {}
+ */
+@Module({})
+export class SnowflakeModule {
+  /**
+   * Registers a generator. It needs a complete `node`, a `store`, or both.
+   *
+   * @example
+   * SnowflakeModule.forRoot({ name: 'events', layout: 'sonyflake', node: 7 });
+   */
+  static forRoot<const L extends LayoutName | AnyLayout = 'twitter'>(
+    options: SnowflakeModuleOptions<L>,
+  ): DynamicModule {
+    const { name, isGlobal, ...generator } = (options ?? {}) as SnowflakeModuleOptions;
+    return { module: this, ...register({ name, isGlobal, useFactory: () => generator }) };
+  }
+
+  /**
+   * Registers a generator whose options come from other providers. `name` and `isGlobal` go beside
+   * the factory, not in its result.
+   *
+   * @throws SnowflakeConfigError if an option is unknown, or there is not exactly one factory.
+   * @example
+   * SnowflakeModule.forRootAsync({
+   *   inject: [DataSource],
+   *   useFactory: (dataSource: DataSource) => ({ store: postgresStore(dataSource) }),
+   * });
+   */
+  static forRootAsync(options: SnowflakeModuleAsyncOptions): DynamicModule {
+    const problems = new Problems();
+    problems.unknownKeys('forRootAsync option', options ?? {}, ASYNC_OPTIONS);
+    if (FACTORIES.filter((kind) => options?.[kind]).length !== 1) {
+      problems.add(`forRootAsync needs exactly one of ${FACTORIES.join(', ')}.`);
+    }
+    problems.throwIfAny();
+    return { module: this, ...register(options) };
+  }
+}
+
+function register(options: SnowflakeModuleAsyncOptions): Omit<DynamicModule, 'module'> {
+  const { isGlobal = true, imports = [], useClass } = options;
+  if (typeof isGlobal !== 'boolean') {
+    throw new SnowflakeConfigError(`isGlobal is ${show(isGlobal)}, but must be true or false.`);
+  }
+  const name = readName(options.name);
+  const token = getSnowflakeToken(name);
+  const providers: Provider[] = [
+    ...optionsProviders(options),
+    { provide: GENERATOR_NAME, useValue: name },
+    GeneratorFactory,
+    {
+      provide: token,
+      inject: [GENERATOR_NAME, OPTIONS_LOADER, GeneratorFactory, ModuleRef],
+      useFactory: createService,
+    },
+  ];
+  if (useClass) providers.push(useClass);
+  if (name === DEFAULT_NAME) providers.push({ provide: tokenOf(name), useExisting: token });
+  return { global: isGlobal, imports, providers, exports: [token] };
+}
+
+function optionsProviders(options: SnowflakeModuleAsyncOptions): Provider[] {
+  const factoryClass = options.useExisting || options.useClass;
+  const factory: Function =
+    options.useFactory ||
+    ((instance: SnowflakeOptionsFactory) => instance.createSnowflakeOptions());
+  return OptionsModule.registerAsync({
+    inject: factoryClass ? [factoryClass] : options.inject,
+    provideInjectionTokensFrom: options.provideInjectionTokensFrom,
+    useFactory:
+      (...injected: unknown[]) =>
+      async () =>
+        refuseExtras(await factory(...injected)),
+  }).providers!;
+}
+
+function refuseExtras(options: unknown): unknown {
+  const extras = ['name', 'isGlobal'].filter((key) => isRecord(options) && key in options);
+  if (extras.length === 0) return options;
+  throw new SnowflakeConfigError(
+    `The options factory returned ${extras.join(' and ')}, which Nest must know before any factory runs. Write forRootAsync({ ${extras.join(', ')}, useFactory }).`,
+  );
+}
+
+async function createService(
+  name: string,
+  load: OptionsLoader,
+  factory: GeneratorFactory,
+  moduleRef: ModuleRef,
+): Promise<SnowflakeService> {
+  const events = new EventHub(name);
+  try {
+    const running = await factory.create(name, load, events);
+    return new SnowflakeService({
+      ...running,
+      name,
+      events,
+      find: (other) => findGenerator(moduleRef, other),
+    });
+  } catch (error) {
+    if (error instanceof SnowflakeError && name !== DEFAULT_NAME) {
+      // Nest prints the stack, so the name goes there as well as into the message.
+      const message = `Generator ${show(name)}: ${error.message}`;
+      error.stack = error.stack?.replace(error.message, () => message);
+      error.message = message;
+    }
+    throw error;
+  }
+}

@@ -1,0 +1,90 @@
+import * as common from '@nestjs/common';
+import { InvalidSnowflakeError } from '../../errors.js';
+import { structureOf } from '../../layout/id-structure.js';
+import { layoutFromOptions } from '../../layout/id-rule.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import type { Problems } from '../../problems.js';
+import { show } from '../../show.js';
+import { SnowflakeService } from '../snowflake.service.js';
+
+/** How a pipe refuses a value. */
+export interface PipeErrorOptions {
+  /** The status of a refusal. Default 400. */
+  errorHttpStatusCode?: common.ParseUUIDPipeOptions['errorHttpStatusCode'];
+  /** Makes what a refusal throws, in place of an `HttpException`. */
+  exceptionFactory?: (message: string, cause: InvalidSnowflakeError) => unknown;
+}
+
+type ExceptionClass = typeof common.BadRequestException;
+
+/**
+ * What all pipes share: options, a layout and refusals. None has a class decorator, so Nest finds no
+ * constructor parameters to inject, and sets `snowflake` on those that it makes.
+ */
+export abstract class BasePipe<Options extends PipeErrorOptions> {
+  @common.Optional()
+  @common.Inject(SnowflakeService)
+  private readonly snowflake?: SnowflakeService;
+  /** @internal */
+  protected readonly pipeOptions: Options;
+  protected readonly ownLayout: AnyLayout | undefined;
+
+  /**
+   * `ownKeys` are the subclass's options, and `check` notes what is wrong with them.
+   *
+   * @internal
+   */
+  protected constructor(
+    options: Options,
+    ownKeys: readonly string[],
+    check?: (problems: Problems) => void,
+  ) {
+    const keys = [...ownKeys, 'errorHttpStatusCode', 'exceptionFactory'];
+    this.ownLayout = layoutFromOptions(new.target.name, options, keys, (problems) => {
+      checkErrorOptions(options, problems);
+      check?.(problems);
+    });
+    this.pipeOptions = { ...options };
+  }
+
+  /** The pipe's own layout, or else that of the default generator, if Nest made the pipe. */
+  protected get layout(): AnyLayout | undefined {
+    if (this.ownLayout) return this.ownLayout;
+    const layout = this.snowflake?.layout;
+    return structureOf(layout) && layout;
+  }
+
+  /** @internal */
+  protected toException(message: string): unknown {
+    const { exceptionFactory, errorHttpStatusCode: status } = this.pipeOptions;
+    const cause = new InvalidSnowflakeError(message);
+    if (exceptionFactory) return exceptionFactory(message, cause);
+    const Exception = status === undefined ? common.BadRequestException : exceptionOf(status)!;
+    // Given a cause alone, Nest 11 leaves the status's name out of the response.
+    return new Exception(message, { cause, description: new Exception().message });
+  }
+}
+
+function checkErrorOptions(options: PipeErrorOptions, problems: Problems): void {
+  const { errorHttpStatusCode: status, exceptionFactory } = options;
+  if (status !== undefined && !exceptionOf(status)) {
+    problems.add(
+      `errorHttpStatusCode is ${show(status)}, for which Nest has no exception. Use exceptionFactory.`,
+    );
+  }
+  if (exceptionFactory !== undefined && typeof exceptionFactory !== 'function') {
+    problems.add(`exceptionFactory is ${show(exceptionFactory)}, but must be a function.`);
+  }
+}
+
+let exceptions: Map<number, ExceptionClass> | undefined;
+
+/** Nest's own class for `status`, so that `@Catch(NotFoundException)` sees a refusal with 404. */
+function exceptionOf(status: number): ExceptionClass | undefined {
+  exceptions ??= new Map(
+    (Object.values(common) as ExceptionClass[])
+      .filter((exported) => exported?.prototype instanceof common.HttpException)
+      .map((Exception) => [new Exception().getStatus(), Exception]),
+  );
+  return exceptions.get(Number(status));
+}
