@@ -1,19 +1,25 @@
-// Shows that the tests can fail. In a copy of the project, breaks one rule of the reservation
-// protocol at a time, and expects the tests named for it to notice.
+// Shows that the tests can fail. In copies of the project, one for each core, breaks one rule at a
+// time, and expects the tests named for it to notice.
 // Usage: node scripts/mutants.js [text that a mutant's name contains]
-import { spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { availableParallelism, tmpdir } from 'node:os';
+import { join, relative, resolve } from 'node:path';
 import { MUTANTS } from './mutant-list.js';
+import { staleMutants } from './stale-mutants.js';
 
-const COPIED = ['lib', 'test', 'package.json', 'jest.config.js', 'tsconfig.json'];
-const JEST = ['--experimental-vm-modules', 'node_modules/jest/bin/jest.js', '--runInBand'];
-const RUN_LIMIT_MS = 600_000;
+const COPIED = ['lib', 'test', 'docs', 'package.json', 'jest.config.js', 'tsconfig.json'];
+const JEST = ['--experimental-vm-modules', 'node_modules/jest/bin/jest.js'];
+const FLAGS = ['--runInBand', '--forceExit', '--testTimeout=30000', '--json'];
+/** A mutant hangs if its tests take this long, plus twice as long as they take without it. */
+const PATIENCE_MS = 45_000;
 
-const mutants = MUTANTS.filter(({ name }) => name.includes(process.argv[2] ?? ''));
-const copy = mkdtempSync(join(tmpdir(), 'snowflake-mutants-'));
-process.on('exit', () => rmSync(copy, { recursive: true, force: true }));
+const scratch = mkdtempSync(join(tmpdir(), 'snowflake-mutants-'));
+const running = new AbortController();
+process.on('exit', () => {
+  running.abort();
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
 process.on('SIGINT', () => process.exit(130));
 
 function stop(message) {
@@ -21,58 +27,97 @@ function stop(message) {
   process.exit(1);
 }
 
-/** The tests that failed. A spec that does not even load has none, and so catches no mutant. */
-function failuresIn(specs, title = '') {
-  const pattern = title.replace(/[^\w ]/g, '.');
-  const args = [...JEST, '--json', `--cacheDirectory=${join(copy, 'cache')}`, '-t', pattern];
-  const run = spawnSync(process.execPath, [...args, '--runTestsByPath', ...specs], {
-    cwd: copy,
-    encoding: 'utf8',
-    timeout: RUN_LIMIT_MS,
-    maxBuffer: Infinity,
-  });
-  if (!run.stdout) stop(`Jest gave no result: ${run.error ?? run.signal ?? run.stderr}`);
-  const { testResults, numRuntimeErrorTestSuites } = JSON.parse(run.stdout);
-  if (numRuntimeErrorTestSuites > 0) stop(`A spec did not load:\n${run.stderr}`);
-  return testResults
-    .flatMap(({ assertionResults }) => assertionResults)
-    .filter(({ status }) => status === 'failed');
+function copyProject() {
+  const copy = mkdtempSync(join(scratch, 'copy-'));
+  for (const name of COPIED) cpSync(name, join(copy, name), { recursive: true });
+  symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction');
+  return copy;
 }
 
-/** The tests that should have caught the mutant, and did not. */
-function missedBy({ file, from, to, caughtBy }) {
-  const path = join(copy, file);
-  const original = readFileSync(path, 'utf8');
-  writeFileSync(path, original.split(from).join(to));
-  const missed = caughtBy.filter(({ spec, title }) => failuresIn([spec], title).length === 0);
-  writeFileSync(path, original);
-  return missed;
+/** Does `work(item, copy)` for each item, in whichever copy is free. */
+async function shareOut(items, work) {
+  const queue = items.values();
+  const drain = async (copy) => {
+    for (const item of queue) await work(item, copy);
+  };
+  await Promise.all(copies.map(drain));
 }
 
-if (mutants.length === 0) stop(`No mutant's name contains "${process.argv[2]}".`);
-for (const name of COPIED) cpSync(name, join(copy, name), { recursive: true });
-symlinkSync(resolve('node_modules'), join(copy, 'node_modules'), 'junction');
+/** The results of the `named` tests, from one start of Jest, or `undefined` if the time ran out. */
+async function runTests(copy, named, timeout) {
+  const titles = new Set(named.map(({ title }) => title.replace(/[^\w ]/g, '.')));
+  const specs = new Set(named.map(({ spec }) => spec));
+  const report = join(copy, 'report.json');
+  const args = [...JEST, ...FLAGS, `--outputFile=${report}`, `--cacheDirectory=${copy}-cache`];
+  args.push('-t', [...titles].join('|'), '--runTestsByPath', ...specs);
+  writeFileSync(report, '');
+  const options = { cwd: copy, timeout, signal: running.signal, maxBuffer: Infinity };
+  const error = await new Promise((done) => execFile(process.execPath, args, options, done));
+  if (error?.killed) return undefined;
 
-const stale = mutants.filter(
-  ({ file, from }) => readFileSync(file, 'utf8').split(from).length !== 2,
-);
-if (stale.length > 0) {
-  const lines = stale.map(({ name, file, from }) => `  ${name}: ${file}: ${from}`);
-  stop(
-    `These patterns must occur exactly once. Update scripts/mutant-list.js.\n${lines.join('\n')}`,
+  const text = readFileSync(report, 'utf8');
+  if (!text) stop(`Jest gave no result. ${error?.message}`);
+  const { testResults, numRuntimeErrorTestSuites } = JSON.parse(text);
+  if (numRuntimeErrorTestSuites > 0) stop(`A spec did not load. ${error?.message}`);
+  return testResults.flatMap(({ name, assertionResults }) =>
+    assertionResults.map((result) => ({ ...result, spec: relative(copy, name) })),
   );
 }
 
-const specs = new Set(mutants.flatMap(({ caughtBy }) => caughtBy.map(({ spec }) => spec)));
-const [broken] = failuresIn(specs);
-if (broken) stop(`"${broken.fullName}" fails with no mutant, so a failure would prove nothing.`);
+const resultsOf = ({ spec, title }, results) =>
+  results.filter(
+    (result) => result.spec === spec && result.fullName.toLowerCase().includes(title.toLowerCase()),
+  );
+const hasFailed = ({ status }) => status === 'failed';
 
-let survivors = 0;
-for (const mutant of mutants) {
-  const missed = missedBy(mutant);
-  console.log(`${missed.length > 0 ? 'SURVIVED' : 'caught  '} ${mutant.name}`);
-  for (const { spec, title } of missed) console.log(`         missed by ${spec}: ${title}`);
-  if (missed.length > 0) survivors++;
+/** The results with no mutant. A test that fails there, or does not exist, can prove nothing. */
+async function runUnchanged(named) {
+  const results = [];
+  await shareOut(new Set(named.map(({ spec }) => spec)), async (spec, copy) => {
+    const inSpec = named.filter((test) => test.spec === spec);
+    results.push(...(await runTests(copy, inSpec)));
+  });
+  const broken = results.find(hasFailed);
+  if (broken) stop(`"${broken.fullName}" fails with no mutant:\n${broken.failureMessages[0]}`);
+  const absent = named.find((test) => resultsOf(test, results).length === 0);
+  if (absent) stop(`${absent.spec} has no test "${absent.title}". Update scripts/mutant-list.js.`);
+  return results;
 }
-console.log(`${mutants.length - survivors} of ${mutants.length} mutants were caught.`);
-process.exitCode = survivors > 0 ? 1 : 0;
+
+/** Prints the verdict on a mutant, and returns whether each test named for it failed. */
+async function isCaught({ name, file, from, to, caughtBy }, copy) {
+  const usualMs = caughtBy
+    .flatMap((test) => resultsOf(test, unchanged))
+    .reduce((sum, { duration }) => sum + duration, 0);
+  const path = join(copy, file);
+  const original = readFileSync(path, 'utf8');
+  writeFileSync(path, original.split(from).join(to));
+  const results = await runTests(copy, caughtBy, PATIENCE_MS + 2 * usualMs);
+  writeFileSync(path, original);
+
+  if (!results) {
+    console.log(`HUNG     ${name}\n         Name a test that ends, and fails.`);
+    return false;
+  }
+  const missed = caughtBy.filter((test) => !resultsOf(test, results).some(hasFailed));
+  console.log(`${missed.length > 0 ? 'SURVIVED' : 'caught  '} ${name}`);
+  for (const { spec, title } of missed) console.log(`         missed by ${spec}: ${title}`);
+  return missed.length === 0;
+}
+
+const mutants = MUTANTS.filter(({ name }) => name.includes(process.argv[2] ?? ''));
+if (mutants.length === 0) stop(`No mutant's name contains "${process.argv[2]}".`);
+const stale = staleMutants(mutants);
+if (stale.length > 0) stop(`Update scripts/mutant-list.js.\n${stale.join('\n')}`);
+
+const copies = Array.from(
+  { length: Math.min(availableParallelism(), mutants.length) },
+  copyProject,
+);
+const unchanged = await runUnchanged(mutants.flatMap(({ caughtBy }) => caughtBy));
+let caught = 0;
+await shareOut(mutants, async (mutant, copy) => {
+  if (await isCaught(mutant, copy)) caught++;
+});
+console.log(`${caught} of ${mutants.length} mutants were caught.`);
+process.exitCode = caught === mutants.length ? 0 : 1;
