@@ -1,5 +1,5 @@
-import { SQLJS } from './app.js';
-import { describeInsertPaths } from './insert-paths.js';
+import { SQLJS } from '../../typeorm/app.js';
+import { describeInsertPaths } from '../../typeorm/insert-paths.js';
 
 describeInsertPaths('SQLite with varchar keys', () => SQLJS, { type: 'varchar' });
 

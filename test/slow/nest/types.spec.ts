@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { typeErrors } from '../support/type-check.js';
+import { typeErrors } from '../../support/type-check.js';
 
 it('types the service for a layout with a timestamp, unless told of another', () => {
   const source = `
