@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
 import { ClockRegressionError, layouts, SequenceExhaustedError } from 'nestjs-snowflake-id/core';
 import { clockedGenerator, isAscending, START, tinyLayout } from '../support/clocked-generator.js';
+import { World } from '../support/virtual-world.js';
 
 const { decode } = layouts.twitter;
 const typesOf = (events) => events.map(({ type }) => type);
@@ -93,15 +94,14 @@ describe('maxDriftMs', () => {
   });
 
   it('makes an async call wait for the clock', async () => {
-    const { ids, clock } = await clockedGenerator({ maxDriftMs: 0 });
-    ids.nextId();
-    clock.now -= 3_600_000;
-    const pending = ids.nextIdAsync();
-    await expect(
-      Promise.race([pending, new Promise((resolve) => setTimeout(resolve, 80, 'waits'))]),
-    ).resolves.toBe('waits');
-    clock.now = START + 1;
-    expect(decode(await pending).timestamp).toBe(START + 1);
+    const world = new World();
+    const app = await world.start({ node: 1, store: undefined, maxDriftMs: 0 });
+    const last = decode(app.ids.nextId()).timestamp;
+    app.offsetMs -= 3_600_000;
+    const pending = app.ids.nextIdAsync();
+    expect(await Promise.race([pending, world.run(5000).then(() => 'waits')])).toBe('waits');
+    app.offsetMs = 0;
+    expect(decode(await world.until(pending)).timestamp).toBeGreaterThanOrEqual(last + 5000);
   });
 
   it('of 0 takes no tick that a frozen clock has not reached, and does not hang', async () => {

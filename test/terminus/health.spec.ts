@@ -1,12 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it } from '@jest/globals';
+import { afterEach, beforeEach, describe, expect, it, jest } from '@jest/globals';
 import { Controller, Get, Post } from '@nestjs/common';
 import { HealthCheck, HealthCheckService, TerminusModule } from '@nestjs/terminus';
-import { layouts, SnowflakeId, SnowflakeModule } from 'nestjs-snowflake-id';
+import { layouts, SnowflakeId, SnowflakeModule, type NodeStore } from 'nestjs-snowflake-id';
 import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
 import { ManualClock, SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { isAscending, START } from '../support/clocked-generator.js';
-import { eventually, serve, switchableStore } from '../support/nest-app.js';
+import { serve } from '../support/nest-app.js';
+import { VirtualStore } from '../support/virtual-store.js';
+
+// Requests still need the event loop.
+beforeEach(() => void jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate'] }));
+afterEach(() => void jest.useRealTimers());
 
 @Controller()
 class AppController {
@@ -45,7 +49,8 @@ describe('the clock', () => {
     expect(await details(200)).toMatchObject({ status: 'up', node: 1, regressions: 0 });
 
     now -= 5000;
-    await eventually(() => expect(logs).toEqual([expect.stringContaining('stepped back')]));
+    jest.advanceTimersByTime(1000);
+    expect(logs).toEqual([expect.stringContaining('stepped back')]);
     expect(await details(503)).toMatchObject({
       status: 'down',
       clockBehindMs: 5000,
@@ -89,57 +94,65 @@ describe('the clock', () => {
 });
 
 describe('the store', () => {
+  const durationMs = 3000;
+  const aLeasePasses = () => jest.advanceTimersByTimeAsync(durationMs);
+
+  /** An application on a store that answers at once, so that only the test's timers take time. */
+  async function startLeased(options = {}) {
+    const records = new VirtualStore(() => Date.now());
+    const network = { down: false };
+    async function send(call) {
+      if (network.down) throw new Error('connect ECONNREFUSED db.internal:5432');
+      return records.execute(call);
+    }
+    const store = {
+      read: (scope, key) => send({ scope, key }),
+      compareAndSet: (scope, key, expected, next) =>
+        send({ scope, key, write: { expected, next } }),
+    } as NodeStore;
+    const module = SnowflakeModule.forRoot({ ...options, store, lease: { durationMs } });
+    return { ...(await start(module)), records, network };
+  }
+
   it('can be down for ten leases: IDs flow, health is degraded, and the log has one line', async () => {
-    const store = switchableStore();
-    const durationMs = 300;
-    const { http, details, logs } = await start(
-      SnowflakeModule.forRoot({ store, lease: { durationMs } }),
-    );
+    const { http, details, logs, network } = await startLeased();
     const create = async () => (await http.post('/').expect(201)).body.id;
     const ids = [await create()];
 
-    store.down = true;
-    await eventually(async () => expect((await details(200)).lease.state).toBe('unreachable'));
-    const fromHere = logs.length - 1;
-    for (const end = Date.now() + 10 * durationMs; Date.now() < end; await sleep(10)) {
+    network.down = true;
+    const fromHere = logs.length;
+    for (let lease = 0; lease < 10; lease++) {
+      await aLeasePasses();
       ids.push(await create());
-      expect(await details(200)).toMatchObject({ status: 'degraded', canIssue: true });
+      expect(await details(200)).toMatchObject({
+        status: 'degraded',
+        canIssue: true,
+        lease: { state: 'unreachable' },
+      });
     }
     expect(logs.slice(fromHere)).toEqual([expect.stringMatching(/^warn .* unreachable/)]);
     expect(JSON.stringify(await details(200))).not.toContain('db.internal');
 
-    store.down = false;
-    await eventually(async () => expect((await details(200)).status).toBe('up'));
-    const back = Date.now();
+    network.down = false;
+    await aLeasePasses();
+    expect((await details(200)).status).toBe('up');
     ids.push(await create());
     expect(isAscending(ids)).toBe(true);
-    expect(layouts.twitter.decode(ids.at(-1)).timestamp).toBeGreaterThan(back - 5 * durationMs);
+    expect(layouts.twitter.decode(ids.at(-1)).timestamp).toBe(Date.now());
   });
 
   it('makes it degraded when the record of a fixed node is damaged', async () => {
-    const store = switchableStore();
-    const { details } = await start(
-      SnowflakeModule.forRoot({ node: 1, store, lease: { durationMs: 600 } }),
-    );
-    await eventually(async () => {
-      const { values } = await store.read('nodes:0:default', '1');
-      expect(await store.compareAndSet('nodes:0:default', '1', values[1], 'rubbish')).toBe(true);
-    });
-    await eventually(async () =>
-      expect(await details(200)).toMatchObject({ status: 'degraded', lease: { state: 'lost' } }),
-    );
+    const { details, records } = await startLeased({ node: 1 });
+    records.scope().set('1', 'rubbish');
+    await aLeasePasses();
+    expect(await details(200)).toMatchObject({ status: 'degraded', lease: { state: 'lost' } });
   });
 
   it('makes it degraded when their clocks disagree', async () => {
-    let aheadMs = 0;
-    const options = { store: switchableStore(), lease: { durationMs: 3000 } };
-    const { details } = await start(
-      SnowflakeModule.forRoot({ ...options, clock: () => Date.now() + aheadMs }),
-    );
-    aheadMs = 60_000;
-    await eventually(async () =>
-      expect(await details(200)).toMatchObject({ status: 'degraded', lease: { state: 'skewed' } }),
-    );
+    const { details, records } = await startLeased();
+    records.offsetMs = -60_000;
+    await aLeasePasses();
+    expect(await details(200)).toMatchObject({ status: 'degraded', lease: { state: 'skewed' } });
   });
 });
 

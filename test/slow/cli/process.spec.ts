@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it } from '@jest/globals';
 import { run } from '../../../lib/cli/run.js';
 import { ID, linesIn, scratchShell } from '../../cli/command-line.js';
@@ -58,8 +58,9 @@ describe('the bin', () => {
       stderr: stalled,
       env: {},
     });
-    while (stalled.writableLength === 0) await sleep(10);
-    await sleep(100);
+    while (stalled.writableLength === 0) await nextTurn();
+    // Both streams are in memory, so a reader that ignored the stall would need only turns.
+    for (let turn = 0; turn < 1000; turn++) await nextTurn();
     expect(chunks).toBeLessThan(50);
   });
 
