@@ -10,10 +10,17 @@ describe('a service that follows the docs', () => {
   it(
     'compiles against the packed package, and passes its tests on every protocol',
     async () => {
-      expect(await buildAndTest(app)).toMatch(/^# pass 11\n# fail 0\n# cancelled 0\n# skipped 0$/m);
+      const allPassed = /^# tests ([1-9]\d*)\n# suites \d+\n# pass \1$/m;
+      expect(await buildAndTest(app)).toMatch(allPassed);
     },
     INSTALL_LIMIT_MS,
   );
+
+  it('has no test file that its test script leaves out', () => {
+    const { scripts } = JSON.parse(readFileSync(join(app, 'package.json'), 'utf8'));
+    const files = readdirSync(join(app, 'test')).filter((name) => name.endsWith('.test.ts'));
+    for (const name of files) expect(scripts.test).toContain(name.replace(/ts$/, 'js'));
+  });
 
   it('needs no cast, `any` or compiler directive', () => {
     const escapes = ['src', 'test']
