@@ -20,6 +20,10 @@ const installsThePackage = ['package', 'recipes'];
 
 export default {
   testTimeout: 120_000,
+  // Jest would leave a core idle, which is half of a small machine.
+  maxWorkers: '100%',
+  // A worker keeps the modules of each spec that it has run, and slows down as they pile up.
+  workerIdleMemoryLimit: '1GB',
   projects: [
     {
       ...common,

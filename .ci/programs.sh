@@ -25,14 +25,27 @@ install_debian_packages() (
     apt-get install --yes --no-install-recommends "${missing[@]}"
 )
 
-# Debian has no MongoDB, so it comes from conda-forge.
-install_mongodb() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/nestjs-snowflake-id/mongodb
+# Usage: install_from_conda_forge FOLDER "PROGRAM..." PACKAGE...
+install_from_conda_forge() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/nestjs-snowflake-id/$1 programs
+  read -ra programs <<<"$2"
+  shift 2
   export PATH=$PATH:$prefix/bin
-  if command -v mongod; then return; fi
+  if hash "${programs[@]}" 2>/dev/null; then return; fi
   if ! command -v micromamba; then
-    echo 'The Mongoose recipe needs MongoDB. Put mongod on the PATH, or micromamba to install it.' >&2
+    echo "The tests need ${programs[*]} on the PATH, or micromamba to install from conda-forge." >&2
     return 1
   fi
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge mongodb
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+}
+
+install_programs() {
+  local packages=(postgresql postgresql-client pgbouncer mariadb-server mariadb-client redis-server faketime)
+  # Ubuntu's package is a snap, so a Chromium from anywhere else will do.
+  command -v chromium >/dev/null || packages+=(chromium)
+  install_debian_packages "${packages[@]}"
+  export PATH=$PATH:/usr/sbin # Where Debian puts pgbouncer and mariadbd.
+
+  install_from_conda_forge mongodb mongod mongodb
+  install_from_conda_forge kubernetes 'kube-apiserver etcd' kubernetes-server etcd
 }

@@ -11,21 +11,24 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 40
     strategy:
       fail-fast: false
       matrix:
         node: [20, 22, 24]
+        part: [lint, unit, slow, mutants, package, servers]
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # The tests build the first release from the history.
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}
           cache: npm
           cache-dependency-path: '**/package-lock.json'
       - uses: mamba-org/setup-micromamba@v2
+        if: matrix.part == 'package' || matrix.part == 'servers'
         with:
           init-shell: none
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.part }}
