@@ -1,7 +1,25 @@
 import { invalidId, readId } from './id.js';
 import { MAX_TIME } from './instant.js';
-import type { DecodedCounter, DecodedSnowflake } from './layout.js';
 import { fieldOf, packNode, type IdStructure } from './id-structure.js';
+
+/** The parts of an ID whose layout has no timestamp. Safe for JSON. */
+export interface DecodedCounter<Fields = Record<string, number>> {
+  /** The ID in decimal. */
+  id: string;
+  /** The node fields, packed high to low. */
+  node: number;
+  sequence: number;
+  /** Each node field and constant, by name. */
+  fields: Fields;
+}
+
+/** The parts of an ID. Safe for JSON. */
+export interface DecodedSnowflake<Fields = Record<string, number>> extends DecodedCounter<Fields> {
+  /** The start of the ID's tick, in Unix ms. */
+  timestamp: number;
+  /** `timestamp` as a `Date`. */
+  date: Date;
+}
 
 /** The width of the widest version. */
 export function widthOf(structure: IdStructure): number {

@@ -1,13 +1,19 @@
 import { SnowflakeConfigError } from '../errors.js';
-import { compose } from './compose.js';
-import { decode, identify } from './decode.js';
-import { readDefinition } from './definition.js';
-import { format, parse, type Encoding } from './encodings.js';
-import { fastDecoder } from './fast-decode.js';
+import { isRecord, Problems } from '../problems.js';
+import { show } from '../show.js';
+import {
+  constantPositions,
+  IdStructure,
+  isNodeField,
+  structureOf,
+  type LayoutField,
+} from './id-structure.js';
 import { readEpoch, type Instant } from './instant.js';
-import type { AnyLayout, CounterLayout, Layout, LayoutField } from './layout.js';
-import { range } from './range.js';
-import { STRUCTURE, IdStructure } from './id-structure.js';
+import { layoutOf, type AnyLayout, type CounterLayout, type Layout } from './layout.js';
+
+const MAX_BITS = 128;
+/** The widest whole number that a JavaScript number holds exactly. */
+const EXACT_BITS = 53;
 
 /** What `defineLayout` takes. */
 export interface LayoutDefinition<
@@ -66,53 +72,150 @@ export function defineLayout<
   return layoutOf(readDefinition(definition)) as Defined<Fields[number], Previous[number]>;
 }
 
-function layoutOf(structure: IdStructure): AnyLayout {
-  const { name, bits, maxNodes, epoch, tickMs, previous } = structure;
-  const fields = Object.freeze(
-    structure.fields.map(({ shift: _shift, size: _size, ...field }) => Object.freeze(field)),
-  );
-  const decodeFast = fastDecoder(structure);
-  const timed = (member: string): IdStructure => {
-    if (structure.timestamp) return structure;
-    throw new SnowflakeConfigError(`${member} needs a timestamp, but layout "${name}" has none.`);
-  };
-  const layout = {
-    name,
-    bits,
-    fields,
-    maxNodes,
-    decode: (id: unknown) => decodeFast(id) ?? decode(structure, id),
-    isValid(value: unknown): boolean {
-      try {
-        return Boolean(decodeFast(value) ?? identify(structure, value));
-      } catch {
-        return false;
-      }
-    },
-    compose: (parts: unknown) => compose(structure, parts),
-    format: (id: unknown, encoding: Encoding) => format(structure, id, encoding),
-    parse: (text: unknown, encoding: Encoding) => parse(structure, text, encoding),
-    range: (from: unknown, to: unknown) => range(timed('range'), from, to),
-    withEpoch: (other: unknown) =>
-      layoutOf(
-        new IdStructure(
-          timed('An epoch').name,
-          fields,
-          readEpoch('epoch', other),
-          tickMs,
-          previous,
-        ),
-      ),
-  };
-  if (structure.timestamp) {
-    Object.assign(layout, {
-      epoch,
-      tickMs,
-      idsPerSecond: (structure.sequence.size * 1000) / tickMs,
-    });
-    // A Date cannot be frozen, so each reader gets its own.
-    const get = (): Date => new Date(structure.expiresAt);
-    Object.defineProperty(layout, 'expiresAt', { get, enumerable: true });
+function readDefinition(definition: unknown): IdStructure {
+  if (!isRecord(definition)) {
+    throw new SnowflakeConfigError(
+      `defineLayout needs { name, epoch, fields }, not ${show(definition)}.`,
+    );
   }
-  return Object.freeze(Object.defineProperty(layout, STRUCTURE, { value: structure }));
+  const problems = new Problems();
+  problems.unknownKeys('layout option', definition, [
+    'name',
+    'epoch',
+    'tickMs',
+    'fields',
+    'previous',
+  ]);
+  const { name = 'custom' } = definition;
+  if (typeof name !== 'string' || !/^\P{C}{1,64}$/u.test(name)) {
+    problems.add(`The layout's name is ${show(name)}, but must be 1 to 64 printable characters.`);
+  }
+  const fields = readFields(definition.fields, problems);
+  if (fields) checkArrangement(fields, problems);
+  const { epoch, tickMs } = readTime(definition, fields, problems);
+  const previous = readPrevious(definition.previous, problems);
+  problems.throwIfAny();
+
+  const structure = new IdStructure(name as string, fields!, epoch!, tickMs!, previous);
+  checkSignBit(structure, problems);
+  checkVersions(structure, problems);
+  problems.throwIfAny();
+  return structure;
+}
+
+function readFields(given: unknown, problems: Problems): LayoutField[] | undefined {
+  if (!Array.isArray(given) || !given.every(isRecord)) {
+    return problems.add('fields must be an array of { name, bits }, most significant first.');
+  }
+  const before = problems.count;
+  const seen = new Set<string>();
+  for (const field of given) {
+    const { name, value } = field;
+    problems.unknownKeys('field option', field, ['name', 'bits', 'value']);
+    if (typeof name !== 'string' || !/^[a-z][\w-]{0,63}$/i.test(name)) {
+      problems.add(
+        `A field's name is ${show(name)}, but must be a letter, then letters, digits, _ or -.`,
+      );
+      continue;
+    }
+    const lower = name.toLowerCase();
+    const reserved = lower === 'timestamp' || lower === 'sequence';
+    if (reserved && name !== lower) problems.add(`Write the field "${name}" as "${lower}".`);
+    if (seen.has(lower)) problems.add(`The field "${name}" appears twice.`);
+    seen.add(lower);
+    const maxBits = lower === 'timestamp' ? MAX_BITS - 1 : EXACT_BITS;
+    const bits = problems.integer(`The number of bits in "${name}"`, field.bits, 1, maxBits);
+    if (value === undefined || bits === undefined) continue;
+    if (reserved) problems.add(`The field "${name}" cannot have a value; only a constant can.`);
+    else problems.integer(`The value of "${name}"`, value, 0, 2 ** bits - 1);
+  }
+  return problems.count > before
+    ? undefined
+    : (given as unknown as LayoutField[]).map(({ name, bits, value }) =>
+        value === undefined ? { name, bits } : { name, bits, value },
+      );
+}
+
+function checkArrangement(fields: LayoutField[], problems: Problems): void {
+  const width = (some: LayoutField[]): number => some.reduce((sum, { bits }) => sum + bits, 0);
+  if (width(fields) > MAX_BITS) {
+    problems.add(`The fields have ${width(fields)} bits, but a layout has at most ${MAX_BITS}.`);
+  }
+  const nodeBits = width(fields.filter(isNodeField));
+  if (nodeBits > EXACT_BITS) {
+    problems.add(
+      `The node fields have ${nodeBits} bits, but together may have at most ${EXACT_BITS}.`,
+    );
+  }
+  if (!fields.some(({ name }) => name === 'sequence')) {
+    problems.add('A layout needs a field named "sequence".');
+  }
+  const variable = fields.filter(({ value }) => value === undefined);
+  if (variable.findIndex(({ name }) => name === 'timestamp') > 0) {
+    problems.add(
+      `"timestamp" must come before "${variable[0].name}", or IDs would not be in time order. List fields most significant first.`,
+    );
+  }
+}
+
+function readTime(
+  { epoch, tickMs }: Record<string, unknown>,
+  fields: LayoutField[] | undefined,
+  problems: Problems,
+): { epoch?: number; tickMs?: number } {
+  if (fields && !fields.some(({ name }) => name === 'timestamp')) {
+    if (epoch !== undefined || tickMs !== undefined) {
+      problems.add(
+        'The layout has an epoch or a tick, but no field named "timestamp". Add the field, or leave them out.',
+      );
+    }
+    return { epoch: 0, tickMs: 1 };
+  }
+  if (fields && epoch === undefined) {
+    problems.add('A layout with a timestamp needs an epoch, such as "2026-01-01T00:00:00Z".');
+  }
+  return {
+    epoch: epoch === undefined ? undefined : problems.attempt(() => readEpoch('epoch', epoch)),
+    tickMs: problems.integer('tickMs', tickMs ?? 1, 1),
+  };
+}
+
+function readPrevious(given: unknown, problems: Problems): IdStructure[] {
+  if (given === undefined) return [];
+  if (!Array.isArray(given) || !given.every((layout) => structureOf(layout))) {
+    problems.add('previous must be an array of layouts.');
+    return [];
+  }
+  const structures = given.map((layout) => structureOf(layout)!);
+  return [...new Set(structures.flatMap((structure) => [structure, ...structure.previous]))];
+}
+
+function checkSignBit({ fields: [top] }: IdStructure, problems: Problems): void {
+  if (top.value !== undefined && top.value >= top.size) {
+    problems.add(
+      `"${top.name}" = ${top.value} sets the sign bit of a 64-bit layout, so no ID would fit a BIGINT. Use a value under ${top.size}.`,
+    );
+  }
+}
+
+function checkVersions(structure: IdStructure, problems: Problems): void {
+  const seen = new Map([[structure.version, structure]]);
+  for (const old of structure.previous) {
+    const twin = seen.get(old.version);
+    if (
+      structure.constants.length === 0 ||
+      constantPositions(old) !== constantPositions(structure)
+    ) {
+      problems.add(
+        `The previous version "${old.name}" cannot be told from this one. Every version needs constants, such as { name: 'version', bits: 3, value: 1 }, with the same positions and widths.`,
+      );
+    } else if (twin) {
+      problems.add(
+        `The versions "${twin.name}" and "${old.name}" have the same constants. Give each version its own value.`,
+      );
+    } else if (!old.timestamp !== !structure.timestamp) {
+      problems.add(`Either every version has a timestamp or none has, but "${old.name}" differs.`);
+    }
+    seen.set(old.version, old);
+  }
 }

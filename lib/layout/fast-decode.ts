@@ -1,6 +1,6 @@
-import { MAX_TIME } from './instant.js';
-import type { DecodedSnowflake } from './layout.js';
+import type { DecodedSnowflake } from './decode.js';
 import type { IdStructure } from './id-structure.js';
+import { MAX_TIME } from './instant.js';
 
 const ZERO = 48;
 /** 10 ** 18, in wrapping 32-bit arithmetic. */

@@ -1,5 +1,13 @@
 import { MAX_TIME } from './instant.js';
-import type { LayoutField } from './layout.js';
+
+/** One run of bits in an ID. */
+export interface LayoutField {
+  /** `timestamp`, `sequence`, or any other name for a node field or a constant. */
+  readonly name: string;
+  readonly bits: number;
+  /** Makes the field a constant, which marks the layout's version. */
+  readonly value?: number;
+}
 
 export interface PlacedField extends LayoutField {
   /** How many bits lie below the field. */

@@ -1,40 +1,14 @@
-import type { Encoding } from './encodings.js';
+import { SnowflakeConfigError } from '../errors.js';
+import { compose } from './compose.js';
+import { decode, identify, type DecodedCounter, type DecodedSnowflake } from './decode.js';
+import { format, parse, type Encoding } from './encodings.js';
+import { fastDecoder } from './fast-decode.js';
+import { IdStructure, STRUCTURE, type LayoutField } from './id-structure.js';
 import type { SnowflakeInput } from './id.js';
-import type { Instant } from './instant.js';
+import { readEpoch, type Instant } from './instant.js';
+import { range, type IdRange } from './range.js';
 
-/** One run of bits in an ID. */
-export interface LayoutField {
-  /** `timestamp`, `sequence`, or any other name for a node field or a constant. */
-  readonly name: string;
-  readonly bits: number;
-  /** Makes the field a constant, which marks the layout's version. */
-  readonly value?: number;
-}
-
-/** The parts of an ID whose layout has no timestamp. Safe for JSON. */
-export interface DecodedCounter<Fields = Record<string, number>> {
-  /** The ID in decimal. */
-  id: string;
-  /** The node fields, packed high to low. */
-  node: number;
-  sequence: number;
-  /** Each node field and constant, by name. */
-  fields: Fields;
-}
-
-/** The parts of an ID. Safe for JSON. */
-export interface DecodedSnowflake<Fields = Record<string, number>> extends DecodedCounter<Fields> {
-  /** The start of the ID's tick, in Unix ms. */
-  timestamp: number;
-  /** `timestamp` as a `Date`. */
-  date: Date;
-}
-
-/** Bounds on IDs, in decimal, for `WHERE id >= gte AND id < lt`. */
-export interface IdRange {
-  gte: string;
-  lt: string;
-}
+export type { DecodedCounter, DecodedSnowflake, IdRange, LayoutField };
 
 interface CounterParts<NodeField extends string> {
   /** Packed, or by field. Default 0. */
@@ -134,3 +108,55 @@ export interface CounterLayout<
 export type AnyLayout =
   | Layout<string, Record<string, number | undefined>>
   | CounterLayout<string, Record<string, number | undefined>>;
+
+/** The public face of a structure. */
+export function layoutOf(structure: IdStructure): AnyLayout {
+  const { name, bits, maxNodes, epoch, tickMs, previous } = structure;
+  const fields = Object.freeze(
+    structure.fields.map(({ shift: _shift, size: _size, ...field }) => Object.freeze(field)),
+  );
+  const decodeFast = fastDecoder(structure);
+  const timed = (member: string): IdStructure => {
+    if (structure.timestamp) return structure;
+    throw new SnowflakeConfigError(`${member} needs a timestamp, but layout "${name}" has none.`);
+  };
+  const layout = {
+    name,
+    bits,
+    fields,
+    maxNodes,
+    decode: (id: unknown) => decodeFast(id) ?? decode(structure, id),
+    isValid(value: unknown): boolean {
+      try {
+        return Boolean(decodeFast(value) ?? identify(structure, value));
+      } catch {
+        return false;
+      }
+    },
+    compose: (parts: unknown) => compose(structure, parts),
+    format: (id: unknown, encoding: Encoding) => format(structure, id, encoding),
+    parse: (text: unknown, encoding: Encoding) => parse(structure, text, encoding),
+    range: (from: unknown, to: unknown) => range(timed('range'), from, to),
+    withEpoch: (other: unknown) =>
+      layoutOf(
+        new IdStructure(
+          timed('An epoch').name,
+          fields,
+          readEpoch('epoch', other),
+          tickMs,
+          previous,
+        ),
+      ),
+  };
+  if (structure.timestamp) {
+    Object.assign(layout, {
+      epoch,
+      tickMs,
+      idsPerSecond: (structure.sequence.size * 1000) / tickMs,
+    });
+    // A Date cannot be frozen, so each reader gets its own.
+    const get = (): Date => new Date(structure.expiresAt);
+    Object.defineProperty(layout, 'expiresAt', { get, enumerable: true });
+  }
+  return Object.freeze(Object.defineProperty(layout, STRUCTURE, { value: structure }));
+}

@@ -1,8 +1,13 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { showTime } from '../show.js';
 import { readInstant } from './instant.js';
-import type { IdRange } from './layout.js';
 import type { IdStructure } from './id-structure.js';
+
+/** Bounds on IDs, in decimal, for `WHERE id >= gte AND id < lt`. */
+export interface IdRange {
+  gte: string;
+  lt: string;
+}
 
 /** The bounds of the IDs whose timestamp is in [from, to), in every version of the layout. */
 export function range(structure: IdStructure, from: unknown, to: unknown): IdRange {
