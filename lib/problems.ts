@@ -1,16 +1,21 @@
 import { SnowflakeConfigError } from './errors.js';
 import { show } from './show.js';
 
+/** A message lists this many problems and counts the rest, so huge input cannot make it huge. */
+const MAX_LISTED = 20;
+
 /** Gathers what is wrong with a configuration, so that one error can list it all. */
 export class Problems {
-  private readonly found: string[] = [];
+  private readonly listed: string[] = [];
+  private unlisted = 0;
 
   get count(): number {
-    return this.found.length;
+    return this.listed.length + this.unlisted;
   }
 
   add(problem: string): undefined {
-    this.found.push(problem);
+    if (this.listed.length < MAX_LISTED) this.listed.push(problem);
+    else this.unlisted++;
   }
 
   /** The result of `read`, or `undefined` after noting the `SnowflakeConfigError` that it threw. */
@@ -19,14 +24,18 @@ export class Problems {
       return read();
     } catch (error) {
       if (!(error instanceof SnowflakeConfigError)) throw error;
-      for (const problem of listed.get(error) ?? [error.message]) this.add(prefix + problem);
+      const inner = behind.get(error);
+      for (const problem of inner?.listed ?? [error.message]) this.add(prefix + problem);
+      this.unlisted += inner?.unlisted ?? 0;
       return undefined;
     }
   }
 
   /** Notes each key of `given` that is not `known`. `kind` is what a key is, such as "option". */
   unknownKeys(kind: string, given: object, known: readonly string[]): void {
-    for (const key of Object.keys(given).filter((key) => !known.includes(key))) {
+    const unknown = Object.keys(given).filter((key) => !known.includes(key));
+    this.unlisted += unknown.splice(MAX_LISTED).length;
+    for (const key of unknown) {
       this.add(`Unknown ${kind} ${show(key)}. Use one of: ${known.join(', ')}.`);
     }
   }
@@ -42,18 +51,21 @@ export class Problems {
 
   throwIfAny(): void {
     if (this.count === 0) return;
-    const list = this.found.map((problem) => `\n  - ${problem}`).join('');
+    const lines = this.unlisted ? [...this.listed, `And ${this.unlisted} more.`] : this.listed;
+    const list = lines.map((problem) => `\n  - ${problem}`).join('');
     const error = new SnowflakeConfigError(
-      this.count === 1 ? this.found[0] : `${this.count} problems in the Snowflake set-up:${list}`,
+      this.count === 1 ? lines[0] : `${this.count} problems in the Snowflake set-up:${list}`,
     );
-    listed.set(error, this.found);
+    behind.set(error, this);
     throw error;
   }
 }
 
 /** The problems behind an error, so that a list inside a list comes out flat. */
-const listed = new WeakMap<Error, readonly string[]>();
+const behind = new WeakMap<Error, Problems>();
 
+/** Whether `value` is an object with named keys. An array, a `Buffer` or a `String` has one per item. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  if (typeof value !== 'object' || value === null) return false;
+  return !Array.isArray(value) && !ArrayBuffer.isView(value) && !(value instanceof String);
 }

@@ -9,7 +9,9 @@ export function show(value: unknown): string {
       // Writing out a huge bigint takes seconds.
       return BigInt.asIntN(140, value) === value ? String(value) : 'a huge bigint';
     case 'object':
-      return value === null ? 'null' : Array.isArray(value) ? 'an array' : 'an object';
+      if (value === null) return 'null';
+      if (ArrayBuffer.isView(value)) return 'binary data';
+      return Array.isArray(value) ? 'an array' : 'an object';
     case 'function':
     case 'symbol':
       return `a ${typeof value}`;

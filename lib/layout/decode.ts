@@ -50,17 +50,24 @@ export function identify(
       .join(', ');
     throw invalidId(value, `it has ${found}, which layout "${structure.name}" does not know`);
   }
-  if (version.timestamp && timestampOf(version, id) > MAX_TIME) {
+  if (version.timestamp && timestampIn(version, id) > MAX_TIME) {
     throw invalidId(value, 'its timestamp is beyond the last date that JavaScript can hold');
   }
   return { id, version };
 }
 
-export function timestampOf(version: IdStructure, id: bigint): number {
+/** The timestamp of an ID that is known to be of `version`. */
+export function timestampIn(version: IdStructure, id: bigint): number {
   return version.startOf(fieldOf(id, version.timestamp!));
 }
 
-/** The plain decoder, for any layout and any input. `fastDecoder` must agree with it. */
+/** For any layout with a timestamp, and any input. `fastDecoder` must agree with it. */
+export function timestampOf(structure: IdStructure, value: unknown): number {
+  const { id, version } = identify(structure, value);
+  return timestampIn(version, id);
+}
+
+/** For any layout and any input. `fastDecoder` must agree with it. */
 export function decode(structure: IdStructure, value: unknown): DecodedSnowflake | DecodedCounter {
   const { id, version } = identify(structure, value);
   const fields: Record<string, number> = {};
@@ -71,6 +78,6 @@ export function decode(structure: IdStructure, value: unknown): DecodedSnowflake
   const node = packNode(version.nodeFields, fields);
   const sequence = fieldOf(id, version.sequence);
   if (!version.timestamp) return { id: String(id), node, sequence, fields };
-  const timestamp = timestampOf(version, id);
+  const timestamp = timestampIn(version, id);
   return { id: String(id), timestamp, date: new Date(timestamp), node, sequence, fields };
 }

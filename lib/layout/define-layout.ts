@@ -104,7 +104,12 @@ function readDefinition(definition: unknown): IdStructure {
 }
 
 function readFields(given: unknown, problems: Problems): LayoutField[] | undefined {
-  if (!Array.isArray(given) || !given.every(isRecord)) {
+  if (Array.isArray(given) && given.length > MAX_BITS) {
+    return problems.add(
+      `fields has ${given.length} items, but a layout has at most ${MAX_BITS} bits.`,
+    );
+  }
+  if (!isArrayOf(given, isRecord)) {
     return problems.add('fields must be an array of { name, bits }, most significant first.');
   }
   const before = problems.count;
@@ -182,12 +187,17 @@ function readTime(
 
 function readPrevious(given: unknown, problems: Problems): IdStructure[] {
   if (given === undefined) return [];
-  if (!Array.isArray(given) || !given.every((layout) => structureOf(layout))) {
+  if (!isArrayOf(given, (layout): layout is AnyLayout => structureOf(layout) !== undefined)) {
     problems.add('previous must be an array of layouts.');
     return [];
   }
   const structures = given.map((layout) => structureOf(layout)!);
   return [...new Set(structures.flatMap((structure) => [structure, ...structure.previous]))];
+}
+
+/** Unlike `every`, `findIndex` sees the holes of a sparse array, and so stops at the first. */
+function isArrayOf<Item>(given: unknown, isItem: (item: unknown) => item is Item): given is Item[] {
+  return Array.isArray(given) && given.findIndex((item) => !isItem(item)) === -1;
 }
 
 function checkSignBit({ fields: [top] }: IdStructure, problems: Problems): void {

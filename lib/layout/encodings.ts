@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { show, showTime } from '../show.js';
-import { identify, timestampOf, widthOf } from './decode.js';
+import { identify, timestampIn, widthOf } from './decode.js';
 import { invalidId } from './id.js';
 import type { IdStructure } from './id-structure.js';
 
@@ -83,7 +83,7 @@ function parseUrn(structure: IdStructure, text: string): bigint {
 }
 
 function dayOf(version: IdStructure, id: bigint): string {
-  return showTime(timestampOf(version, id)).replace(/T.*|[+-]/g, '');
+  return showTime(timestampIn(version, id)).replace(/T.*|[+-]/g, '');
 }
 
 function digitCount(structure: IdStructure, radix: Radix): number {
@@ -97,15 +97,17 @@ function write(structure: IdStructure, id: bigint, radix: Radix): string {
   return text.padStart(digitCount(structure, radix), '0');
 }
 
-/** Reads `digits`, which are all or part of `text`. Errors name `text`, as its sender wrote it. */
+/** Reads `written`, which is all or part of `text`. Errors name `text`, as its sender wrote it. */
 function read(
   structure: IdStructure,
   text: string,
-  digits: string,
+  written: string,
   radix: Radix,
 ): ReturnType<typeof identify> {
+  // Crockford allows hyphens anywhere, for legibility.
+  const digits = radix === 'base32' ? written.replaceAll('-', '') : written;
   const most = digitCount(structure, radix);
-  if (digits === '') throw invalidId(text, 'it is empty');
+  if (digits === '') throw invalidId(text, written ? 'it has no digits' : 'it is empty');
   if (digits.length > most) throw invalidId(text, `it is too long for ${most} ${radix} digits`);
   let id = 0n;
   for (const char of digits) {

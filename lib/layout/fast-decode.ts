@@ -17,17 +17,20 @@ function nineDigits(text: string, end: number): number {
   return value;
 }
 
+/** Each call gives what the plain one in decode.ts gives, or `undefined` to leave the answer to it. */
+export interface FastDecoder {
+  timestampOf(this: void, value: unknown): number | undefined;
+  decode(this: void, value: unknown): DecodedSnowflake | undefined;
+}
+
 /**
- * A decoder without BigInt for the common case: decimal text of a layout that has at most 64 bits,
- * the timestamp on top, and all other fields in the low 30. For all else, valid or not, it returns
- * `undefined` and leaves the answer to the plain `decode`.
+ * A decoder without BigInt for the common case: valid decimal text of a layout that has at most 64
+ * bits, the timestamp on top, and all other fields in the low 30.
  */
-export function fastDecoder(
-  structure: IdStructure,
-): (text: unknown) => DecodedSnowflake | undefined {
+export function fastDecoder(structure: IdStructure): FastDecoder {
   const { timestamp: top, epoch, tickMs } = structure;
   if (top !== structure.fields[0] || top.shift > 30 || top.bits > 52 || structure.bits > 64) {
-    return () => undefined;
+    return { timestampOf: () => undefined, decode: () => undefined };
   }
   const tickShift = top.shift;
   const ticksPerHigh = 2 ** (32 - tickShift);
@@ -49,7 +52,10 @@ export function fastDecoder(
       isNode: value === undefined,
     }));
 
-  return (text) => {
+  /** The low 32 bits of the ID that `timestampOf` read last. */
+  let low = 0;
+
+  function timestampOf(text: unknown): number | undefined {
     if (typeof text !== 'string' || text.length === 0 || text.length > 20) return undefined;
     const units = nineDigits(text, text.length);
     const billions = nineDigits(text, text.length - 9);
@@ -58,11 +64,17 @@ export function fastDecoder(
 
     // The low half is the sum of the three in wrapping 32-bit arithmetic. The same sum in a double
     // is off by some thousands at most, far too little to disturb the high half once it is rounded.
-    const low = (Math.imul(quintillions, QUINTILLION) + Math.imul(billions, 1e9) + units) >>> 0;
-    const high = Math.floor((quintillions * 1e18 + billions * 1e9 + units - low) * 2 ** -32 + 0.5);
+    low = (Math.imul(quintillions, QUINTILLION) + Math.imul(billions, 1e9) + units) | 0;
+    const whole = quintillions * 1e18 + billions * 1e9 + units;
+    const high = Math.floor((whole - (low >>> 0)) * 2 ** -32 + 0.5);
     const tick = high * ticksPerHigh + (low >>> tickShift);
     if (tick > lastTick || (low & constantMask) !== constantBits) return undefined;
+    return epoch + tick * tickMs;
+  }
 
+  function decode(text: unknown): DecodedSnowflake | undefined {
+    const timestamp = timestampOf(text);
+    if (timestamp === undefined) return undefined;
     const fields: Record<string, number> = {};
     let node = 0;
     for (let i = 0; i < named.length; i++) {
@@ -74,8 +86,9 @@ export function fastDecoder(
       else if (i === 1) fields[name] = value;
       else fields[name] = value;
     }
-    const timestamp = epoch + tick * tickMs;
     const sequence = (low >> sequenceShift) & sequenceMask;
-    return { id: text, timestamp, date: new Date(timestamp), node, sequence, fields };
-  };
+    return { id: text as string, timestamp, date: new Date(timestamp), node, sequence, fields };
+  }
+
+  return { timestampOf, decode };
 }

@@ -11,6 +11,7 @@ export const YEAR_MS = 365 * 86_400_000;
 
 /** As Unix ms, a smaller number is before March 1973: far more likely seconds, or a bare year. */
 const LEAST_PLAUSIBLE_MS = 1e11;
+export const LEAST_PLAUSIBLE_SECONDS = LEAST_PLAUSIBLE_MS / 1000;
 
 const ISO_8601 =
   /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:[.,](\d{1,9}))?)?)? ?(?:Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?$/i;
@@ -75,10 +76,13 @@ function readText(label: string, text: string): number {
   return Date.parse(utc) - offsetMs + Number(fraction.padEnd(9, '0')) / 1e6;
 }
 
-function refuseSeconds(label: string, ms: number): number {
+/** @throws SnowflakeConfigError if `ms` is so early that it is more likely Unix seconds. */
+export function refuseSeconds(label: string, ms: number): number {
   if (ms === 0 || Math.abs(ms) >= LEAST_PLAUSIBLE_MS) return ms;
   const advice =
-    ms >= 1e8 ? `If it is in seconds, write ${ms * 1000} or "${showTime(ms * 1000)}".` : SPELLING;
+    ms >= LEAST_PLAUSIBLE_SECONDS
+      ? `If it is in seconds, write ${ms * 1000} or "${showTime(ms * 1000)}".`
+      : SPELLING;
   throw new SnowflakeConfigError(
     `${label} is ${ms}, which as Unix ms is ${showTime(ms)}. ${advice}`,
   );

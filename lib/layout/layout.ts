@@ -1,6 +1,12 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { compose } from './compose.js';
-import { decode, identify, type DecodedCounter, type DecodedSnowflake } from './decode.js';
+import {
+  decode,
+  identify,
+  timestampOf,
+  type DecodedCounter,
+  type DecodedSnowflake,
+} from './decode.js';
 import { format, parse, type Encoding } from './encodings.js';
 import { fastDecoder } from './fast-decode.js';
 import { IdStructure, STRUCTURE, type LayoutField } from './id-structure.js';
@@ -63,19 +69,31 @@ export interface Layout<
    */
   decode(this: void, id: SnowflakeInput): DecodedSnowflake<Fields>;
   /**
+   * When an ID was made, in Unix ms: `decode(id).timestamp`, with the same checks and less work.
+   *
+   * @throws InvalidSnowflakeError
+   * @example
+   * new Date(layouts.discord.timestampOf('175928847299117063')); // 2016-04-30T11:18:25.796Z
+   */
+  timestampOf(this: void, id: SnowflakeInput): number;
+  /**
    * The inverse of `decode`. It promises no uniqueness: new IDs come from a generator.
    *
    * @throws SnowflakeConfigError if a part does not fit its field.
    */
   compose(parts: CounterParts<NodeField> & { timestamp: Instant }): string;
   /**
-   * Bounds that hold exactly the IDs whose timestamp is at or after `from` and before `to`. Times
-   * outside the layout's life are clamped, so both bounds fit its column.
+   * Bounds that hold exactly the IDs whose timestamp is at or after `from` and before `to`. A missing
+   * time leaves that end open. Times outside the layout's life are clamped, so both bounds fit its
+   * column.
    *
-   * @throws SnowflakeConfigError if a time is unreadable, `to` is before `from`, or `previous`
-   * versions keep that period elsewhere.
+   * @throws SnowflakeConfigError if a time is unreadable or in Unix seconds, `to` is before `from`,
+   * or `previous` versions keep that period elsewhere.
+   * @example
+   * const { gte, lt } = layouts.twitter.range('2026-03-01', '2026-04-01');
+   * const sinceMarch = layouts.twitter.range('2026-03-01');
    */
-  range(this: void, from: Instant, to: Instant): IdRange;
+  range(this: void, from?: Instant | null, to?: Instant | null): IdRange;
   /**
    * The same layout from another epoch. `previous` versions keep their own.
    *
@@ -115,7 +133,7 @@ export function layoutOf(structure: IdStructure): AnyLayout {
   const fields = Object.freeze(
     structure.fields.map(({ shift: _shift, size: _size, ...field }) => Object.freeze(field)),
   );
-  const decodeFast = fastDecoder(structure);
+  const fast = fastDecoder(structure);
   const timed = (member: string): IdStructure => {
     if (structure.timestamp) return structure;
     throw new SnowflakeConfigError(`${member} needs a timestamp, but layout "${name}" has none.`);
@@ -125,10 +143,11 @@ export function layoutOf(structure: IdStructure): AnyLayout {
     bits,
     fields,
     maxNodes,
-    decode: (id: unknown) => decodeFast(id) ?? decode(structure, id),
+    decode: (id: unknown) => fast.decode(id) ?? decode(structure, id),
+    timestampOf: (id: unknown) => fast.timestampOf(id) ?? timestampOf(timed('timestampOf'), id),
     isValid(value: unknown): boolean {
       try {
-        return Boolean(decodeFast(value) ?? identify(structure, value));
+        return fast.timestampOf(value) !== undefined || Boolean(identify(structure, value));
       } catch {
         return false;
       }

@@ -3,6 +3,9 @@ import { show } from '../show.js';
 import { digitsToNumber, isUnset, tidy } from '../typed-text.js';
 import { splitNode, type IdStructure } from './id-structure.js';
 
+/** More than any layout has fields. */
+const MAX_ENTRIES = 128;
+
 /**
  * The node fields that `given` sets: all of them from `7` or `'7'`, or some of them from
  * `{ datacenter: 1 }` or `'datacenter=1'`. A value that does not fit is a problem, never masked.
@@ -23,7 +26,8 @@ export function readNode(
     return {};
   }
   const entries = typeof node === 'string' ? splitPairs(node) : entriesOf(node);
-  if (entries) return readFields(label, entries, structure, problems);
+  if (entries && entries.length <= MAX_ENTRIES)
+    return readFields(label, entries, structure, problems);
   const example = structure.nodeFields.map(({ name }) => `${name}=1`).join(',');
   problems.add(
     `${label} is ${show(given)}, but must be a whole number from 0 to ${structure.maxNodes - 1}` +
@@ -76,7 +80,8 @@ function splitPairs(text: string): [string, string][] | undefined {
   const pairs = tidy(text)
     .split(',')
     .filter((pair) => pair.trim())
-    .map((pair) => pair.split('=').map(tidy));
+    .slice(0, MAX_ENTRIES + 1)
+    .map((pair) => pair.split('=', 3).map(tidy));
   const wellFormed = pairs.length > 0 && pairs.every((pair) => pair.length === 2);
   return wellFormed ? (pairs as [string, string][]) : undefined;
 }

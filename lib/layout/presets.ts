@@ -2,8 +2,8 @@ import { SnowflakeConfigError } from '../errors.js';
 import { show } from '../show.js';
 import { tidy } from '../typed-text.js';
 import { defineLayout } from './define-layout.js';
-import type { AnyLayout } from './layout.js';
 import { structureOf } from './id-structure.js';
+import { layoutOf, type AnyLayout } from './layout.js';
 
 const sonyflakeFields = [
   { name: 'timestamp', bits: 39 },
@@ -74,6 +74,25 @@ export const layouts = Object.freeze({
       { name: 'sequence', bits: 16 },
     ],
   }),
+  /** Mastodon's, from 1970. It has no node bits, so only one generator at a time can issue it. */
+  mastodon: defineLayout({
+    name: 'mastodon',
+    epoch: 0,
+    fields: [
+      { name: 'timestamp', bits: 48 },
+      { name: 'sequence', bits: 16 },
+    ],
+  }),
+  /** The default of Java's tsid-creator, from 2020. A TSID's text is the `base32` encoding. */
+  tsid: defineLayout({
+    name: 'tsid',
+    epoch: 1577836800000,
+    fields: [
+      { name: 'timestamp', bits: 42 },
+      { name: 'node', bits: 10 },
+      { name: 'sequence', bits: 12 },
+    ],
+  }),
   /** Every ID is exact as a JavaScript number: 256 nodes, each with 4,096 IDs a second. */
   safe53: defineLayout({
     name: 'safe53',
@@ -97,7 +116,10 @@ export type LayoutName = keyof typeof layouts;
  * @throws SnowflakeConfigError
  */
 export function resolveLayout(label: string, given: unknown): AnyLayout {
-  if (structureOf(given)) return given as AnyLayout;
+  const structure = structureOf(given);
+  // A layout made by an older copy of this package lacks members that its type here promises.
+  if (structure)
+    return 'timestampOf' in (given as AnyLayout) ? (given as AnyLayout) : layoutOf(structure);
   const wanted = typeof given === 'string' ? tidy(given).toLowerCase() : undefined;
   const preset = Object.values(layouts).find(({ name }) => name.toLowerCase() === wanted);
   if (preset) return preset;

@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { showTime } from '../show.js';
-import { readInstant } from './instant.js';
+import { LEAST_PLAUSIBLE_SECONDS, readInstant, refuseSeconds } from './instant.js';
 import type { IdStructure } from './id-structure.js';
 
 /** Bounds on IDs, in decimal, for `WHERE id >= gte AND id < lt`. */
@@ -11,7 +11,14 @@ export interface IdRange {
 
 /** The bounds of the IDs whose timestamp is in [from, to), in every version of the layout. */
 export function range(structure: IdStructure, from: unknown, to: unknown): IdRange {
-  const [start, end] = [readInstant('from', from), readInstant('to', to)];
+  const start = readInstant('from', from ?? -Infinity);
+  const end = readInstant('to', to ?? Infinity);
+  // If `from` as seconds would come after `to`, it is an early time that stands for "the beginning".
+  const endsInSeconds = looksLikeSeconds(structure, to);
+  if (looksLikeSeconds(structure, from) && (endsInSeconds || start * 1000 <= end)) {
+    refuseSeconds('from', start);
+  }
+  if (endsInSeconds) refuseSeconds('to', end);
   if (end < start) {
     throw new SnowflakeConfigError(
       `The range ends (${showTime(end)}) before it starts (${showTime(start)}). Give the earlier time first.`,
@@ -27,6 +34,13 @@ export function range(structure: IdStructure, from: unknown, to: unknown): IdRan
     );
   }
   return { gte: String(gte), lt: String(lt) };
+}
+
+/** Whether `time` is a number that is before every ID as Unix ms, but not as Unix seconds. */
+function looksLikeSeconds(structure: IdStructure, time: unknown): boolean {
+  if (typeof time !== 'number' || time < LEAST_PLAUSIBLE_SECONDS) return false;
+  const firstEpoch = Math.min(structure.epoch, ...structure.previous.map(({ epoch }) => epoch));
+  return time < firstEpoch && firstEpoch < time * 1000;
 }
 
 /** A number that IDs from before `ms` are under, and that all others are at or over. */

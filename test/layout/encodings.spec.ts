@@ -9,6 +9,12 @@ describe('encodings', () => {
       expect(twitter.parse(text, 'base32')).toBe('32801');
   });
 
+  it('ignore hyphens in base32, however many', () => {
+    for (const text of ['1RA5-C1EA-WS42D', '-1-R-A-5--C1EAWS42D-'])
+      expect(twitter.parse(text, 'base32')).toBe('2029060797888237645');
+    expect(twitter.parse('twitter.20260304.1RA5-C1EA-WS42D', 'urn')).toBe('2029060797888237645');
+  });
+
   it('read hex and uuid in either case', () => {
     expect(twitter.parse('fF', 'hex')).toBe('255');
     expect(boundary.parse('00000000-0000-0000-0000-0000000000Ff', 'uuid')).toBe('255');
@@ -16,6 +22,8 @@ describe('encodings', () => {
 
   it.each<[string, string, RegExp]>([
     ['base32', '', /empty/],
+    ['base32', '--', /no digits/],
+    ['base62', '1-1', /"-" is not a base62 digit/],
     ['base32', 'U', /"U" is not a base32 digit/],
     ['base32', 'ı', /not a base32 digit/],
     ['base32', '8000000000000', /^"8000000000000" .* too large/],

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { DiscordSnowflake, TwitterSnowflake } from '@sapphire/snowflake';
 import fc from 'fast-check';
-import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
+import { layouts } from 'nestjs-snowflake-id/core';
 import { seeded } from '../support/layout-model.js';
 
 const second = (layout, id) => Math.floor(layout.decode(id).timestamp / 1000);
@@ -46,17 +46,24 @@ describe('the presets', () => {
     });
   });
 
-  it('are not needed for a TSID from f4b6a3/tsid-creator', () => {
-    const tsid = defineLayout({
-      epoch: 1577836800000,
-      fields: [
-        { name: 'timestamp', bits: 42 },
-        { name: 'node', bits: 10 },
-        { name: 'sequence', bits: 12 },
-      ],
-    });
+  it('read the examples in f4b6a3/tsid-creator', () => {
+    const { tsid } = layouts;
     expect(tsid.format('38390726480144748', 'base32')).toBe('0123456789ABC');
-    expect(tsid.decode('38390726480144748').timestamp).toBe(1586989862458);
+    expect(tsid.decode(tsid.parse('0123456789ABC', 'base32'))).toMatchObject({
+      date: new Date('2020-04-15T22:31:02.458Z'),
+      node: 305516 >> 12,
+      sequence: 305516 % 4096,
+    });
+  });
+
+  it("agree with mastodon/mastodon's timestamp_id, which shifts Unix ms by 16 bits", () => {
+    const id = String((1772600767123n << 16n) | 65535n);
+    expect(layouts.mastodon.decode(id)).toMatchObject({
+      timestamp: 1772600767123,
+      node: 0,
+      sequence: 65535,
+      fields: {},
+    });
   });
 
   it.each([

@@ -2,7 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { compareIds, InvalidSnowflakeError, layouts } from 'nestjs-snowflake-id/core';
 import { IdWriter } from '../../lib/generator/id-writer.js';
-import { decode } from '../../lib/layout/decode.js';
+import { decode, timestampOf } from '../../lib/layout/decode.js';
 import { fastDecoder } from '../../lib/layout/fast-decode.js';
 import { structureOf } from '../../lib/layout/id-structure.js';
 import { models, seeded, withIds } from '../support/layout-model.js';
@@ -18,6 +18,8 @@ describe('any layout, against a plain model', () => {
       expect(layout.compose(parts)).toBe(String(id));
       expect(layout.decode(String(id))).toEqual(decoded);
       expect(layout.decode(id)).toEqual(decoded);
+      expect([String(id), id].map(layout.timestampOf)).toEqual([timeOf(tick), timeOf(tick)]);
+      expect([String(id), id].map(layout.isValid)).toEqual([true, true]);
       expect(layout.compose(layout.decode(id))).toBe(String(id));
     });
   });
@@ -84,6 +86,9 @@ describe('any layout, against a plain model', () => {
         expect(outcome instanceof InvalidSnowflakeError || layout.isValid(outcome)).toBe(true);
       }
       expect(layout.isValid(text)).toBe(outcomes[0] === text);
+      expect(attempt(() => layout.timestampOf(text))).toEqual(
+        attempt(() => layout.decode(text).timestamp),
+      );
     });
   });
 });
@@ -106,13 +111,16 @@ describe('the fast paths', () => {
           structureOf(layout),
           structureOf(layouts.twitter),
           structureOf(layouts.discord),
+          structureOf(layouts.mastodon),
         ]) {
           const fast = fastDecoder(structure);
           for (const text of [...ids.map(({ id }) => String(id)), ...texts]) {
-            const result = fast(text);
-            if (!result) continue;
+            const result = fast.decode(text);
+            const timestamp = fast.timestampOf(text);
+            if (!result && timestamp === undefined) continue;
             answered++;
             expect(JSON.stringify(result)).toBe(JSON.stringify(decode(structure, text)));
+            expect(timestamp).toBe(timestampOf(structure, text));
           }
         }
       },

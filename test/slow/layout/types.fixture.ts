@@ -83,3 +83,5 @@ createBackfill({ layout: 'sonyflake', node: { machin: 1 } });
 is(counter.decode('1').date);
 // @ts-expect-error no timestamp
 counter.range(0, 1);
+// @ts-expect-error no timestamp
+counter.timestampOf('1');
