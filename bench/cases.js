@@ -41,15 +41,20 @@ const bigIntPeers = {
   },
 };
 
-const stringPeers = Object.fromEntries(
-  Object.entries(bigIntPeers).map(([name, make]) => [
-    name,
-    async () => {
-      const next = await make();
-      return () => next().toString();
-    },
-  ]),
-);
+const stringPeers = {
+  ...Object.fromEntries(
+    Object.entries(bigIntPeers).map(([name, make]) => [
+      name,
+      async () => {
+        const next = await make();
+        return () => next().toString();
+      },
+    ]),
+  ),
+  async '@akashrajpurohit/snowflake-id'() {
+    return (await import('@akashrajpurohit/snowflake-id')).SnowflakeId({ epoch }).generate;
+  },
+};
 
 /** Makes every reading of the clock a new millisecond, at the cost of a real reading. */
 function withRacingClock(make) {
@@ -112,6 +117,17 @@ export const groups = {
         let ms = Date.now();
         return () => new Date(ms++);
       },
+    },
+  },
+  'The timestamp of a string': {
+    ours: {
+      'timestampOf()': decoding(() => layouts.twitter.timestampOf),
+    },
+    peers: {
+      '@sapphire/snowflake': decoding(async () => {
+        const { TwitterSnowflake } = await import('@sapphire/snowflake');
+        return (id) => TwitterSnowflake.timestampFrom(id);
+      }),
     },
   },
 };

@@ -1,4 +1,4 @@
-const [WIDTH, LABELS, BARS, ROW] = [720, 170, 330, 22];
+const [WIDTH, LABELS, BARS, ROW] = [770, 220, 330, 22];
 const COLOURS = { ours: '#e0234e', peers: '#57606a', others: '#afb8c1' };
 
 /** Bars of nanoseconds per ID as SVG. Each group has its own scale. */

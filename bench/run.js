@@ -1,5 +1,5 @@
 // `npm run bench`: prints the tables of docs/benchmarks.md. `-- --chart FILE` also draws the chart,
-// and `-- --only calls|sustained|routes|heap` runs one part.
+// and each `--only NAME` picks a part, or the tables of calls whose heading contains NAME.
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -8,15 +8,17 @@ import { parseArgs } from 'node:util';
 import { timeGroup } from './calls.js';
 import { groups } from './cases.js';
 import { drawChart } from './chart.js';
+import { timeLoading } from './loading.js';
 import { compareRoutes } from './routes.js';
 import { median } from './statistics.js';
 
 const ROUNDS = 5;
 // Two server processes can differ by a few percent for their whole lives.
 const ROUTE_ROUNDS = 9;
+const LOADING_ROUNDS = 21;
 
 const { values: flags } = parseArgs({
-  options: { chart: { type: 'string' }, only: { type: 'string' } },
+  options: { chart: { type: 'string' }, only: { type: 'string', multiple: true } },
 });
 
 function inProcess(file) {
@@ -42,12 +44,17 @@ function printGroup(group, rows) {
 
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 
+const groupsNamed = (name) =>
+  Object.keys(groups).filter(
+    (group) => name === 'calls' || group.toLowerCase().includes(name.toLowerCase()),
+  );
+
 const parts = {
-  async calls() {
-    const rowsByGroup = {};
-    for (const group of Object.keys(groups))
-      printGroup(group, (rowsByGroup[group] = await timeGroup(group, ROUNDS)));
-    if (flags.chart) writeFileSync(flags.chart, drawChart(rowsByGroup));
+  loading() {
+    const [ours, theirs] = timeLoading(['nestjs-snowflake-id', '@nestjs/config'], LOADING_ROUNDS);
+    console.log(
+      `\nLoading after Nest: ${ours.toFixed(1)} ms of CPU time, ${(ours / theirs).toFixed(2)}× that of @nestjs/config`,
+    );
   },
   sustained() {
     const runs = Array.from({ length: ROUNDS }, () => inProcess('sustained.js'));
@@ -70,7 +77,18 @@ const parts = {
   },
 };
 
-if (flags.only && !parts[flags.only])
-  throw new Error(`--only takes ${Object.keys(parts).join(', ')}.`);
+const names = flags.only ?? ['calls', ...Object.keys(parts)];
+const unknown = names.find((name) => !parts[name] && groupsNamed(name).length === 0);
+if (unknown) {
+  const choices = ['calls', ...Object.keys(parts), ...Object.keys(groups)];
+  throw new Error(`--only ${unknown} matches none of: ${choices.join('; ')}.`);
+}
+
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
-for (const part of flags.only ? [flags.only] : Object.keys(parts)) await parts[part]();
+const rowsByGroup = {};
+for (const group of new Set(names.flatMap(groupsNamed))) {
+  rowsByGroup[group] = await timeGroup(group, ROUNDS);
+  printGroup(group, rowsByGroup[group]);
+}
+if (flags.chart) writeFileSync(flags.chart, drawChart(rowsByGroup));
+for (const name of names) await parts[name]?.();
