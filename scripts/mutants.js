@@ -51,7 +51,13 @@ async function runTests(copy, named, timeout) {
   const args = [...JEST, ...FLAGS, `--outputFile=${report}`, `--cacheDirectory=${copy}-cache`];
   args.push('-t', [...titles].join('|'), '--runTestsByPath', ...specs);
   writeFileSync(report, '');
-  const options = { cwd: copy, timeout, signal: running.signal, maxBuffer: Infinity };
+  const options = {
+    cwd: copy,
+    timeout,
+    killSignal: 'SIGKILL',
+    signal: running.signal,
+    maxBuffer: Infinity,
+  };
   const error = await new Promise((done) => execFile(process.execPath, args, options, done));
   if (error?.killed) return undefined;
 
