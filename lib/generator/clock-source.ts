@@ -1,50 +1,61 @@
 import { ClockRegressionError, SequenceExhaustedError } from '../errors.js';
-import type { Lease, Tenant } from '../lease/lease.js';
-import type { Span } from '../lease/reservation.js';
+import type { Lease } from '../lease/lease.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 import { ClockWatch } from './clock-watch.js';
 import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
 import { IdWriter, type Run } from './id-writer.js';
-import { Sequencer, type Cursor } from './sequencer.js';
-import type { ResolvedOptions } from '../options/resolve-options.js';
+import type { Cursor, Sequencer } from './sequencer.js';
 
 const MAX_BLOCK_MS = 100;
-const SAMPLE_MS = 250;
 /** A long async wait looks at the clock this often, as it may step forward again. */
-export const MAX_NAP_MS = 50;
+const MAX_NAP_MS = 50;
 /** A large async batch lets the event loop turn after this many, even if it need not wait. */
 const IDS_PER_TURN = 32_768;
 
 /** IDs for a layout with a timestamp: feeds the clock to a `Sequencer`, and waits when it says to. */
-export class ClockSource implements IdSource, Tenant {
-  lease: Lease | undefined;
+export class ClockSource implements IdSource {
   private readonly clock: () => number;
-  private readonly sequencer: Sequencer;
-  private readonly maxSequence: number;
+  private readonly cursor: Readonly<Cursor>;
   private readonly watch: ClockWatch;
   private writer: IdWriter;
-  private node: number;
-  private holder: string | undefined;
   private closed = false;
-  private cancelSampler = (): void => {};
-  /** The reading and tick that the sequencer last approved. While both stand, it need not be asked. */
-  private approvedNow = NaN;
-  private approvedTick = NaN;
   /** How long the present sync call has slept. */
   private blockedMs = 0;
 
   constructor(
-    private readonly settings: ResolvedOptions,
-    private readonly cursor: Cursor,
-    firstTick = 0,
+    private readonly options: ResolvedOptions,
+    private readonly sequencer: Sequencer,
+    private readonly lease?: Lease,
   ) {
-    this.clock = settings.clock;
-    this.sequencer = new Sequencer(settings, cursor);
-    this.sequencer.window = { first: firstTick, follow: Infinity, last: Infinity };
-    this.maxSequence = this.sequencer.maxSequence;
-    this.watch = new ClockWatch(settings.emit);
-    this.read();
-    this.node = settings.candidates.nodeAt(0);
-    this.writer = new IdWriter(settings.structure, this.node);
+    this.clock = options.clock;
+    this.cursor = sequencer.cursor;
+    this.writer = new IdWriter(options.structure, sequencer.node);
+    this.watch = new ClockWatch(options, (now) => {
+      // Timers stand still while a machine is suspended, so the next renewal may be far off.
+      if (sequencer.isStale(now)) lease?.renewEarly();
+    });
+  }
+
+  /**
+   * Waits for the first tick: for the clock to reach it, or for a tick's length of real time.
+   * Issuing ahead instead would let quick restarts run further and further into the future.
+   */
+  async ready(): Promise<void> {
+    const { structure, maxDriftMs, emit, host } = this.options;
+    const { tickMs } = structure;
+    const started = host.elapsed();
+    const remainingMs = (): number => {
+      const byClock = structure.startOf(this.sequencer.firstTick) - this.clock();
+      const byDrift = byClock - Math.floor(maxDriftMs / tickMs) * tickMs;
+      return Math.max(Math.min(byClock, started + tickMs - host.elapsed()), byDrift);
+    };
+    if (remainingMs() > 1000) {
+      emit(
+        'tick-waiting',
+        `Waiting ${Math.ceil(remainingMs())} ms for a tick that no earlier process can have used.`,
+      );
+    }
+    for (let ms; (ms = remainingMs()) > 0;) await host.sleep(Math.min(ms, MAX_NAP_MS));
   }
 
   nextId(): string {
@@ -59,20 +70,13 @@ export class ClockSource implements IdSource, Tenant {
 
   nextIds(count: number): string[] {
     const now = this.begin(this.clock());
-    const before = { ...this.cursor };
     const runs: Run[] = [];
-    try {
-      for (let left = count; left > 0;) {
-        this.advanceBlocking(runs.length === 0 ? now : this.read());
-        const run = this.takeRun(left);
-        runs.push(run);
-        left -= run.count;
+    this.sequencer.allOrNone(() => {
+      for (let left = count; left > 0; left -= runs.at(-1)!.count) {
+        this.advanceBlocking(runs.length === 0 ? now : this.watch.see(this.clock()));
+        runs.push(this.sequencer.takeRun(left));
       }
-    } catch (error) {
-      // Nobody has seen these IDs, so they can be handed back.
-      Object.assign(this.cursor, before);
-      throw error;
-    }
+    });
     // An array that grows as it fills is slower.
     const ids: string[] = [];
     ids.length = count;
@@ -85,11 +89,12 @@ export class ClockSource implements IdSource, Tenant {
   }
 
   prepare(): Promise<unknown> | undefined {
-    return this.lease && this.isStale(this.clock()) ? this.lease.awaitRenewal() : undefined;
+    const { lease, sequencer } = this;
+    return lease && sequencer.isStale(this.clock()) ? lease.awaitRenewal() : undefined;
   }
 
   fill(ids: string[], count: number): Promise<unknown> | undefined {
-    const { host } = this.settings;
+    const { host } = this.options;
     const goal = Math.min(count, ids.length + IDS_PER_TURN);
     do {
       const now = this.begin(this.clock());
@@ -101,131 +106,68 @@ export class ClockSource implements IdSource, Tenant {
         if (!(error instanceof ClockRegressionError)) throw error;
       }
       if (waitMs > 0) return host.sleep(Math.min(waitMs, MAX_NAP_MS));
-      this.writer.texts(this.takeRun(goal - ids.length), ids, ids.length);
+      this.writer.texts(this.sequencer.takeRun(goal - ids.length), ids, ids.length);
     } while (ids.length < goal);
     return goal < count ? host.sleep(0) : undefined;
   }
 
   status(): GeneratorStatus {
-    const now = this.read();
+    const now = this.watch.see(this.clock());
     this.watch.report();
     return {
-      node: this.node,
-      canIssue: !this.closed && this.sequencer.canAdvance(now),
+      node: this.sequencer.node,
+      canIssue: this.sequencer.canAdvance(now),
       ...this.watch.status(),
       lease: this.lease?.status() ?? null,
-      expiresAt: new Date(this.settings.structure.expiresAt).toISOString(),
+      expiresAt: new Date(this.options.structure.expiresAt).toISOString(),
     };
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    this.approvedNow = NaN;
-    this.cancelSampler();
+    this.sequencer.stop();
+    this.watch.stop();
     await this.lease?.release();
   }
 
-  /** The first tick that the next ID can have. */
-  get firstTick(): number {
-    return Math.max(this.sequencer.window.first, this.cursor.tick);
-  }
-
-  /** Reads the clock four times a second from now on, so that an idle process notices a step. */
-  keepWatch(): void {
-    if (this.closed) return;
-    this.cancelSampler = this.settings.host.after(SAMPLE_MS, () => {
-      this.keepWatch();
-      try {
-        const now = this.read();
-        this.watch.sample(now);
-        // Timers stand still while a machine is suspended, so the next renewal may be far off.
-        if (this.isStale(now)) this.lease?.hurry();
-      } catch {
-        // A broken clock is reported to the next caller; here it would end the process.
-      }
-    });
-  }
-
-  lastUsed(): number {
-    return this.cursor.tick < 0 ? 0 : this.settings.structure.startOf(this.cursor.tick);
-  }
-
-  moveTo({ node, holder, floor, ceiling }: Span): void {
-    const { structure, durationMs } = this.settings;
-    let { first } = this.sequencer.window;
-    if (holder !== this.holder) {
-      // The new node may be lower than the old, so only a later tick keeps IDs rising.
-      first = Math.max(structure.tickAt(floor), this.cursor.tick) + 1;
-      this.holder = holder;
-      this.node = node;
-      this.writer = new IdWriter(structure, node);
-    }
-    const follow = structure.tickAt(ceiling - durationMs / 6);
-    this.sequencer.window = { first, follow, last: structure.tickAt(ceiling) };
-    this.approvedNow = NaN;
-  }
-
-  /** Moves the cursor to the next ID. Within one millisecond that is only a matter of counting. */
+  /** Moves the cursor to the next ID. */
   private step(): void {
-    const { cursor } = this;
     const now = this.clock();
-    if (
-      now === this.approvedNow &&
-      cursor.tick === this.approvedTick &&
-      cursor.sequence < this.maxSequence
-    ) {
-      cursor.sequence++;
-    } else {
-      this.advanceBlocking(this.begin(now));
-    }
+    if (now === this.watch.last && this.sequencer.countOn(now)) return;
+    this.advanceBlocking(this.begin(now));
   }
 
   /** What a call does before it touches the cursor. */
-  private begin(reading: number): number {
-    const now = this.read(reading);
+  private begin(now: number): number {
+    this.watch.see(now);
     this.watch.report();
     if (this.closed) throw closedError();
+    const { node } = this.sequencer;
+    if (node !== this.writer.node) this.writer = new IdWriter(this.options.structure, node);
     this.blockedMs = 0;
     return now;
   }
 
-  private read(reading = this.clock()): number {
-    this.approvedNow = NaN;
-    return this.watch.see(reading);
-  }
-
   private advanceBlocking(reading: number): void {
-    const { host } = this.settings;
     let now = reading;
-    for (let waitMs; (waitMs = this.sequencer.advance(now)) > 0; now = this.read()) {
-      if (this.blockedMs + waitMs > MAX_BLOCK_MS) throw this.exhausted();
-      // A nap always overruns. Were each one full, ticks would start later and later, and be cut short.
-      const napMs = waitMs > 0.25 ? waitMs - 0.2 : waitMs;
-      const start = host.elapsed();
-      host.block(napMs);
-      // A process that was paused meanwhile has not blocked anything by its own doing.
-      this.blockedMs += Math.min(host.elapsed() - start, napMs + 1);
+    for (let waitMs; (waitMs = this.sequencer.advance(now)) > 0;) {
+      this.block(waitMs);
+      now = this.watch.see(this.clock());
     }
-    this.approvedNow = now;
-    this.approvedTick = this.cursor.tick;
   }
 
-  /** The cursor's ID and those that follow it in its tick, `most` at most. */
-  private takeRun(most: number): Run {
-    const { tick, sequence: first } = this.cursor;
-    const count = Math.min(most, this.maxSequence - first + 1);
-    this.cursor.sequence = first + count - 1;
-    return { tick, first, count };
-  }
-
-  private isStale(now: number): boolean {
-    return this.settings.structure.tickAt(now) > this.sequencer.window.follow;
-  }
-
-  private exhausted(): Error {
-    const { name, tickMs } = this.settings.structure;
-    return new SequenceExhaustedError(
-      `Layout "${name}" gives a node ${this.maxSequence + 1} IDs every ${tickMs} ms, so this call would block for more than ${MAX_BLOCK_MS} ms. Use nextIdAsync() or nextIdsAsync(), which wait without blocking.`,
-    );
+  private block(waitMs: number): void {
+    const { host, structure } = this.options;
+    if (this.blockedMs + waitMs > MAX_BLOCK_MS) {
+      throw new SequenceExhaustedError(
+        `Layout "${structure.name}" gives a node ${structure.sequence.size} IDs every ${structure.tickMs} ms, so this call would block for more than ${MAX_BLOCK_MS} ms. Use nextIdAsync() or nextIdsAsync(), which wait without blocking.`,
+      );
+    }
+    // A nap always overruns. Were each one full, ticks would start later and later, and be cut short.
+    const napMs = waitMs > 0.25 ? waitMs - 0.2 : waitMs;
+    const start = host.elapsed();
+    host.block(napMs);
+    // A process that was paused meanwhile has not blocked anything by its own doing.
+    this.blockedMs += Math.min(host.elapsed() - start, napMs + 1);
   }
 }

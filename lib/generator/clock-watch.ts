@@ -1,11 +1,14 @@
 import { SnowflakeConfigError } from '../errors.js';
-import type { Emit } from '../events.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show, showTime } from '../show.js';
 import type { GeneratorStatus } from './generator.js';
 
+const SAMPLE_MS = 250;
+
 /** Sees every clock reading, counts the steps back, and reports them without flooding a log. */
 export class ClockWatch {
-  private last = -Infinity;
+  /** The latest reading. */
+  last = -Infinity;
   private highest = -Infinity;
   private regressions = 0;
   private lastStep: { from: number; stepMs: number } | undefined;
@@ -13,8 +16,20 @@ export class ClockWatch {
   private worstMs = 0;
   private reportedMs = 0;
   private regressionsAtLastSample = 0;
+  private cancelTimer = (): void => {};
 
-  constructor(private readonly emit: Emit) {}
+  /** Also reads the clock four times a second, so that an idle process notices a step. */
+  constructor(
+    private readonly options: ResolvedOptions,
+    private readonly onSample: (now: number) => void,
+  ) {
+    this.see(options.clock());
+    this.schedule();
+  }
+
+  stop(): void {
+    this.cancelTimer();
+  }
 
   /** Takes note of a reading, and returns it. It calls no listener, so it is safe anywhere. */
   see(now: number): number {
@@ -39,21 +54,7 @@ export class ClockWatch {
     if (this.worstMs <= this.reportedMs * 2) return;
     const stepMs = (this.reportedMs = this.worstMs);
     const message = `The clock stepped back by ${stepMs} ms. IDs stay unique and in order; their timestamps may run ahead of the clock until it catches up.`;
-    this.emit('clock-regression', message, { stepMs });
-  }
-
-  /** The periodic check. Recovery is reported only here, so a flapping clock is one episode. */
-  sample(now: number): void {
-    this.see(now);
-    this.report();
-    const calm = this.regressions === this.regressionsAtLastSample;
-    this.regressionsAtLastSample = this.regressions;
-    if (this.reportedMs === 0 || !calm || this.last < this.highest) return;
-    this.worstMs = this.reportedMs = 0;
-    this.emit(
-      'clock-recovered',
-      'The clock has caught up with where it was before it stepped back.',
-    );
+    this.options.emit('clock-regression', message, { stepMs });
   }
 
   status(): Pick<GeneratorStatus, 'clockBehindMs' | 'regressions' | 'lastRegression'> {
@@ -63,5 +64,31 @@ export class ClockWatch {
       regressions: this.regressions,
       lastRegression: lastStep ? { at: showTime(lastStep.from), stepMs: lastStep.stepMs } : null,
     };
+  }
+
+  private schedule(): void {
+    this.cancelTimer = this.options.host.after(SAMPLE_MS, () => {
+      this.schedule();
+      try {
+        this.sample(this.options.clock());
+        this.onSample(this.last);
+      } catch {
+        // A broken clock is reported to the next caller; here it would end the process.
+      }
+    });
+  }
+
+  /** Recovery is reported only here, so a flapping clock is one episode. */
+  private sample(now: number): void {
+    this.see(now);
+    this.report();
+    const calm = this.regressions === this.regressionsAtLastSample;
+    this.regressionsAtLastSample = this.regressions;
+    if (this.reportedMs === 0 || !calm || this.last < this.highest) return;
+    this.worstMs = this.reportedMs = 0;
+    this.options.emit(
+      'clock-recovered',
+      'The clock has caught up with where it was before it stepped back.',
+    );
   }
 }

@@ -3,7 +3,7 @@ import { reserveBlock, type Block } from '../lease/blocks.js';
 import { LeaseState } from '../lease/lease-state.js';
 import { processOf } from '../lease/record.js';
 import type { StoreLink } from '../lease/store-link.js';
-import { periodOf, type Terms } from '../lease/terms.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
 import { IdWriter } from './id-writer.js';
 
@@ -30,22 +30,28 @@ export class CounterSource implements IdSource {
   private cancelTimer: (() => void) | undefined;
   private letExit: (() => void) | undefined;
 
-  constructor(
-    private readonly terms: Terms,
+  static async start(options: ResolvedOptions, link: StoreLink): Promise<CounterSource> {
+    const counter = new CounterSource(options, link);
+    await counter.start();
+    return counter;
+  }
+
+  private constructor(
+    private readonly options: ResolvedOptions,
     private readonly link: StoreLink,
   ) {
-    this.node = terms.candidates.nodeAt(0);
-    this.writer = new IdWriter(terms.structure, this.node);
-    this.state = new LeaseState(terms.emit);
+    this.node = options.candidates.nodeAt(0);
+    this.writer = new IdWriter(options.structure, this.node);
+    this.state = new LeaseState(options.emit);
     this.size = this.leastSize = Math.min(
       BLOCK_SIZE,
-      Math.ceil(terms.structure.sequence.size / 16),
+      Math.ceil(options.structure.sequence.size / 16),
     );
   }
 
-  async start(): Promise<void> {
+  private async start(): Promise<void> {
     await this.link.retry(() => this.reserve(0));
-    this.link.goBackground(periodOf(this.terms));
+    this.link.goBackground(this.options.timing.periodMs);
     this.require(1);
     this.state.acquired(this.node, `Counting on node ${this.node} from ${this.newest!.floor + 1}.`);
   }
@@ -70,7 +76,7 @@ export class CounterSource implements IdSource {
   fill(ids: string[], count: number): Promise<unknown> | undefined {
     if (this.left < count && this.state.current === 'held' && !this.spent) {
       // The store's deadline lets the process exit, but a caller is waiting now.
-      this.letExit = this.terms.host.after(Infinity, () => {}, true);
+      this.letExit = this.options.host.after(Infinity, () => {}, true);
       return this.refill(count - this.left).finally(this.letExit);
     }
     for (const id of this.nextIds(count)) ids.push(id);
@@ -88,7 +94,7 @@ export class CounterSource implements IdSource {
       lastRegression: null,
       lease: {
         state,
-        namespace: this.terms.namespace,
+        namespace: this.options.namespace,
         holder: processOf(holder),
         ceiling,
         skewMs: 0,
@@ -106,13 +112,13 @@ export class CounterSource implements IdSource {
 
   /** Whether the last value of the sequence has been reserved. */
   private get spent(): boolean {
-    return this.newest!.ceiling >= this.terms.structure.sequence.size - 1;
+    return this.newest!.ceiling >= this.options.structure.sequence.size - 1;
   }
 
   private require(count: number): void {
     if (this.state.current === 'released') throw closedError();
     if (this.left >= count) return;
-    const { name, sequence } = this.terms.structure;
+    const { name, sequence } = this.options.structure;
     if (this.spent) {
       throw new LayoutExpiredError(
         `Layout "${name}" has ${this.left} of its ${sequence.size - 1} sequence values left on node ${this.node}. Use another node, or a version with more sequence bits.`,
@@ -137,7 +143,7 @@ export class CounterSource implements IdSource {
   private refillIn(ms: number): void {
     if (this.cancelTimer || this.refilling || this.spent || this.state.current === 'released')
       return;
-    this.cancelTimer = this.terms.host.after(ms, () => void this.refill(0));
+    this.cancelTimer = this.options.host.after(ms, () => void this.refill(0));
   }
 
   private refill(extra: number): Promise<void> {
@@ -152,7 +158,7 @@ export class CounterSource implements IdSource {
       .finally(() => {
         this.refilling = undefined;
         if (this.state.current !== 'held')
-          this.refillIn(Math.min(periodOf(this.terms), MAX_RETRY_MS));
+          this.refillIn(Math.min(this.options.timing.periodMs, MAX_RETRY_MS));
         else if (this.left <= this.size / 2) this.refillIn(0);
       }));
   }
@@ -163,12 +169,12 @@ export class CounterSource implements IdSource {
    */
   private async reserve(extra: number): Promise<void> {
     if (this.state.current === 'released') return;
-    const { host, structure } = this.terms;
-    const scale = Math.min(periodOf(this.terms) / (host.elapsed() - this.reservedAt), 4);
+    const { host, structure } = this.options;
+    const scale = Math.min(this.options.timing.periodMs / (host.elapsed() - this.reservedAt), 4);
     const most = Math.min(MAX_BLOCK_SIZE, Math.ceil(structure.sequence.size / 16));
     const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize);
     const block = await reserveBlock(
-      this.terms,
+      this.options,
       this.link,
       size + extra,
       this.newest?.ceiling ?? 0,

@@ -30,7 +30,10 @@ export class IdWriter {
   private firstOfTick = 0n;
   private bigTick = NaN;
 
-  constructor(structure: IdStructure, node: number) {
+  constructor(
+    structure: IdStructure,
+    readonly node: number,
+  ) {
     this.origin = structure.pack(0, node, 0);
     this.tickStep = 2 ** (structure.timestamp?.shift ?? 0);
     this.sequenceStep = 2 ** structure.sequence.shift;

@@ -1,13 +1,16 @@
 import { ClockRegressionError, LayoutExpiredError, LeaseError } from '../errors.js';
-import type { Host } from '../host.js';
 import type { IdStructure } from '../layout/id-structure.js';
+import type { Issuer, Span } from '../lease/reservation.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 import { showTime } from '../show.js';
+import { closedError } from './generator.js';
+import type { Run } from './id-writer.js';
 
 /** The last ID issued. Generators of any release may share one, so its form is fixed. */
 export interface Cursor {
   tick: number;
   sequence: number;
-  /** When the tick was first used, in real ms since the process started. */
+  /** When the tick was first used, by `host.elapsed()`. Infinity until that is worth knowing. */
   since: number;
 }
 
@@ -15,108 +18,187 @@ export function newCursor(): Cursor {
   return { tick: -1, sequence: 0, since: -Infinity };
 }
 
-/** The ticks that may be used. */
-export interface Window {
-  readonly first: number;
-  /** Timestamps follow the clock this far. The ticks beyond are kept for when a store is away. */
-  readonly follow: number;
-  readonly last: number;
-}
+/**
+ * The algorithm: which node, tick and sequence the next ID gets. Nothing else moves the cursor.
+ *
+ * The cursor only moves forward, so one generator's IDs rise. It stays in the ticks from `first`
+ * to `last`, which start in a span that is this generator's alone, so no other has the same IDs.
+ *
+ * It is told the time, and never waits: it says how long to wait.
+ */
+export class Sequencer implements Issuer {
+  node: number;
+  private holder: string | undefined;
+  /** Timestamps follow the clock up to this tick. Those beyond are kept for an outage. */
+  private follow = Infinity;
+  private last = Infinity;
+  private stopped = false;
+  /** The reading and tick of the last `advance`, for `countOn`. */
+  private approvedNow = NaN;
+  private approvedTick = NaN;
 
-export interface Rules {
-  readonly structure: IdStructure;
-  readonly maxDriftMs: number;
-  readonly borrowMs: number;
-  readonly spreadSequence: boolean;
-  readonly host: Host;
-}
-
-/** The algorithm: which tick and sequence the next ID gets. It reads no clock and never waits. */
-export class Sequencer {
-  window: Window = { first: 0, follow: Infinity, last: Infinity };
-  readonly maxSequence: number;
+  private readonly structure: IdStructure;
+  private readonly maxSequence: number;
   private readonly maxDriftTicks: number;
   /** A tick's first sequence is random and under this. */
   private readonly spread: number;
 
   constructor(
-    private readonly rules: Rules,
-    readonly cursor: Cursor,
+    private readonly options: ResolvedOptions,
+    private readonly position = newCursor(),
+    private first = 0,
   ) {
-    const { sequence, tickMs } = rules.structure;
+    const { sequence, tickMs } = (this.structure = options.structure);
+    this.node = options.candidates.nodeAt(0);
     this.maxSequence = sequence.size - 1;
-    this.maxDriftTicks = Math.floor(rules.maxDriftMs / tickMs);
+    this.maxDriftTicks = Math.floor(options.maxDriftMs / tickMs);
     const aSixteenth = Math.min(Math.max(sequence.size / 16, 16), 256, sequence.size);
-    this.spread = rules.spreadSequence ? aSixteenth : 0;
+    this.spread = options.spreadSequence ? aSixteenth : 0;
   }
 
-  /** Moves the cursor to the next ID and returns 0, or changes nothing and returns the ms to wait. */
-  advance(now: number): number {
-    const { cursor, window } = this;
-    const { structure, host, borrowMs } = this.rules;
-    const clockTick = structure.tickAt(now);
-    let tick = this.tickFor(clockTick);
-    const usedUp = tick === cursor.tick && cursor.sequence === this.maxSequence;
-    if (usedUp) tick++;
+  get cursor(): Readonly<Cursor> {
+    return this.position;
+  }
 
-    const refusal = this.refuse(tick, clockTick);
+  /** Moves the cursor to the next ID and returns 0, or returns the ms to wait before asking again. */
+  advance(now: number): number {
+    const { position: cursor, structure } = this;
+    const clockTick = structure.tickAt(now);
+    const usedUp = this.isUsedUp(clockTick);
+    const tick = this.tickFor(clockTick) + Number(usedUp);
+
+    const refusal = this.refusal(tick, clockTick);
     if (refusal) throw refusal;
-    if (tick - clockTick > this.maxDriftTicks)
+    if (tick - clockTick > this.maxDriftTicks) {
       return structure.startOf(tick - this.maxDriftTicks) - now;
-    if (usedUp) {
-      // Real time stands in for a clock that is frozen or has gone back.
-      const byClock = structure.startOf(tick) - now - (tick <= window.follow ? borrowMs : 0);
-      const waitMs = Math.min(byClock, cursor.since + structure.tickMs - host.elapsed());
-      if (waitMs > 0) return waitMs;
     }
+    const waitMs = usedUp ? this.waitFor(tick, now) : 0;
+    if (waitMs > 0) return waitMs;
 
     if (tick === cursor.tick) {
       cursor.sequence++;
     } else {
+      const { host } = this.options;
       cursor.tick = tick;
       cursor.sequence = this.spread && Math.floor(host.random() * this.spread);
-      cursor.since = host.elapsed();
+      // Asking costs as much as an ID. Not knowing costs this tick a millisecond at most.
+      cursor.since = tick === clockTick && structure.tickMs === 1 ? Infinity : host.elapsed();
     }
+    this.approvedNow = now;
+    this.approvedTick = tick;
     return 0;
+  }
+
+  /** The fast path of `advance`: while the clock stands still, it only counts. False if it cannot. */
+  countOn(now: number): boolean {
+    const cursor = this.position;
+    if (now !== this.approvedNow || cursor.tick !== this.approvedTick) return false;
+    if (cursor.sequence === this.maxSequence) return false;
+    cursor.sequence++;
+    return true;
+  }
+
+  /** After an `advance`: its ID and those that follow it in its tick, `most` at most. */
+  takeRun(most: number): Run {
+    const { tick, sequence: first } = this.position;
+    const count = Math.min(most, this.maxSequence - first + 1);
+    this.position.sequence = first + count - 1;
+    return { tick, first, count };
+  }
+
+  /** Runs `take`. If it throws, nobody has seen its IDs, so the cursor goes back. */
+  allOrNone(take: () => void): void {
+    const before = { ...this.position };
+    try {
+      take();
+    } catch (error) {
+      Object.assign(this.position, before);
+      throw error;
+    }
+  }
+
+  moveTo({ node, holder, floor, ceiling }: Span): void {
+    const { structure } = this;
+    if (holder !== this.holder) {
+      // The new node may be lower than the old, so only a later tick keeps IDs rising.
+      this.first = Math.max(structure.tickAt(floor), this.position.tick) + 1;
+      this.holder = holder;
+      this.node = node;
+    }
+    this.follow = structure.tickAt(ceiling - this.options.timing.reserveMs);
+    this.last = structure.tickAt(ceiling);
+    this.approvedNow = NaN;
+  }
+
+  /** No ID comes after this. */
+  stop(): void {
+    this.stopped = true;
+    this.approvedNow = NaN;
+  }
+
+  lastUsed(): number {
+    return this.position.tick < 0 ? 0 : this.structure.startOf(this.position.tick);
+  }
+
+  /** The earliest tick that the next ID can have. */
+  get firstTick(): number {
+    return Math.max(this.first, this.position.tick);
+  }
+
+  /** Whether timestamps have stopped following the clock, for want of a renewal. */
+  isStale(now: number): boolean {
+    return this.structure.tickAt(now) > this.follow;
   }
 
   /** Whether `advance` would succeed now, or after a wait for one tick. */
   canAdvance(now: number): boolean {
-    const { cursor } = this;
-    const clockTick = this.rules.structure.tickAt(now);
+    const clockTick = this.structure.tickAt(now);
     const tick = this.tickFor(clockTick);
-    const usedUp = tick === cursor.tick && cursor.sequence === this.maxSequence;
-    return (
-      !this.refuse(usedUp ? tick + 1 : tick, clockTick) &&
-      tick - clockTick <= this.maxDriftTicks + 1
-    );
+    const refusal = this.refusal(tick + Number(this.isUsedUp(clockTick)), clockTick);
+    return !refusal && tick - clockTick <= this.maxDriftTicks + 1;
   }
 
-  /** The clock's tick, held inside the window, and never before the last tick used. */
+  /** The clock's tick, held inside the span, and never before the last tick used. */
   private tickFor(clockTick: number): number {
-    return Math.max(Math.min(clockTick, this.window.follow), this.window.first, this.cursor.tick);
+    return Math.max(Math.min(clockTick, this.follow), this.first, this.position.tick);
   }
 
-  private refuse(tick: number, clockTick: number): Error | undefined {
-    const { structure, maxDriftMs } = this.rules;
+  private isUsedUp(clockTick: number): boolean {
+    const { tick, sequence } = this.position;
+    return sequence === this.maxSequence && tick === this.tickFor(clockTick);
+  }
+
+  /** How long until the next tick may start. Real time stands in for a clock that is behind. */
+  private waitFor(tick: number, now: number): number {
+    const { position: cursor, structure } = this;
+    const { host, borrowMs } = this.options;
+    const byClock = structure.startOf(tick) - now - (tick <= this.follow ? borrowMs : 0);
+    const elapsed = host.elapsed();
+    cursor.since = Math.min(cursor.since, elapsed);
+    return Math.min(byClock, cursor.since + structure.tickMs - elapsed);
+  }
+
+  private refusal(tick: number, clockTick: number): Error | undefined {
+    const { structure } = this;
+    if (this.stopped) return closedError();
     if (tick > structure.lastTick) {
       return new LayoutExpiredError(
         `Layout "${structure.name}" ran out of timestamps at ${showTime(structure.expiresAt)}. If the clock is right, move to a layout with a later epoch or more timestamp bits.`,
       );
     }
-    if (tick > this.window.last) {
+    if (tick > this.last) {
       return new LeaseError(
         'All the time reserved for this node is used up. IDs resume once the lease is renewed in its store.',
       );
     }
     if (clockTick - tick > this.maxDriftTicks) {
       return new LeaseError(
-        `The time reserved for this node is ${(clockTick - tick) * structure.tickMs} ms behind the clock, and maxDriftMs is ${maxDriftMs}. IDs resume once the lease is renewed in its store.`,
+        `The time reserved for this node is ${(clockTick - tick) * structure.tickMs} ms behind the clock, and maxDriftMs is ${this.options.maxDriftMs}. IDs resume once the lease is renewed in its store.`,
       );
     }
-    if (this.cursor.tick - clockTick > this.maxDriftTicks) {
+    if (this.position.tick - clockTick > this.maxDriftTicks) {
       return new ClockRegressionError(
-        `The clock is ${(this.cursor.tick - clockTick) * structure.tickMs} ms behind the last ID, and maxDriftMs is ${maxDriftMs}. Wait for it with nextIdAsync(), or raise maxDriftMs.`,
+        `The clock is ${(this.position.tick - clockTick) * structure.tickMs} ms behind the last ID, and maxDriftMs is ${this.options.maxDriftMs}. Wait for it with nextIdAsync(), or raise maxDriftMs.`,
       );
     }
     return undefined;

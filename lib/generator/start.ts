@@ -1,36 +1,52 @@
 import { LayoutExpiredError } from '../errors.js';
 import { YEAR_MS } from '../layout/instant.js';
 import { versionSortingAbove } from '../layout/range.js';
-import { connect } from '../lease/connect.js';
 import { Lease } from '../lease/lease.js';
+import { pinLayout } from '../lease/pin.js';
+import { StoreLink } from '../lease/store-link.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 import { showTime } from '../show.js';
-import { classicSource } from './classic.js';
-import { ClockSource, MAX_NAP_MS } from './clock-source.js';
+import type { NodeStore } from '../stores/node-store.js';
+import { ClockSource } from './clock-source.js';
 import { CounterSource } from './counter-source.js';
 import type { IdSource } from './generator.js';
-import { newCursor } from './sequencer.js';
-import type { ResolvedOptions } from '../options/resolve-options.js';
+import { Sequencer } from './sequencer.js';
+import { storelessSequencer } from './storeless.js';
 
-/** The source that `settings` call for, ready for its first ID. */
-export async function startSource(settings: ResolvedOptions): Promise<IdSource> {
-  const { structure, store } = settings;
-  if (structure.timestamp) checkLayout(settings);
-  if (!store) return ready(classicSource(settings), settings);
+/** The source that `options` call for, ready for its first ID. */
+export async function startSource(options: ResolvedOptions): Promise<IdSource> {
+  const { structure, store } = options;
+  if (structure.timestamp) checkLayout(options);
+  if (!store) return startClock(options, storelessSequencer(options));
 
-  const terms = { ...settings, store };
-  const link = await connect(terms);
-  if (!structure.timestamp) {
-    const counter = new CounterSource(terms, link);
-    await counter.start();
-    return counter;
-  }
-  const source = new ClockSource(settings, newCursor());
-  source.lease = new Lease(terms, link, source);
-  await source.lease.start();
-  return ready(source, settings).catch(async (error: unknown) => {
-    await source.close();
+  const link = await connect(store, options);
+  if (!structure.timestamp) return CounterSource.start(options, link);
+  const sequencer = new Sequencer(options);
+  return startClock(options, sequencer, await Lease.acquire(options, link, sequencer));
+}
+
+/** A link to a store in which the layout is pinned, as it must be before anything is reserved. */
+async function connect(store: NodeStore, options: ResolvedOptions): Promise<StoreLink> {
+  const link = new StoreLink(store, options.clock, options.host);
+  await link.retry(() => pinLayout(link, options.namespace, options.structure));
+  for (const warning of await link.warnings()) options.emit('store-unsafe', warning);
+  return link;
+}
+
+async function startClock(
+  options: ResolvedOptions,
+  sequencer: Sequencer,
+  lease?: Lease,
+): Promise<ClockSource> {
+  let source: ClockSource | undefined;
+  try {
+    source = new ClockSource(options, sequencer, lease);
+    await source.ready();
+    return source;
+  } catch (error) {
+    await (source?.close() ?? lease?.release());
     throw error;
-  });
+  }
 }
 
 function checkLayout({ structure, clock, emit }: ResolvedOptions): void {
@@ -48,29 +64,4 @@ function checkLayout({ structure, clock, emit }: ResolvedOptions): void {
       `New IDs of layout "${structure.name}" sort below those of its previous version "${old.name}". They stay unique, but ordering by ID is no longer ordering by time.`,
     );
   }
-}
-
-/**
- * Waits for the source's first tick: for the clock to reach it, or for a tick's length of real
- * time. Issuing ahead instead would let quick restarts run further and further into the future.
- */
-async function ready(
-  source: ClockSource,
-  { structure, clock, maxDriftMs, emit, host }: ResolvedOptions,
-): Promise<ClockSource> {
-  const started = host.elapsed();
-  const remainingMs = (): number => {
-    const byClock = structure.startOf(source.firstTick) - clock();
-    const byDrift = byClock - Math.floor(maxDriftMs / structure.tickMs) * structure.tickMs;
-    return Math.max(Math.min(byClock, started + structure.tickMs - host.elapsed()), byDrift);
-  };
-  if (remainingMs() > 1000) {
-    emit(
-      'tick-waiting',
-      `Waiting ${Math.ceil(remainingMs())} ms for a tick that no earlier process can have used.`,
-    );
-  }
-  for (let ms; (ms = remainingMs()) > 0;) await host.sleep(Math.min(ms, MAX_NAP_MS));
-  source.keepWatch();
-  return source;
 }

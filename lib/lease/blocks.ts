@@ -1,6 +1,6 @@
 import { newHolder, nodeScope, recordOf, unreadableRecord, writeRecord } from './record.js';
 import { UnknownOutcome, type StoreLink } from './store-link.js';
-import type { Terms } from './terms.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 
 /** The sequence values in (floor, ceiling], which are one holder's alone, for good. */
 export interface Block {
@@ -23,13 +23,13 @@ const MAX_BACKOFF_MS = 250;
  * Resolves to a block of up to `size` values above `after`, which is empty if none are left.
  */
 export async function reserveBlock(
-  terms: Terms,
+  options: ResolvedOptions,
   link: StoreLink,
   size: number,
   after: number,
 ): Promise<Block> {
-  const scope = nodeScope(terms.namespace, terms.structure);
-  const key = String(terms.candidates.nodeAt(0));
+  const scope = nodeScope(options.namespace, options.structure);
+  const key = String(options.candidates.nodeAt(0));
   let sent: { block: Block; over: string | undefined } | undefined;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const found = (await link.read(scope, key)).values.get(key);
@@ -39,14 +39,14 @@ export async function reserveBlock(
     if (sent && sent.over === found) break;
 
     const floor = Math.max(record.ceiling, after);
-    const ceiling = Math.max(floor, Math.min(floor + size, terms.structure.sequence.size - 1));
-    const block = { floor, ceiling, holder: newHolder(terms.host), fell: record.ceiling < after };
+    const ceiling = Math.max(floor, Math.min(floor + size, options.structure.sequence.size - 1));
+    const block = { floor, ceiling, holder: newHolder(options.host), fell: record.ceiling < after };
     if (ceiling === floor) return block;
     if (await link.compareAndSet(scope, key, found, writeRecord(block))) return block;
     sent = { block, over: found };
     // In step, n generators on one node would take n rounds of n calls.
     if (round > 0)
-      await terms.host.sleep(terms.host.random() * Math.min(4 ** round, MAX_BACKOFF_MS));
+      await options.host.sleep(options.host.random() * Math.min(4 ** round, MAX_BACKOFF_MS));
   }
   throw new UnknownOutcome('it refused to reserve a block');
 }

@@ -1,14 +1,7 @@
 import type { Host } from '../host.js';
+import type { Candidates } from '../options/lease-options.js';
 import { recordOf, type NodeRecord } from './record.js';
 import type { Snapshot } from './store-link.js';
-
-/** The nodes that a generator may claim. There can be too many to list. */
-export interface Candidates {
-  readonly count: number;
-  /** Whether the user chose the node, and left nothing to lease. */
-  readonly fixed: boolean;
-  nodeAt(index: number): number;
-}
 
 export interface Survey {
   /** Nodes whose ceiling is behind the store's clock. An unused node's is 0. */

@@ -4,7 +4,7 @@ import { pickFree, survey, type Survey } from './candidates.js';
 import { processOf, nodeScope, unreadableRecord } from './record.js';
 import type { Reservation } from './reservation.js';
 import type { Snapshot, StoreLink } from './store-link.js';
-import { periodOf, type Terms } from './terms.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 
 type Blocker = NonNullable<Survey['soonest']> & { freeInMs: number };
 
@@ -20,19 +20,19 @@ const SKEW_ERROR_MS = 20;
  * @throws LeaseError
  */
 export async function firstClaim(
-  terms: Terms,
+  options: ResolvedOptions,
   link: StoreLink,
   reservation: Reservation,
 ): Promise<void> {
-  const { structure, candidates, durationMs, host } = terms;
+  const { structure, candidates, timing, host } = options;
   let blocker: Blocker | undefined;
   const choose = (snapshot: Snapshot): number | undefined => {
-    const skew = describeSkew(terms, link.skewMs);
+    const skew = describeSkew(options, link.skewMs);
     if (skew) throw new LeaseError(`${skew} Set the clock right, or raise lease.maxSkewMs.`);
     const found = survey(candidates, snapshot, host);
     if (found.unreadable) {
       throw unreadableRecord(
-        nodeScope(terms.namespace, structure),
+        nodeScope(options.namespace, structure),
         found.unreadable.key,
         found.unreadable.text,
       );
@@ -41,7 +41,7 @@ export async function firstClaim(
       ...found.soonest,
       freeInMs: found.soonest.ceiling - snapshot.now + 1,
     };
-    return pickFree(found, structure.startOf(structure.tickAt(terms.clock())), host);
+    return pickFree(found, structure.startOf(structure.tickAt(options.clock())), host);
   };
 
   let first: (Blocker & { seenAt: number }) | undefined;
@@ -53,37 +53,40 @@ export async function firstClaim(
     // A clean release leaves the ceiling at its holder's clock, which may be ahead as ours is.
     const aheadMs = Math.max(link.skewMs, 0);
     if (!candidates.fixed) {
-      const graceMs = aheadMs + Math.min(MAX_GRACE_MS, durationMs / 3);
-      if (waitedMs + current.freeInMs > graceMs) throw noneFree(terms, current);
+      const graceMs = aheadMs + Math.min(MAX_GRACE_MS, timing.headroomMs);
+      if (waitedMs + current.freeInMs > graceMs) throw noneFree(options, current);
     } else if (!first) {
-      if (current.freeInMs > aheadMs + SKEW_ERROR_MS) announceWait(terms, current);
+      if (current.freeInMs > aheadMs + SKEW_ERROR_MS) announceWait(options, current);
     } else if (current.ceiling > first.ceiling) {
       throw liveTwin(current);
-    } else if (waitedMs > durationMs + 1) {
+    } else if (waitedMs > timing.durationMs + 1) {
       throw stillReserved(current);
     }
     first ??= { ...current, seenAt: host.elapsed() };
-    await host.sleep(Math.ceil(Math.min(current.freeInMs, periodOf(terms) / 2, MAX_POLL_MS)));
+    await host.sleep(Math.ceil(Math.min(current.freeInMs, timing.periodMs / 2, MAX_POLL_MS)));
   }
 }
 
 /** A sentence about the two clocks, if they are too far apart. */
-export function describeSkew({ maxSkewMs }: Terms, skewMs: number): string | undefined {
+export function describeSkew({ maxSkewMs }: ResolvedOptions, skewMs: number): string | undefined {
   if (Math.abs(skewMs) <= maxSkewMs) return undefined;
   const side = skewMs > 0 ? 'ahead of' : 'behind';
   return `The local clock is ${Math.abs(skewMs)} ms ${side} the store's, and the skew allowed is ${maxSkewMs} ms.`;
 }
 
-function announceWait({ emit, durationMs }: Terms, { node, holder, freeInMs }: Blocker): void {
+function announceWait(
+  { emit, timing }: ResolvedOptions,
+  { node, holder, freeInMs }: Blocker,
+): void {
   emit(
     'lease-waiting',
-    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(freeInMs, durationMs)} ms for its lease to end.`,
+    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(freeInMs, timing.durationMs)} ms for its lease to end.`,
     { node },
   );
 }
 
 function noneFree(
-  { candidates, namespace }: Terms,
+  { candidates, namespace }: ResolvedOptions,
   { node, ceiling, holder }: Blocker,
 ): LeaseError {
   return new LeaseError(

@@ -1,21 +1,13 @@
 import { TIMED_OUT, within } from '../host.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show } from '../show.js';
 import { pickFree, survey } from './candidates.js';
 import { describeSkew, firstClaim } from './first-claim.js';
 import { LeaseState, type LeaseStatus } from './lease-state.js';
 import { pinLayout } from './pin.js';
-import { processOf, newHolder, nodeScope, recordOf } from './record.js';
-import { Reservation, type Loss, type Span } from './reservation.js';
+import { processOf, recordOf } from './record.js';
+import { Reservation, type Issuer, type Loss, type Span } from './reservation.js';
 import { reasonOf, UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
-import { periodOf, type Terms } from './terms.js';
-
-/** The generator, as its lease sees it. */
-export interface Tenant {
-  /** The start of the last tick used, in Unix ms, or 0. */
-  lastUsed(): number;
-  /** Issue from this span, and no other, from now on. */
-  moveTo(span: Span): void;
-}
 
 const BRIEF_WAIT_MS = 1000;
 const RELEASE_MS = 3000;
@@ -27,76 +19,73 @@ const LOSSES: Record<Loss, string> = {
   unreadable: 'its record is damaged or in a newer format',
 };
 
-/** Keeps a `Reservation` ahead of the clock: when to renew, and what to do when that fails. */
+/**
+ * The life of a lease: acquire, renew, release. It decides when to call a `Reservation`, and what
+ * to do when that fails. Nothing here can make an ID repeat.
+ */
 export class Lease {
-  readonly state: LeaseState;
+  private readonly state: LeaseState;
   private readonly reservation: Reservation;
   private renewal: Promise<void> | undefined;
   private briefWait: Promise<unknown> | undefined;
   /** Whether the last renewal got ahead of the clock. If not, the timer alone tries again. */
-  private worthHurrying = true;
+  private caughtUp = true;
   private reportedLost: Span | undefined;
   private cancelTimer = (): void => {};
 
-  constructor(
-    private readonly terms: Terms,
+  private constructor(
+    private readonly options: ResolvedOptions,
     private readonly link: StoreLink,
-    private readonly tenant: Tenant,
+    private readonly issuer: Issuer,
   ) {
-    const { namespace, structure, durationMs, host } = terms;
-    this.state = new LeaseState(terms.emit);
-    this.reservation = new Reservation(
-      link,
-      nodeScope(namespace, structure),
-      () => newHolder(host),
-      (storeNow) => Math.max(storeNow + durationMs, tenant.lastUsed() + Math.ceil(durationMs / 3)),
-      (span) => tenant.moveTo(span),
-    );
+    this.state = new LeaseState(options.emit);
+    this.reservation = new Reservation(options, link, issuer);
   }
 
-  async start(): Promise<void> {
+  /** Claims a node for `issuer`, and keeps it. */
+  static async acquire(options: ResolvedOptions, link: StoreLink, issuer: Issuer): Promise<Lease> {
+    const lease = new Lease(options, link, issuer);
     try {
-      await firstClaim(this.terms, this.link, this.reservation).finally(() =>
-        this.link.goBackground(periodOf(this.terms)),
+      await firstClaim(options, link, lease.reservation).finally(() =>
+        link.goBackground(options.timing.periodMs),
       );
     } catch (error) {
       // A claim with an unknown outcome may have been stored, and a restart would find it in its way.
-      await this.giveBack().catch(() => {});
+      await lease.giveBack().catch(() => {});
       throw error;
     }
-    this.announce();
-    this.schedule();
+    lease.announce();
+    lease.schedule();
+    return lease;
   }
 
-  /** Renews ahead of time. */
-  hurry(): void {
-    if (this.worthHurrying) this.renew();
+  /** Renews ahead of the timer, unless that was of no use last time. */
+  renewEarly(): void {
+    if (this.caughtUp) this.startRenewal();
   }
 
-  /** A short wait for the renewal that `hurry` starts, or `undefined` if none is worth having. */
+  /** A short wait for an early renewal, or `undefined` if none is worth having. */
   awaitRenewal(): Promise<unknown> | undefined {
-    this.hurry();
-    if (!this.worthHurrying || !this.renewal) return undefined;
+    this.renewEarly();
+    if (!this.caughtUp || !this.renewal) return undefined;
     // Callers share one deadline, so a store that hangs costs one wait and not one each.
-    return (this.briefWait ??= within(this.terms.host, BRIEF_WAIT_MS, this.renewal, true));
+    return (this.briefWait ??= within(this.options.host, BRIEF_WAIT_MS, this.renewal, true));
   }
 
   status(): LeaseStatus {
-    const { holder, ceiling } = this.reservation.span!;
-    const { namespace } = this.terms;
     return {
       state: this.state.current,
-      namespace,
-      holder: processOf(holder),
-      ceiling,
+      namespace: this.options.namespace,
+      holder: processOf(this.span.holder),
+      ceiling: this.span.ceiling,
       skewMs: this.link.skewMs,
     };
   }
 
-  /** The tenant must have stopped issuing. Never rejects. */
+  /** The issuer must have stopped. Never rejects. */
   async release(): Promise<void> {
-    const { emit } = this.terms;
-    const { node } = this.reservation.span!;
+    const { emit } = this.options;
+    const { node } = this.span;
     this.state.released();
     this.cancelTimer();
     try {
@@ -111,11 +100,8 @@ export class Lease {
     }
   }
 
-  private async giveBack(): Promise<void> {
-    const release = (): Promise<void> => this.reservation.release(this.tenant.lastUsed());
-    if ((await within(this.terms.host, RELEASE_MS, release().catch(release), true)) === TIMED_OUT) {
-      throw new UnknownOutcome(`no answer within ${RELEASE_MS} ms`);
-    }
+  private get span(): Span {
+    return this.reservation.span!;
   }
 
   private get closed(): boolean {
@@ -123,28 +109,29 @@ export class Lease {
   }
 
   private schedule(): void {
-    this.cancelTimer = this.terms.host.after(periodOf(this.terms), () => {
+    this.cancelTimer = this.options.host.after(this.options.timing.periodMs, () => {
       this.schedule();
-      this.renew();
+      this.startRenewal();
     });
   }
 
-  private renew(): void {
-    if (this.closed) return;
-    this.renewal ??= this.keepNode()
-      // One failure may be a dropped connection. A pause halfway leaves a ceiling that is old already.
-      .then(
-        (ahead) => ahead || (this.state.current === 'held' && this.keepNode()),
-        () => this.keepNode(),
-      )
-      .catch((error: unknown) => {
-        this.state.failed(this.reservation.span!.node, error);
-        return false;
-      })
-      .then((ahead) => {
-        this.worthHurrying = ahead;
-        this.renewal = this.briefWait = undefined;
-      });
+  private startRenewal(): void {
+    this.renewal ??= this.renew().finally(() => (this.renewal = this.briefWait = undefined));
+  }
+
+  /** One failure may be a dropped connection, and a pause halfway leaves an old ceiling: two tries. */
+  private async renew(): Promise<void> {
+    for (const isLastTry of [false, true]) {
+      try {
+        const caughtUp = await this.keepNode();
+        if (caughtUp || isLastTry || this.state.current !== 'held') {
+          this.caughtUp = caughtUp;
+          return;
+        }
+      } catch (error) {
+        if (isLastTry) this.fail(error);
+      }
+    }
   }
 
   /** Renews, or claims again. Resolves to whether timestamps can now follow the clock. */
@@ -152,22 +139,22 @@ export class Lease {
     if (this.closed) return false;
     const loss = await this.reservation.renew();
     if (loss && !(await this.claimAgain(loss))) return false;
-    const { node, ceiling } = this.reservation.span!;
-    const skew = describeSkew(this.terms, this.link.skewMs);
+    const skew = describeSkew(this.options, this.link.skewMs);
     if (skew) this.state.skewed(skew);
-    else this.state.held(node);
-    return Math.max(this.terms.clock(), this.tenant.lastUsed()) <= ceiling - periodOf(this.terms);
+    else this.state.held(this.span.node);
+    const needed = Math.max(this.options.clock(), this.issuer.lastUsed());
+    return needed <= this.span.ceiling - this.options.timing.reserveMs;
   }
 
   private async claimAgain(loss: Loss): Promise<boolean> {
-    const span = this.reservation.span!;
+    const { span, options } = this;
     const trouble = `Lost node ${span.node}: ${LOSSES[loss]}. IDs come from what is already reserved until a node is claimed again.`;
     // A store that reads but cannot write would otherwise swing between two states, with an event each.
     if (span !== this.reportedLost) this.state.lost(span.node, trouble);
     this.reportedLost = span;
     if (this.closed) return false;
     // The pins have probably gone the way of the record.
-    if (loss === 'vanished') await pinLayout(this.link, this.terms.namespace, this.terms.structure);
+    if (loss === 'vanished') await pinLayout(this.link, options.namespace, options.structure);
     const claimed = await this.reservation.claim((snapshot) => this.chooseAgain(snapshot));
     if (claimed) this.announce();
     else this.state.lost(span.node, trouble);
@@ -176,15 +163,27 @@ export class Lease {
 
   /** The same node if possible: a store that lost writes would hand its reserved time to another. */
   private chooseAgain(snapshot: Snapshot): number | undefined {
-    const { node, holder } = this.reservation.span!;
+    const { node, holder } = this.span;
     const record = recordOf(snapshot.values.get(String(node)));
     if (record && (record.holder === holder || record.ceiling < snapshot.now)) return node;
-    const { candidates, host } = this.terms;
+    const { candidates, host } = this.options;
     return pickFree(survey(candidates, snapshot, host), Infinity, host);
   }
 
   private announce(): void {
-    const { node } = this.reservation.span!;
-    this.state.acquired(node, `Reserved node ${node} in namespace ${show(this.terms.namespace)}.`);
+    const { node } = this.span;
+    const message = `Reserved node ${node} in namespace ${show(this.options.namespace)}.`;
+    this.state.acquired(node, message);
+  }
+
+  private fail(error: unknown): void {
+    this.caughtUp = false;
+    this.state.failed(this.span.node, error);
+  }
+
+  private async giveBack(): Promise<void> {
+    const release = (): Promise<void> => this.reservation.release();
+    const outcome = await within(this.options.host, RELEASE_MS, release().catch(release), true);
+    if (outcome === TIMED_OUT) throw new UnknownOutcome(`no answer within ${RELEASE_MS} ms`);
   }
 }

@@ -1,4 +1,12 @@
-import { readRecord, recordOf, writeRecord, type NodeRecord } from './record.js';
+import type { ResolvedOptions } from '../options/resolve-options.js';
+import {
+  newHolder,
+  nodeScope,
+  readRecord,
+  recordOf,
+  writeRecord,
+  type NodeRecord,
+} from './record.js';
 import { UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
 
 /** The time in (floor, ceiling] on one node, which is this holder's alone, for good. */
@@ -6,6 +14,14 @@ export interface Span extends NodeRecord {
   readonly node: number;
   /** The ceiling that the claim found. */
   readonly floor: number;
+}
+
+/** What issues IDs from a span. */
+export interface Issuer {
+  /** The start of the last tick used, in Unix ms, or 0. */
+  lastUsed(): number;
+  /** Issue from this span, and no other, from now on. */
+  moveTo(span: Span): void;
 }
 
 /** Picks a node whose record is absent or readable, or none. It affects liveness, never safety. */
@@ -36,16 +52,15 @@ export class Reservation {
   /** The latest claim's write, which may be on its way. */
   private claiming: Promise<boolean> | undefined;
   private stopped = false;
+  private readonly scope: string;
 
   constructor(
+    private readonly options: ResolvedOptions,
     private readonly link: StoreLink,
-    private readonly scope: string,
-    private readonly newHolder: () => string,
-    /** The ceiling to ask for, given the store's clock. */
-    private readonly goal: (storeNow: number) => number,
-    /** Called in the same turn as each change of `span`. */
-    private readonly onSpan: (span: Span) => void,
-  ) {}
+    private readonly issuer: Issuer,
+  ) {
+    this.scope = nodeScope(options.namespace, options.structure);
+  }
 
   /** Starts a new span on a node that `choose` picks. Resolves to false if it picks none. */
   async claim(choose: Choose): Promise<boolean> {
@@ -60,7 +75,7 @@ export class Reservation {
       const found = snapshot.values.get(String(node));
       const floor = recordOf(found)!.ceiling;
       // With a token from an earlier attempt, a record could pass for this one and get its floor.
-      const holder = this.newHolder();
+      const holder = newHolder(this.options.host);
       const attempt = { node, floor, ceiling: Math.max(floor, this.goal(snapshot.now)), holder };
       this.attempts = [...this.attempts.slice(-MAX_ATTEMPTS_KEPT), attempt];
       this.claiming = this.write(found, attempt);
@@ -91,11 +106,9 @@ export class Reservation {
     throw new UnknownOutcome(`it refused ${MAX_WRITE_ROUNDS} renewals in a row`);
   }
 
-  /**
-   * Gives back the time after `lastUsed`, the start of the last tick used. The caller has stopped
-   * issuing, and never starts again.
-   */
-  async release(lastUsed: number): Promise<void> {
+  /** Gives back the time after the last tick used. The issuer has stopped, and never starts again. */
+  async release(): Promise<void> {
+    const lastUsed = this.issuer.lastUsed();
     this.stopped = true;
     if (this.span) await this.lower(this.span, lastUsed);
     await this.claiming?.catch(() => false);
@@ -113,6 +126,12 @@ export class Reservation {
     throw new UnknownOutcome(`it refused ${MAX_WRITE_ROUNDS} releases in a row`);
   }
 
+  /** The ceiling to ask for, given the store's clock. */
+  private goal(storeNow: number): number {
+    const { durationMs, headroomMs } = this.options.timing;
+    return Math.max(storeNow + durationMs, this.issuer.lastUsed() + headroomMs);
+  }
+
   private write(expected: string | undefined, next: Span): Promise<boolean> {
     return this.link.compareAndSet(this.scope, String(next.node), expected, writeRecord(next));
   }
@@ -121,7 +140,7 @@ export class Reservation {
     if (this.stopped) return false;
     this.span = span;
     this.attempts = [];
-    this.onSpan(span);
+    this.issuer.moveTo(span);
     return true;
   }
 }

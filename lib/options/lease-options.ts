@@ -1,11 +1,18 @@
 import { readNode } from '../layout/node.js';
 import { countValues, packNode, splitNode, type IdStructure } from '../layout/id-structure.js';
-import type { Candidates } from '../lease/candidates.js';
-import type { Terms } from '../lease/terms.js';
 import { isRecord, type Problems } from '../problems.js';
 import { show } from '../show.js';
 import { isUnset, tidy } from '../typed-text.js';
+import { leaseTiming, MIN_LEASE_TICKS, type LeaseTiming } from './lease-timing.js';
 import type { NameOf } from './option-names.js';
+
+/** The nodes that a generator may claim. There can be too many to list. */
+export interface Candidates {
+  readonly count: number;
+  /** Whether the user chose the node, and left nothing to lease. */
+  readonly fixed: boolean;
+  nodeAt(index: number): number;
+}
 
 const DURATION_MS = 60_000;
 const MAX_DURATION_MS = 1e12;
@@ -17,13 +24,13 @@ export function readLease(
   structure: IdStructure | undefined,
   nameOf: NameOf,
   problems: Problems,
-): Pick<Terms, 'namespace' | 'durationMs' | 'maxSkewMs'> {
+): { namespace: string; timing: LeaseTiming; maxSkewMs: number } {
   const given = options.lease ?? {};
   if (!isRecord(given)) problems.add(`lease is ${show(given)}, but must be an object.`);
   const lease = isRecord(given) ? given : {};
   problems.unknownKeys('lease option', lease, ['namespace', 'durationMs', 'maxSkewMs', 'range']);
 
-  const sixTicks = 6 * (structure?.tickMs ?? 1);
+  const sixTicks = MIN_LEASE_TICKS * (structure?.tickMs ?? 1);
   const usualMs = Math.max(DURATION_MS, sixTicks);
   const durationMs =
     problems.integer(
@@ -37,16 +44,19 @@ export function readLease(
       `${nameOf('lease.durationMs')} is ${durationMs}, but must be at least six ticks: ${sixTicks} ms.`,
     );
   }
-  const underHalf = Math.ceil(durationMs / 2) - 1;
+  const timing = leaseTiming(durationMs);
   const maxSkewMs =
-    problems.integer('lease.maxSkewMs', lease.maxSkewMs ?? Math.min(MAX_SKEW_MS, underHalf), 0) ??
-    0;
-  if (maxSkewMs > underHalf) {
+    problems.integer(
+      'lease.maxSkewMs',
+      lease.maxSkewMs ?? Math.min(MAX_SKEW_MS, timing.maxOffsetMs),
+      0,
+    ) ?? 0;
+  if (maxSkewMs > timing.maxOffsetMs) {
     problems.add(
       `lease.maxSkewMs is ${maxSkewMs}, but must be under half of the lease's ${durationMs} ms.`,
     );
   }
-  return { namespace: readNamespace(lease.namespace, nameOf, problems), durationMs, maxSkewMs };
+  return { namespace: readNamespace(lease.namespace, nameOf, problems), timing, maxSkewMs };
 }
 
 function readNamespace(given: unknown, nameOf: NameOf, problems: Problems): string {

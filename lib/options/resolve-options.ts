@@ -1,24 +1,34 @@
 import { SnowflakeConfigError } from '../errors.js';
-import { emitTo } from '../events.js';
+import { emitTo, type Emit } from '../events.js';
 import type { Host } from '../host.js';
 import { readEpoch } from '../layout/instant.js';
 import type { AnyLayout, Layout } from '../layout/layout.js';
 import { resolveLayout } from '../layout/presets.js';
 import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import type { NodeStore } from '../stores/node-store.js';
-import type { Terms } from '../lease/terms.js';
 import { isRecord, Problems } from '../problems.js';
 import { show, showTime } from '../show.js';
 import { isUnset } from '../typed-text.js';
 import { optionNames, type NameOf } from './option-names.js';
-import { readCandidates, readLease } from './lease-options.js';
+import { readCandidates, readLease, type Candidates } from './lease-options.js';
+import type { LeaseTiming } from './lease-timing.js';
 import type { GeneratorOptions } from './generator-options.js';
-import type { Rules } from '../generator/sequencer.js';
 
 /** Options after checking, with every default filled in. */
-export interface ResolvedOptions extends Rules, Omit<Terms, 'store'> {
+export interface ResolvedOptions {
   readonly layout: AnyLayout;
+  readonly structure: IdStructure;
+  readonly candidates: Candidates;
   readonly store: NodeStore | undefined;
+  readonly namespace: string;
+  readonly timing: LeaseTiming;
+  readonly maxSkewMs: number;
+  readonly maxDriftMs: number;
+  readonly borrowMs: number;
+  readonly spreadSequence: boolean;
+  readonly clock: () => number;
+  readonly emit: Emit;
+  readonly host: Host;
   /** What is odd about the options, but no reason to stop. */
   readonly warnings: readonly string[];
 }
@@ -68,8 +78,8 @@ export function checkOptions(
   if (structure) checkLifetime(structure, collaborators.clock, nameOf, problems);
   const lease = readLease(options, structure, nameOf, problems);
   const candidates = structure && readCandidates(options, hasStore, structure, nameOf, problems);
-  const rules = readRules(options, structure, lease.durationMs, nameOf, problems);
-  return { ...collaborators, ...lease, ...rules, layout, structure, candidates };
+  const pace = readPace(options, structure, lease.timing, nameOf, problems);
+  return { ...collaborators, ...lease, ...pace, layout, structure, candidates };
 }
 
 function readCollaborators(
@@ -121,13 +131,14 @@ function checkLifetime(
   }
 }
 
-function readRules(
+/** The options that say how fast IDs may come, and how far from the clock. */
+function readPace(
   options: Record<string, unknown>,
   structure: IdStructure | undefined,
-  durationMs: number,
+  { durationMs, maxOffsetMs }: LeaseTiming,
   nameOf: NameOf,
   problems: Problems,
-): Omit<Rules, 'structure' | 'host'> {
+): Pick<ResolvedOptions, 'maxDriftMs' | 'borrowMs' | 'spreadSequence'> {
   const unlimited = (options.maxDriftMs ?? Infinity) === Infinity;
   const maxDriftMs = unlimited
     ? Infinity
@@ -137,7 +148,7 @@ function readRules(
 
   if (borrowMs > 0 && !options.store) {
     problems.add('borrowMs needs a store: without one, a restart would repeat the borrowed ticks.');
-  } else if (borrowMs >= durationMs / 2) {
+  } else if (borrowMs > maxOffsetMs) {
     problems.add(
       `borrowMs is ${borrowMs}, but must be under half of the lease's ${durationMs} ms.`,
     );

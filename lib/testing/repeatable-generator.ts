@@ -2,7 +2,7 @@ import { emitTo } from '../events.js';
 import { ClockSource } from '../generator/clock-source.js';
 import { generatorOver } from '../generator/create-generator.js';
 import type { SnowflakeGenerator } from '../generator/generator.js';
-import { newCursor, type Cursor } from '../generator/sequencer.js';
+import { newCursor, Sequencer, type Cursor } from '../generator/sequencer.js';
 import { checkOptions, type ResolvedOptions } from '../options/resolve-options.js';
 import { processHost, type Host } from '../host.js';
 import type { AnyLayout } from '../layout/layout.js';
@@ -35,27 +35,28 @@ export function repeatableGenerator(
   const cursor = cursors.get(key) ?? { ...newCursor(), ...(!structure.timestamp && { tick: 0 }) };
   cursors.set(key, cursor);
 
-  const settings = {
+  const resolved = {
     ...checked,
     emit: emitTo(onEvent),
-    host: repeatableHost(clock, structure.tickMs, cursor),
+    host: repeatableHost(clock, structure.tickMs),
     // Without a timestamp, all IDs are the sequence of tick 0.
     clock: structure.timestamp ? clock.now : () => structure.epoch,
   } as ResolvedOptions;
-  const source = new ClockSource(settings, cursor);
-  source.keepWatch();
+  const source = new ClockSource(resolved, new Sequencer(resolved, cursor));
   const generator = generatorOver(source, layout);
   if (structure.timestamp) return generator;
   return { ...generator, status: () => ({ ...generator.status(), expiresAt: null }) };
 }
 
-function repeatableHost(clock: ManualClock, tickMs: number, cursor: Cursor): Host {
-  let elapsedMs = 0;
+/** One count for all hosts, since their generators may share a cursor. */
+let elapsedMs = 0;
+
+function repeatableHost(clock: ManualClock, tickMs: number): Host {
   let seed = 1;
   return {
     ...processHost,
     // Every tick looks long over, so a tick that is used up is followed by the next without a wait.
-    elapsed: () => (elapsedMs = Math.max(elapsedMs, cursor.since) + tickMs),
+    elapsed: () => (elapsedMs += tickMs),
     block() {},
     // The only timer is the one that samples the clock. One that repeats would never let
     // jest.runAllTimers() finish, and this clock can say when it moves.

@@ -249,6 +249,17 @@ describe('a claim', () => {
     expect(issue(rewind(mover))).toMatchObject({ node: 0, timestamp: last.timestamp + 10 });
   });
 
+  it('of a lower node starts in a later tick, though the clock reads the same', async () => {
+    const stopped = START + 5;
+    const lease = { durationMs: LEASE_MS, maxSkewMs: 299 };
+    const mover = await world.start({ layout, lease, clock: () => stopped });
+    const [before, { node }] = [mover.ids.nextBigInt(), mover.ids.status()];
+    world.store.scope().set(String(node), `v1 ${START + 100 * LEASE_MS} 0f other:1`);
+    await world.run(LEASE_MS / 6 + 5);
+    const after = layout.decode(mover.ids.nextId());
+    expect([node, after.node, BigInt(after.id) > before]).toEqual([1, 0, true]);
+  });
+
   it('after a takeover starts above all that the other holder used', async () => {
     const [first, second] = await takeover();
     issue(first);

@@ -1,7 +1,6 @@
 import cluster from 'node:cluster';
 import { isMainThread } from 'node:worker_threads';
-import { ClockSource } from './clock-source.js';
-import { newCursor, type Cursor } from './sequencer.js';
+import { newCursor, Sequencer, type Cursor } from './sequencer.js';
 import { systemClock, type ResolvedOptions } from '../options/resolve-options.js';
 
 /** Cursors by clock, then by layout and node. On `globalThis`, so that all copies of this package see it. */
@@ -10,8 +9,8 @@ const CURSORS = Symbol.for('nestjs-snowflake-id.cursors');
 type Registry = { [CURSORS]?: WeakMap<object, Map<string, Cursor>> };
 
 /** A generator without a store, which has only this process's memory to keep it from repeating. */
-export function classicSource(settings: ResolvedOptions): ClockSource {
-  const { structure, candidates, clock, emit } = settings;
+export function storelessSequencer(options: ResolvedOptions): Sequencer {
+  const { structure, candidates, clock, emit } = options;
   if (cluster.isWorker || !isMainThread) {
     emit(
       'config-warning',
@@ -21,7 +20,7 @@ export function classicSource(settings: ResolvedOptions): ClockSource {
   // The process that this one replaces may have issued IDs up to the moment that this one started.
   // A thread may replace another at any time.
   const startTick = structure.tickAt(clock() - (isMainThread ? process.uptime() * 1000 : 0));
-  return new ClockSource(settings, sharedCursor(settings), Math.max(startTick + 1, 0));
+  return new Sequencer(options, sharedCursor(options), Math.max(startTick + 1, 0));
 }
 
 /** Importing a module twice is a common slip, and must not give one node two sequences. */

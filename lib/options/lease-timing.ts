@@ -1,0 +1,26 @@
+/** Every length of time that follows from the length of a lease. */
+export interface LeaseTiming {
+  /** A renewal reserves this far past the store's clock. */
+  readonly durationMs: number;
+  /** The time between renewals. */
+  readonly periodMs: number;
+  /** Timestamps stop following the clock this far under the ceiling. The rest serves an outage. */
+  readonly reserveMs: number;
+  /** A ceiling stays this far past the last tick used: one period, and the reserve. */
+  readonly headroomMs: number;
+  /** The most that `maxSkewMs` and `borrowMs` may be. More, and IDs would reach the reserve. */
+  readonly maxOffsetMs: number;
+}
+
+/** The reserve must hold a tick. */
+export const MIN_LEASE_TICKS = 6;
+
+export function leaseTiming(durationMs: number): LeaseTiming {
+  return {
+    durationMs,
+    periodMs: durationMs / 6,
+    reserveMs: durationMs / 6,
+    headroomMs: Math.ceil(durationMs / 3),
+    maxOffsetMs: Math.ceil(durationMs / 2) - 1,
+  };
+}
