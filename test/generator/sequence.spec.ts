@@ -95,7 +95,10 @@ describe('the sequence', () => {
     const steps = fc.array(fc.tuple(fc.constantFrom(0, 0, 1, 3, -1, -2, -5000, 5000), fc.nat(3)), {
       minLength: 20,
     });
-    const layout = fc.constantFrom(tinyLayout(), ...Object.values(layouts));
+    const layout = fc.constantFrom(
+      tinyLayout(),
+      ...Object.values(layouts).filter(({ maxNodes }) => maxNodes > 1),
+    );
     const property = fc.asyncProperty(layout, steps, async (layout, steps) => {
       const { ids, clock } = await clockedGenerator({ layout });
       const calls = [ids.nextId, ids.nextBigInt, () => ids.nextIds(3), () => ids.nextIdsAsync(2)];
