@@ -26,3 +26,8 @@ export {
   ParseSnowflakePipe,
   type ParseSnowflakePipeOptions,
 } from './nest/pipes/parse-snowflake.pipe.js';
+export {
+  ParseSnowflakeRangePipe,
+  type ParseSnowflakeRangePipeOptions,
+} from './nest/pipes/parse-snowflake-range.pipe.js';
+export { SnowflakeWsInterceptor } from './nest/transports/snowflake-ws.interceptor.js';

@@ -4,7 +4,6 @@ import { show } from '../show.js';
 /** The JavaScript type in which an ID is handed over. */
 export type IdType = 'string' | 'bigint';
 
-/** @internal */
 export function readIdType(as: unknown, problems: Problems): IdType {
   if (as !== undefined && as !== 'string' && as !== 'bigint') {
     problems.add(`as is ${show(as)}, but must be "string" or "bigint".`);

@@ -131,11 +131,12 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
   }
 
   /**
-   * Bounds that hold exactly the IDs whose timestamp is at or after `from` and before `to`.
+   * Bounds that hold exactly the IDs whose timestamp is at or after `from` and before `to`. A missing
+   * time leaves that end open. For times from a request, use `ParseSnowflakeRangePipe`.
    *
    * @throws SnowflakeConfigError as `Layout.range` does, or if the layout has no timestamp.
    */
-  range(from: Instant, to: Instant): IdRange {
+  range(from?: Instant | null, to?: Instant | null): IdRange {
     return (this.layout as Layout).range(from, to);
   }
 

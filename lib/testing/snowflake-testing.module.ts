@@ -1,15 +1,25 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
-import type { GeneratorOptions } from '../options/generator-options.js';
+import { SnowflakeConfigError } from '../errors.js';
+import type { GeneratorOptions, LayoutOf } from '../options/generator-options.js';
 import type { Instant } from '../layout/instant.js';
-import { readName } from '../nest/generator-name.js';
+import type { AnyLayout, Layout } from '../layout/layout.js';
+import type { LayoutName } from '../layout/presets.js';
+import { DEFAULT_NAME, readName } from '../nest/generator-name.js';
+import { EventHub } from '../nest/module/event-hub.js';
 import { SnowflakeModule } from '../nest/module/snowflake.module.js';
 import type { RegistrationOptions } from '../nest/module/snowflake.options.js';
 import { GeneratorFactory } from '../nest/module/generator.factory.js';
+import { SnowflakeService } from '../nest/snowflake.service.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
 import { ManualClock } from './manual-clock.js';
-import { KEPT, TestGeneratorFactory, type Plan } from './test-generator.factory.js';
+import {
+  createTestGenerator,
+  KEPT,
+  TestGeneratorFactory,
+  type Plan,
+} from './test-generator.factory.js';
 
 interface TimeOptions {
   /** When time stands still. Default `'2026-01-01T00:00:00Z'`, if the layout is alive then. */
@@ -24,6 +34,12 @@ type TestGeneratorOptions = Pick<GeneratorOptions, (typeof KEPT)[number] | 'node
 /** What `SnowflakeTestingModule.forRoot` takes. Nothing is required. */
 export interface SnowflakeTestingOptions
   extends TimeOptions, TestGeneratorOptions, RegistrationOptions {}
+
+/** What `createTestSnowflakeService` takes. Nothing is required. */
+export interface TestSnowflakeServiceOptions<
+  L extends LayoutName | AnyLayout = LayoutName | AnyLayout,
+>
+  extends TimeOptions, Pick<GeneratorOptions<L>, keyof TestGeneratorOptions> {}
 
 /** What `SnowflakeTestingModule.override` takes. Nothing is required. */
 export interface SnowflakeOverrideOptions extends TimeOptions {
@@ -98,6 +114,35 @@ export class SnowflakeTestingModule {
       .useFactory({ inject: [ModulesContainer], factory: factoryFor(plan) });
     return builder;
   }
+}
+
+/**
+ * A service for a unit test without a module. It gives the same IDs on every run, and needs no
+ * closing. Its `assignIds` fills every marked property, whichever generator that names.
+ *
+ * @throws SnowflakeConfigError if an option is wrong.
+ * @example
+ * const orders = new OrdersService(repository, createTestSnowflakeService());
+ */
+export function createTestSnowflakeService<const L extends LayoutName | AnyLayout = AnyLayout>(
+  options: TestSnowflakeServiceOptions<L> = {},
+): SnowflakeService<AnyLayout extends L ? Layout : LayoutOf<L>> {
+  if (!isRecord(options as unknown)) {
+    throw new SnowflakeConfigError(
+      `createTestSnowflakeService takes options such as { now }, not ${show(options)}.`,
+    );
+  }
+  const { now: _now, clock: _clock, ...generator } = options;
+  const { clock } = planOf(options, GENERATOR_OPTIONS, {});
+  const events = new EventHub(DEFAULT_NAME);
+  const running = createTestGenerator(events.listenTo(generator), clock);
+  const service: SnowflakeService = new SnowflakeService({
+    ...running,
+    name: DEFAULT_NAME,
+    events,
+    find: () => service,
+  });
+  return service as never;
 }
 
 function factoryFor(plan: Plan): (application: ModulesContainer) => TestGeneratorFactory {

@@ -16,10 +16,12 @@ import {
   InvalidSnowflakeError,
   layouts,
   ParseSnowflakePipe,
+  ParseSnowflakeRangePipe,
   SnowflakeModule,
   snowflakeSchema,
   SnowflakeService,
   type DecodedSnowflake,
+  type IdRange,
 } from 'nestjs-snowflake-id';
 import { IsSnowflakeId } from 'nestjs-snowflake-id/class-validator';
 import { SnowflakeRpcInterceptor } from 'nestjs-snowflake-id/microservices';
@@ -41,6 +43,16 @@ class OtherController {
   @MessagePattern('decode')
   decode(@Payload('id', DecodeSnowflakePipe) parts: DecodedSnowflake) {
     return parts;
+  }
+
+  @MessagePattern('with')
+  withOptions(@Payload('id', ParseSnowflakePipe.with({ optional: true })) id?: string) {
+    return { id };
+  }
+
+  @MessagePattern('range')
+  range(@Payload(ParseSnowflakeRangePipe) ids: IdRange) {
+    return ids;
   }
 
   @MessagePattern('dto')
@@ -118,7 +130,15 @@ export function describeMessageTransport(name, connect) {
       expect(orders[0].id).not.toBe(orders[1].id);
     });
 
-    const patterns = ['orders.find', 'decode', 'dto', 'grouped', 'schema', 'service.decode'];
+    const patterns = [
+      'orders.find',
+      'decode',
+      'with',
+      'dto',
+      'grouped',
+      'schema',
+      'service.decode',
+    ];
 
     it.each(patterns)('keeps every digit through %s', async (pattern) => {
       expect(await send(pattern, { id: ID, text: '' })).toMatchObject({ id: ID });
@@ -130,6 +150,15 @@ export function describeMessageTransport(name, connect) {
         code: 3,
         statusCode: 400,
         message: expect.stringMatching(/653247040368672800 is not a valid ID: .* rounded/),
+      });
+    });
+
+    it('reads a period, and tells the caller why one was refused', async () => {
+      const from = Date.UTC(2026, 2, 1);
+      expect(await send('range', { from })).toEqual(layouts.twitter.range(from));
+      await expect(send('range', { from: from / 1000 })).rejects.toMatchObject({
+        statusCode: 400,
+        message: expect.stringContaining('in seconds'),
       });
     });
 

@@ -25,7 +25,7 @@ describe('@SnowflakeId() on a parameter', () => {
     create(
       @SnowflakeId() id: string,
       @Body() body: object,
-      @SnowflakeId({ name: 'events', as: 'bigint' }) eventId: bigint,
+      @SnowflakeId({ generator: 'events', as: 'bigint' }) eventId: bigint,
     ) {
       return { id, body, eventId: String(eventId), type: typeof eventId };
     }
@@ -216,6 +216,8 @@ describe('misuse of @SnowflakeId(), when the class is defined', () => {
     ],
     ['write @Param("orderId", ParseSnowflakePipe)', () => Anywhere('orderId')],
     ['Unknown @SnowflakeId() option "type"', () => Anywhere({ type: 'bigint' })],
+    ['generator is ""', () => Anywhere({ generator: '' })],
+    ['both choose the generator', () => Anywhere({ generator: 'a', name: 'b' })],
     ['as is "number"', () => Anywhere({ as: 'number' })],
   ])('says: %s', (message, define) => expect(define).toThrow(message));
 });

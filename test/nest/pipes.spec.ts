@@ -10,6 +10,7 @@ import {
   Query,
   ValidationPipe,
 } from '@nestjs/common';
+import { HttpErrorByCode } from '@nestjs/common/utils/http-error-by-code.util.js';
 import { Test } from '@nestjs/testing';
 import {
   DecodeSnowflakePipe,
@@ -216,6 +217,51 @@ describe('a pipe given as a class', () => {
   });
 });
 
+describe('a pipe given by with()', () => {
+  @Controller()
+  class WithController {
+    @Get()
+    find(
+      @Query('id', ParseSnowflakePipe.with({ optional: true })) id?: string,
+      @Query('uuid', ParseSnowflakePipe.with({ optional: true, encoding: 'uuid' })) uuid?: string,
+      @Query('own', ParseSnowflakePipe.with({ optional: true, layout: 'safe53' })) own?: string,
+      @Query('ids', DecodeSnowflakePipe.with({ optional: true, each: true }))
+      parts?: DecodedSnowflake[],
+    ) {
+      return { id, uuid, own, nodes: parts?.map(({ node }) => node) };
+    }
+  }
+
+  it("has its own options and the module's layout", async () => {
+    const { http } = await serve({
+      imports: [SnowflakeModule.forRoot({ layout: 'boundary', node: 1 })],
+      controllers: [WithController],
+    });
+    const id = layouts.boundary.compose({ timestamp: '2026-01-01', node: 77 });
+    const uuid = layouts.boundary.format(id, 'uuid');
+    await http.get('/').expect({});
+    await http
+      .get(`/?id=${id}&uuid=${uuid}&ids=${id},${id}`)
+      .expect({ id, uuid: id, nodes: [77, 77] });
+    await http.get(`/?own=${ID}`).expect(400, /safe53/);
+  });
+
+  it('refuses a wrong option where it is written', () => {
+    expect(() => ParseSnowflakePipe.with({ optinal: true } as never)).toThrow(
+      'Unknown ParseSnowflakePipe option "optinal"',
+    );
+  });
+
+  it('refuses a subclass that would drop the options', () => {
+    class ShortIdPipe extends ParseSnowflakePipe {
+      constructor() {
+        super({ encoding: 'base62' });
+      }
+    }
+    expect(() => ShortIdPipe.with({ each: true })).toThrow('does not pass its options');
+  });
+});
+
 describe('a pipe made with new', () => {
   const metadata = { type: 'param', data: 'id' } as const;
 
@@ -254,6 +300,13 @@ describe('a pipe made with new', () => {
       expect(error.cause.message).toBe(error.message);
     },
   );
+
+  it("throws the class that Nest's own pipes throw, for every status", () => {
+    for (const [status, Exception] of Object.entries(HttpErrorByCode)) {
+      const pipe = new ParseSnowflakePipe({ errorHttpStatusCode: Number(status) });
+      expect(thrownBy(() => pipe.transform('x')).constructor).toBe(Exception);
+    }
+  });
 
   it('throws what exceptionFactory makes', () => {
     const pipe = new ParseSnowflakePipe({

@@ -35,7 +35,7 @@ export class OrdersController {
 
   @Get()
   @ApiQuery({ name: 'ids', ...snowflakeOpenApi({ each: true }) })
-  list(@Query('ids', new ParseSnowflakePipe({ each: true })) ids: string[]) {
+  list(@Query('ids', ParseSnowflakePipe.with({ each: true })) ids: string[]) {
     return { ids };
   }
 }

@@ -13,9 +13,14 @@ import {
   SnowflakeModule,
   SnowflakeService,
 } from 'nestjs-snowflake-id';
-import { ManualClock, SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
+import {
+  createTestSnowflakeService,
+  ManualClock,
+  SnowflakeTestingModule,
+} from 'nestjs-snowflake-id/testing';
 import { isAscending, tinyLayout } from '../support/clocked-generator.js';
 import { compile, serve } from '../support/nest-app.js';
+import { typeErrors } from '../support/type-check.js';
 
 const counter = defineLayout({
   fields: [
@@ -108,6 +113,58 @@ describe('SnowflakeTestingModule.forRoot', () => {
     [{ now: '2000-01-01' }, 'in the future'],
     [{ node: 1024 }, 'node is 1024'],
   ])('refuses %j', (options, message) => expect(service(options)).rejects.toThrow(message));
+});
+
+describe('createTestSnowflakeService', () => {
+  it('gives the IDs of the testing module, at once and with no timer', async () => {
+    const options = { layout: 'sonyflake', node: 7, now: '2027-02-03' } as const;
+    const expected = (await service(options)).nextIds(300);
+    jest.useFakeTimers();
+    expect(createTestSnowflakeService(options).nextIds(300)).toEqual(expected);
+    expect(createTestSnowflakeService().nextId()).toBe('2006515713438646272');
+    expect(jest.getTimerCount()).toBe(0);
+  });
+
+  it('follows a ManualClock, and reports its steps', () => {
+    const clock = new ManualClock('2027-01-01');
+    const ids = createTestSnowflakeService({ clock });
+    const events = [];
+    ids.events$.subscribe(({ type }) => events.push(type));
+    expect(ids.decode(ids.nextId()).date).toEqual(new Date('2027-01-01'));
+    clock.advance(-1);
+    expect(events).toEqual(['clock-regression']);
+  });
+
+  it('stands in for a named generator', () => {
+    class Order {
+      @SnowflakeId() id: string;
+      @SnowflakeId({ generator: 'events' }) eventId: string;
+    }
+    expect(createTestSnowflakeService().assignIds(new Order())).toEqual({
+      id: '2006515713438646272',
+      eventId: '2006515713438646273',
+    });
+  });
+
+  it.each([
+    [{ store: {} }, 'Unknown testing option "store"'],
+    [{ node: 1024 }, 'node is 1024'],
+    ['2026-03-01', 'takes options such as { now }'],
+  ])('refuses %j', (options, message) => {
+    expect(() => createTestSnowflakeService(options as never)).toThrow(message);
+  });
+
+  it("fits a constructor's SnowflakeService, and knows its layout's fields", () => {
+    const source = `
+      import type { SnowflakeService } from 'nestjs-snowflake-id';
+      import { createTestSnowflakeService } from 'nestjs-snowflake-id/testing';
+      const plain: SnowflakeService = createTestSnowflakeService({ node: { worker: 1 } });
+      const sony: SnowflakeService = createTestSnowflakeService({ layout: 'sonyflake' });
+      const date: Date = createTestSnowflakeService().decode('1').date;
+      // @ts-expect-error
+      createTestSnowflakeService({ layout: 'sonyflake' }).decode('1').fields.worker;`;
+    expect(typeErrors({ 'test-service.ts': source })).toEqual([]);
+  });
 });
 
 describe('ManualClock', () => {

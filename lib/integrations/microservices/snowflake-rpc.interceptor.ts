@@ -7,7 +7,7 @@ import {
 } from '@nestjs/common';
 import { RpcException } from '@nestjs/microservices';
 import { catchError, type Observable } from 'rxjs';
-import { cannotIssue, replyTo } from './error-reply.js';
+import { replyTo } from '../../nest/transports/error-reply.js';
 
 // Not an exception filter: in Nest 11 a filter cannot hand back what it does not want, so it would
 // have to take over every HTTP and GraphQL error of a hybrid application.
@@ -28,9 +28,7 @@ export class SnowflakeRpcInterceptor implements NestInterceptor {
     if (context.getType() !== 'rpc') return next.handle();
     return next.handle().pipe(
       catchError((error: unknown) => {
-        // Nest would have logged it, and the caller is not told the cause.
-        if (cannotIssue(error)) this.logger.error(error);
-        const reply = replyTo(error);
+        const reply = replyTo(error, this.logger);
         throw reply ? Object.assign(new RpcException(reply), { cause: error }) : error;
       }),
     );

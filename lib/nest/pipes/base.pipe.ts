@@ -1,5 +1,5 @@
 import * as common from '@nestjs/common';
-import { InvalidSnowflakeError } from '../../errors.js';
+import { InvalidSnowflakeError, SnowflakeConfigError } from '../../errors.js';
 import { structureOf } from '../../layout/id-structure.js';
 import { layoutFromOptions } from '../../layout/id-rule.js';
 import type { AnyLayout } from '../../layout/layout.js';
@@ -47,6 +47,30 @@ export abstract class BasePipe<Options extends PipeErrorOptions> {
     this.pipeOptions = { ...options };
   }
 
+  /**
+   * What `with` returns: a subclass that passes `options` on, and that Nest can make and inject into.
+   *
+   * @internal
+   */
+  protected static configure<
+    Given extends PipeErrorOptions,
+    Pipe extends BasePipe<PipeErrorOptions>,
+  >(Parent: new (options: Given) => Pipe, options: Given): common.Type<Pipe> {
+    class Configured extends (Parent as common.Type<BasePipe<PipeErrorOptions>>) {
+      constructor() {
+        super(options);
+      }
+    }
+    Object.defineProperty(Configured, 'name', { value: Parent.name });
+    // Making one here reports a wrong option where it is written.
+    const { pipeOptions } = new Configured();
+    if (Object.keys(options ?? {}).every((key) => key in pipeOptions))
+      return Configured as common.Type<Pipe>;
+    throw new SnowflakeConfigError(
+      `${Parent.name}.with() has no effect, since the constructor of ${Parent.name} does not pass its options to super().`,
+    );
+  }
+
   /** The pipe's own layout, or else that of the default generator, if Nest made the pipe. */
   protected get layout(): AnyLayout | undefined {
     if (this.ownLayout) return this.ownLayout;
@@ -63,6 +87,10 @@ export abstract class BasePipe<Options extends PipeErrorOptions> {
     // Given a cause alone, Nest 11 leaves the status's name out of the response.
     return new Exception(message, { cause, description: new Exception().message });
   }
+}
+
+export function noLayout(pipe: string): string {
+  return `${pipe} has no layout. Write new ${pipe}({ layout }), or give it as a class, or as ${pipe}.with(options), in a module that sees the default generator of SnowflakeModule.`;
 }
 
 function checkErrorOptions(options: PipeErrorOptions, problems: Problems): void {

@@ -1,20 +1,20 @@
-import type { OnModuleInit } from '@nestjs/common';
+import type { OnModuleInit, Type } from '@nestjs/common';
 import { SnowflakeConfigError } from '../../errors.js';
 import type { Encoding } from '../../layout/encodings.js';
 import type { SnowflakeInput } from '../../layout/id.js';
 import type { AnyLayout } from '../../layout/layout.js';
+import { noLayout } from './base.pipe.js';
 import { IdPipe } from './id.pipe.js';
 import type { SnowflakePipeOptions } from './parse-snowflake.pipe.js';
 
 /** What `DecodeSnowflakePipe` takes. Made with `new`, it needs `layout`. */
 export type DecodeSnowflakePipeOptions = SnowflakePipeOptions;
 
-const NO_LAYOUT =
-  'DecodeSnowflakePipe has no layout. Write new DecodeSnowflakePipe({ layout }), or give it as a class in a module that sees the default generator of SnowflakeModule.';
+const NO_LAYOUT = noLayout('DecodeSnowflakePipe');
 
 /**
- * Checks an ID as `ParseSnowflakePipe` does, and hands on its parts. Given as a class, or as a
- * subclass, it uses the default generator's layout.
+ * Checks an ID as `ParseSnowflakePipe` does, and hands on its parts. Given as a class, or by
+ * `with`, it uses the default generator's layout.
  *
  * @throws SnowflakeConfigError if an option is wrong, or there is no layout.
  * @example
@@ -34,6 +34,16 @@ export class DecodeSnowflakePipe
       if (!mayGetModuleLayout && options.layout === undefined) problems.add(NO_LAYOUT);
     });
     this.encoding = options?.encoding;
+  }
+
+  /**
+   * The pipe with `options`, as a class, so that it still gets the default generator's layout.
+   *
+   * @example
+   * @Query('ids', DecodeSnowflakePipe.with({ each: true }))
+   */
+  static with(options: DecodeSnowflakePipeOptions): Type<DecodeSnowflakePipe> {
+    return IdPipe.configure(this, options);
   }
 
   /** Fails at start-up, not at the first request, if there is no layout. */

@@ -1,3 +1,4 @@
+import type { Type } from '@nestjs/common';
 import { SnowflakeConfigError } from '../../errors.js';
 import type { Encoding } from '../../layout/encodings.js';
 import { idReader } from '../../layout/id-rule.js';
@@ -24,7 +25,7 @@ const SAFE_BITS = 53;
 
 /**
  * Checks an ID, and hands it on in decimal. Anything else is a 400 that names the parameter and the
- * cause. Given as a class, or as a subclass, it uses the default generator's layout.
+ * cause. Given as a class, or by `with`, it uses the default generator's layout.
  *
  * @throws SnowflakeConfigError if an option is wrong, or the parameter's type cannot hold the ID.
  * @example
@@ -32,7 +33,7 @@ const SAFE_BITS = 53;
  * find(@Param('id', ParseSnowflakePipe) id: string) {}
  *
  * @Get()
- * list(@Query('ids', new ParseSnowflakePipe({ each: true, optional: true })) ids?: string[]) {}
+ * list(@Query('ids', ParseSnowflakePipe.with({ each: true, optional: true })) ids?: string[]) {}
  */
 export class ParseSnowflakePipe extends IdPipe<string | bigint> {
   protected readonly encoding: Encoding | undefined;
@@ -44,11 +45,23 @@ export class ParseSnowflakePipe extends IdPipe<string | bigint> {
       const { as, layout, encoding } = options;
       readIdType(as, problems);
       if (!layout && !mayGetModuleLayout && (encoding === 'uuid' || encoding === 'urn')) {
-        problems.add(`The ${encoding} encoding depends on the layout, so pass layout too.`);
+        problems.add(
+          `The ${encoding} encoding depends on the layout, so pass layout too, or write ParseSnowflakePipe.with(options).`,
+        );
       }
     });
     this.encoding = options.encoding;
     this.as = options.as ?? 'string';
+  }
+
+  /**
+   * The pipe with `options`, as a class, so that it still gets the default generator's layout.
+   *
+   * @example
+   * @Query('after', ParseSnowflakePipe.with({ optional: true }))
+   */
+  static with(options: ParseSnowflakePipeOptions): Type<ParseSnowflakePipe> {
+    return IdPipe.configure(this, options);
   }
 
   protected read(value: unknown): string | bigint {

@@ -1,6 +1,6 @@
-import { HttpException } from '@nestjs/common';
+import { HttpException, type Logger } from '@nestjs/common';
 import { InvalidSnowflakeError, SnowflakeConfigError, SnowflakeError } from '../../errors.js';
-import { UNAVAILABLE_MESSAGE } from '../../nest/new-ids/id-issuer.js';
+import { UNAVAILABLE_MESSAGE } from '../new-ids/id-issuer.js';
 import { isRecord } from '../../problems.js';
 
 /** One shape for every transport: gRPC reads `code`, and a Nest HTTP gateway `statusCode`. */
@@ -23,9 +23,13 @@ const UNAVAILABLE: ErrorReply = {
 const MAX_REASONS = 5;
 
 /** What to tell the caller, or `undefined` if `error` is not about IDs. */
-export function replyTo(error: unknown): ErrorReply | undefined {
+export function replyTo(error: unknown, logger: Logger): ErrorReply | undefined {
   if (error instanceof InvalidSnowflakeError) return refusal(400, [error.message]);
-  if (cannotIssue(error)) return { ...UNAVAILABLE };
+  if (cannotIssue(error)) {
+    // Nest would have logged it, and the caller is not told the cause.
+    logger.error(error);
+    return { ...UNAVAILABLE };
+  }
   if (!(error instanceof HttpException)) return undefined;
   const status = error.getStatus();
   if (status === UNAVAILABLE.statusCode && cannotIssue(error.cause)) return { ...UNAVAILABLE };
@@ -34,7 +38,7 @@ export function replyTo(error: unknown): ErrorReply | undefined {
 }
 
 /** Whether `error` is a generator's. A configuration error is a bug, which no retry mends. */
-export function cannotIssue(error: unknown): boolean {
+function cannotIssue(error: unknown): boolean {
   const isMisuse = error instanceof InvalidSnowflakeError || error instanceof SnowflakeConfigError;
   return error instanceof SnowflakeError && !isMisuse;
 }
