@@ -3,19 +3,6 @@ import type { IdStructure } from './id-structure.js';
 import { MAX_TIME } from './instant.js';
 
 const ZERO = 48;
-/** 10 ** 18, in wrapping 32-bit arithmetic. */
-const QUINTILLION = Math.imul(1e9, 1e9);
-
-/** The value of the nine characters before `end`, or of as many as there are; -1 unless all are digits. */
-function nineDigits(text: string, end: number): number {
-  let value = 0;
-  for (let i = end > 9 ? end - 9 : 0; i < end; i++) {
-    const digit = text.charCodeAt(i) - ZERO;
-    if (digit >>> 0 > 9) return -1;
-    value = (Math.imul(value, 10) + digit) | 0;
-  }
-  return value;
-}
 
 /** Each call gives what the plain one in decode.ts gives, or `undefined` to leave the answer to it. */
 export interface FastDecoder {
@@ -57,15 +44,23 @@ export function fastDecoder(structure: IdStructure): FastDecoder {
 
   function timestampOf(text: unknown): number | undefined {
     if (typeof text !== 'string' || text.length === 0 || text.length > 20) return undefined;
-    const units = nineDigits(text, text.length);
-    const billions = nineDigits(text, text.length - 9);
-    const quintillions = nineDigits(text, text.length - 18);
-    if ((units | billions | quintillions) < 0 || text.charCodeAt(0) === ZERO) return undefined;
+    const first = text.charCodeAt(0) - ZERO;
+    if (first < 1 || first > 9) return undefined;
 
-    // The low half is the sum of the three in wrapping 32-bit arithmetic. The same sum in a double
-    // is off by some thousands at most, far too little to disturb the high half once it is rounded.
-    low = (Math.imul(quintillions, QUINTILLION) + Math.imul(billions, 1e9) + units) | 0;
-    const whole = quintillions * 1e18 + billions * 1e9 + units;
+    // The digits are summed twice, a pair at a time. Wrapping 32-bit arithmetic gives the low half.
+    // A double is off by under a million, far too little to disturb the high half once it is rounded.
+    const odd = text.length & 1;
+    let wrapped = odd ? first : 0;
+    let whole = wrapped;
+    for (let i = odd; i < text.length; i += 2) {
+      const tens = text.charCodeAt(i) - ZERO;
+      const units = text.charCodeAt(i + 1) - ZERO;
+      if (tens >>> 0 > 9 || units >>> 0 > 9) return undefined;
+      const pair = tens * 10 + units;
+      wrapped = (Math.imul(wrapped, 100) + pair) | 0;
+      whole = whole * 100 + pair;
+    }
+    low = wrapped;
     const high = Math.floor((whole - (low >>> 0)) * 2 ** -32 + 0.5);
     const tick = high * ticksPerHigh + (low >>> tickShift);
     if (tick > lastTick || (low & constantMask) !== constantBits) return undefined;

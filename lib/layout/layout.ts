@@ -12,7 +12,7 @@ import { fastDecoder } from './fast-decode.js';
 import { IdStructure, STRUCTURE, type LayoutField } from './id-structure.js';
 import type { SnowflakeInput } from './id.js';
 import { readEpoch, type Instant } from './instant.js';
-import { range, type IdRange } from './range.js';
+import { range, refuseRangeInSeconds, type IdRange } from './range.js';
 
 export type { DecodedCounter, DecodedSnowflake, IdRange, LayoutField };
 
@@ -155,7 +155,10 @@ export function layoutOf(structure: IdStructure): AnyLayout {
     compose: (parts: unknown) => compose(structure, parts),
     format: (id: unknown, encoding: Encoding) => format(structure, id, encoding),
     parse: (text: unknown, encoding: Encoding) => parse(structure, text, encoding),
-    range: (from: unknown, to: unknown) => range(timed('range'), from, to),
+    range(from: unknown, to: unknown): IdRange {
+      refuseRangeInSeconds(timed('range'), from, to);
+      return range(structure, from, to);
+    },
     withEpoch: (other: unknown) =>
       layoutOf(
         new IdStructure(

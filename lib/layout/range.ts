@@ -13,12 +13,6 @@ export interface IdRange {
 export function range(structure: IdStructure, from: unknown, to: unknown): IdRange {
   const start = readInstant('from', from ?? -Infinity);
   const end = readInstant('to', to ?? Infinity);
-  // If `from` as seconds would come after `to`, it is an early time that stands for "the beginning".
-  const endsInSeconds = looksLikeSeconds(structure, to);
-  if (looksLikeSeconds(structure, from) && (endsInSeconds || start * 1000 <= end)) {
-    refuseSeconds('from', start);
-  }
-  if (endsInSeconds) refuseSeconds('to', end);
   if (end < start) {
     throw new SnowflakeConfigError(
       `The range ends (${showTime(end)}) before it starts (${showTime(start)}). Give the earlier time first.`,
@@ -36,11 +30,23 @@ export function range(structure: IdStructure, from: unknown, to: unknown): IdRan
   return { gte: String(gte), lt: String(lt) };
 }
 
-/** Whether `time` is a number that is before every ID as Unix ms, but not as Unix seconds. */
-function looksLikeSeconds(structure: IdStructure, time: unknown): boolean {
-  if (typeof time !== 'number' || time < LEAST_PLAUSIBLE_SECONDS) return false;
+/**
+ * Unix seconds would be clamped to the layout's first ID, and give a wrong range in silence.
+ *
+ * @throws SnowflakeConfigError
+ */
+export function refuseRangeInSeconds(structure: IdStructure, from: unknown, to: unknown): void {
   const firstEpoch = Math.min(structure.epoch, ...structure.previous.map(({ epoch }) => epoch));
-  return time < firstEpoch && firstEpoch < time * 1000;
+  const isSeconds = (time: unknown): time is number =>
+    typeof time === 'number' &&
+    time >= LEAST_PLAUSIBLE_SECONDS &&
+    time < firstEpoch &&
+    time * 1000 > firstEpoch;
+  // A `from` that as seconds would come after `to` is just an early time, meant as "the beginning".
+  if (isSeconds(from) && (isSeconds(to) || from * 1000 <= readInstant('to', to ?? Infinity))) {
+    refuseSeconds('from', from);
+  }
+  if (isSeconds(to)) refuseSeconds('to', to);
 }
 
 /** A number that IDs from before `ms` are under, and that all others are at or over. */

@@ -103,6 +103,7 @@ describe('the fast paths', () => {
       nearLimits.map(String),
       fc.bigInt(0n, 10n ** 20n).map(String),
       fc.stringMatching(/^[/-:]{0,20}$/),
+      fc.stringMatching(/^[0-9]{0,10}[/:][0-9]{0,9}$/),
     );
     assertAlways(
       fc.tuple(withIds(3), fc.array(others, { minLength: 20 })),
