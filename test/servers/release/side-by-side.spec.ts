@@ -190,3 +190,10 @@ describe.each(ORDERS)('in one process, %s', (_, first, second) => {
     expect(isAscending(issued)).toBe(true);
   });
 });
+
+it("gives a generator's layout today's members, although the release made it", async () => {
+  const given = release.layouts.twitter;
+  const { layout, nextId } = await today.start({ layout: given, node: 5, clock: () => START });
+  expect(layout.timestampOf(nextId())).toBe(START);
+  expect(layout.range(undefined, START)).toEqual(given.range(0, START));
+});
