@@ -11,9 +11,11 @@ import {
   DecodeSnowflakePipe,
   layouts,
   ParseSnowflakePipe,
+  ParseSnowflakeRangePipe,
   SnowflakeModule,
   SnowflakeService,
   type DecodedSnowflake,
+  type IdRange,
 } from 'nestjs-snowflake-id';
 import { IsSnowflakeId } from 'nestjs-snowflake-id/class-validator';
 import { GraphQLSnowflake } from 'nestjs-snowflake-id/graphql';
@@ -25,6 +27,11 @@ const ID = '653247040368672769';
 @InputType()
 class Filter {
   @Field(() => [GraphQLSnowflake]) @IsSnowflakeId({ each: true }) ids!: string[];
+}
+
+@InputType()
+class Period {
+  @Field() from!: string;
 }
 
 @Resolver()
@@ -40,6 +47,11 @@ class OtherResolver {
   }
 
   @Query(() => String)
+  first(@Args('period', { type: () => Period }, ParseSnowflakeRangePipe) ids: IdRange) {
+    return ids.gte;
+  }
+
+  @Query(() => String)
   text(@Args('id', ParseSnowflakePipe) id: string) {
     return id;
   }
@@ -49,7 +61,9 @@ const typeDefs = `
   scalar Snowflake
   type Order { id: Snowflake! }
   input Filter { ids: [Snowflake!]! }
+  input Period { from: String! }
   type Query {
+    first(period: Period!): String!
     order(id: Snowflake!): Order!
     echo(filter: Filter!): [Snowflake!]!
     created(id: String!): String!
@@ -105,6 +119,16 @@ describe.each([
 
   const byVariable = 'query ($id: Snowflake!) { order(id: $id) { id } }';
   const byFilter = 'query ($filter: Filter!) { echo(filter: $filter) }';
+
+  it('reads a period, and says why one was refused', async () => {
+    const first = layouts.twitter.compose({ timestamp: '2026-03-01' });
+    expect(await run('{ first(period: { from: "2026-03-01" }) }')).toEqual({ data: { first } });
+    expectError(
+      await run('{ first(period: { from: "yesterday" }) }'),
+      'BAD_REQUEST',
+      'from is "yesterday"',
+    );
+  });
 
   it('keeps every digit of a string, an integer literal and a default', async () => {
     const exact = { data: { order: { id: ID } } };

@@ -59,7 +59,7 @@ class OrdersController {
   }
 
   @GrpcMethod('Orders')
-  list(@Payload('related', new ParseSnowflakePipe({ each: true })) ids: string[]) {
+  list(@Payload('related', ParseSnowflakePipe.with({ each: true })) ids: string[]) {
     return from(ids.map((id) => ({ id })));
   }
 

@@ -20,7 +20,6 @@ import {
 } from 'nestjs-snowflake-id/testing';
 import { isAscending, tinyLayout } from '../support/clocked-generator.js';
 import { compile, serve } from '../support/nest-app.js';
-import { typeErrors } from '../support/type-check.js';
 
 const counter = defineLayout({
   fields: [
@@ -152,18 +151,6 @@ describe('createTestSnowflakeService', () => {
     ['2026-03-01', 'takes options such as { now }'],
   ])('refuses %j', (options, message) => {
     expect(() => createTestSnowflakeService(options as never)).toThrow(message);
-  });
-
-  it("fits a constructor's SnowflakeService, and knows its layout's fields", () => {
-    const source = `
-      import type { SnowflakeService } from 'nestjs-snowflake-id';
-      import { createTestSnowflakeService } from 'nestjs-snowflake-id/testing';
-      const plain: SnowflakeService = createTestSnowflakeService({ node: { worker: 1 } });
-      const sony: SnowflakeService = createTestSnowflakeService({ layout: 'sonyflake' });
-      const date: Date = createTestSnowflakeService().decode('1').date;
-      // @ts-expect-error
-      createTestSnowflakeService({ layout: 'sonyflake' }).decode('1').fields.worker;`;
-    expect(typeErrors({ 'test-service.ts': source })).toEqual([]);
   });
 });
 

@@ -20,3 +20,15 @@ it('types the service for a layout with a timestamp, unless told of another', ()
     counter.decode('1').date;`;
   expect(typeErrors({ 'service-types.ts': source })).toEqual([]);
 });
+
+it("types a test's service to fit a constructor, with its layout's fields", () => {
+  const source = `
+    import type { SnowflakeService } from 'nestjs-snowflake-id';
+    import { createTestSnowflakeService } from 'nestjs-snowflake-id/testing';
+    const plain: SnowflakeService = createTestSnowflakeService({ node: { worker: 1 } });
+    const sony: SnowflakeService = createTestSnowflakeService({ layout: 'sonyflake' });
+    const date: Date = createTestSnowflakeService().decode('1').date;
+    // @ts-expect-error
+    createTestSnowflakeService({ layout: 'sonyflake' }).decode('1').fields.worker;`;
+  expect(typeErrors({ 'test-service.ts': source })).toEqual([]);
+});
