@@ -137,6 +137,18 @@ const CHECKS: Record<string, Check> = {
     });
   },
 
+  async 'gives one history, if any, while it loses nothing'(store, scope) {
+    const { history } = await store.read(scope);
+    if (history !== undefined && (typeof history !== 'string' || history === '')) {
+      throw new Error(`history is ${show(history)}, and should be text or be left out`);
+    }
+    await together(async (rival) => {
+      await expectSet(store, scope, `${rival}`, null, 'value', true);
+      const later = (await store.read(scope, rival % 2 ? `${rival}` : undefined)).history;
+      if (later !== history) throw new Error(`history was ${show(history)}, then ${show(later)}`);
+    });
+  },
+
   async 'gives its warnings, if any, as a list of text'(store) {
     const warnings: unknown = store.warnings ? await store.warnings() : [];
     if (!Array.isArray(warnings) || warnings.some((warning) => typeof warning !== 'string')) {
@@ -148,7 +160,8 @@ const CHECKS: Record<string, Check> = {
 /**
  * Checks that `store` keeps the `NodeStore` contract, under any test runner or none. It leaves
  * about 1,100 records in new scopes that start with `check:`, so give it a test database. It cannot
- * see whether writes survive a crash, or are atomic across processes.
+ * see whether writes survive a crash or are atomic across processes, nor whether `history` changes
+ * in a failover.
  *
  * @throws AggregateError with one error, and one line of its message, for each rule broken.
  * @throws SnowflakeConfigError if `store` lacks `read` or `compareAndSet`.

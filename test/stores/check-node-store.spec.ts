@@ -121,6 +121,12 @@ describe('checkNodeStore', () => {
       })),
       'gave 1, not true',
     ],
+    ['gives a number as its history', withReply(() => ({ history: 1 })), 'should be text'],
+    [
+      'changes its history with each write',
+      withReply(({ values }) => ({ history: `${Object.keys(values).length}` })),
+      'history was "0", then',
+    ],
     [
       'gives one warning as text',
       changed(() => ({ warnings: async () => 'unsafe' })),

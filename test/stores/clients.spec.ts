@@ -42,6 +42,16 @@ describe('a store given the wrong client', () => {
     expect(() => store(client())).toThrow(message);
   });
 
+  it.each([
+    ['app', /given text, but its second argument is \{ schema \}/],
+    [{ database: 'app' }, /given the option "database"/],
+    [{ schema: '' }, /given "" as its schema/],
+    [{ schema: 'a\0' }, /as its schema/],
+    [{ schema: 1 }, /given 1 as its schema/],
+  ])('refuses the options %j', (options, message) => {
+    expect(() => postgresStore(new pg.Pool(), options)).toThrow(message);
+  });
+
   it.each([postgresStore, mysqlStore, redisStore])(
     'does not repeat a URL, which may hold a password: %p',
     (store) => {

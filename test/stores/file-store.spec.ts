@@ -27,6 +27,14 @@ describe('fileStore', () => {
     return join(root, path);
   }
 
+  it('opens no other record to read one by key', async () => {
+    plant(PATH);
+    // A file where a record's folder should be cannot be listed.
+    plant(join(PATH, '../../key-8'));
+    await expect(fileStore(root).read(SCOPE)).rejects.toThrow(/ENOTDIR/);
+    expect((await fileStore(root).read(SCOPE, '7')).values).toEqual({ 7: RECORD });
+  });
+
   it('conforms, in a directory that does not exist yet', async () => {
     await expect(checkNodeStore(fileStore(join(root, 'a/b')))).resolves.toBeUndefined();
   });

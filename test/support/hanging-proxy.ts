@@ -5,6 +5,7 @@ import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 export async function startHangingProxy(server: { url: string; port: number }) {
   const sockets = new Set<Socket>();
   const stranded = new WeakSet<Socket>();
+  let { port } = server;
   let held: (() => void)[] | undefined;
 
   function forward(from: Socket, to: Socket) {
@@ -19,25 +20,34 @@ export async function startHangingProxy(server: { url: string; port: number }) {
   }
 
   const proxy = createServer({ noDelay: true }, (client) => {
-    const upstream = connect({ port: server.port, host: '127.0.0.1', noDelay: true });
+    const upstream = connect({ port, host: '127.0.0.1', noDelay: true });
     forward(client, upstream);
     forward(upstream, client);
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
 
+  const ownPort = (proxy.address() as AddressInfo).port;
+
   return {
-    url: server.url.replace(`:${server.port}`, `:${(proxy.address() as AddressInfo).port}`),
+    url: server.url.replace(`:${server.port}`, `:${ownPort}`),
+    port: ownPort,
     hang() {
       held ??= [];
     },
     /** Delivers all that was held back, however late. */
     resume() {
-      for (const action of held) action();
+      for (const action of held ?? []) action();
       held = undefined;
     },
     /** The present connections hang for good, as behind a firewall that forgot them. */
     strand() {
       for (const socket of sockets) stranded.add(socket);
+    },
+    /** Closes the present connections, with all that was held back, and sends new ones to `next`. */
+    pointAt(next: { port: number }) {
+      ({ port } = next);
+      held = undefined;
+      for (const socket of sockets) socket.destroy();
     },
     async stop() {
       for (const socket of sockets) socket.destroy();

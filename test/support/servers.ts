@@ -18,8 +18,8 @@ export interface Server {
   stop(): Promise<void>;
   /** Ends the server as a crash would, and keeps its data. */
   kill(): Promise<void>;
-  /** Starts it again on the same port and data, after killing it if it still runs. */
-  restart(): Promise<void>;
+  /** Starts it again on the same port and data, after a crash or `signal` if it still runs. */
+  restart(signal?: NodeJS.Signals): Promise<void>;
 }
 
 interface Home {
@@ -47,6 +47,20 @@ export async function startPostgres(extraArgs: string[] = []): Promise<Server> {
   const data = join(home.folder, 'data');
   const flags = ['--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C'];
   await run(initdb, [...flags, '--no-sync', data], home.options);
+  return launchPostgres(home, data, extraArgs);
+}
+
+/** A streaming standby of the server at `url`. Its application name is `walreceiver`. */
+export async function startPostgresStandby(url: string): Promise<Server> {
+  const backup = findProgram('pg_basebackup', 'postgresql');
+  const home = makeHome('postgres');
+  const data = join(home.folder, 'data');
+  const flags = ['--write-recovery-conf', '--checkpoint=fast', '--no-sync'];
+  await run(backup, [...flags, '--dbname', url, '--pgdata', data], home.options);
+  return launchPostgres(home, data, []);
+}
+
+function launchPostgres(home: Home, data: string, extraArgs: string[]): Promise<Server> {
   // Shared memory inside the folder: a killed server would leave it behind in /dev/shm.
   const settings = ['-k', '', '-c', 'dynamic_shared_memory_type=mmap', ...extraArgs];
   return launch({
@@ -54,7 +68,7 @@ export async function startPostgres(extraArgs: string[] = []): Promise<Server> {
     program: findProgram('postgres', 'postgresql'),
     args: (port) => ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, ...settings],
     url: (port) => `postgres://postgres@127.0.0.1:${port}/postgres`,
-    ready: /ready to accept connections/,
+    ready: /ready to accept (read-only )?connections/,
     // Every backend dies at once with no checkpoint. SIGKILL would reach the postmaster alone.
     crashSignal: 'SIGQUIT',
   });
@@ -188,10 +202,10 @@ export async function launch(plan: Launch): Promise<Server> {
     }).finally(() => clearTimeout(timer));
   }
 
-  async function kill(): Promise<void> {
+  async function kill(how = crashSignal): Promise<void> {
     if (child?.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
     const exited = once(child, 'exit');
-    signal();
+    child.kill(how);
     await exited;
   }
 
@@ -210,8 +224,8 @@ export async function launch(plan: Launch): Promise<Server> {
         url: plan.url(port),
         port,
         stop,
-        kill,
-        restart: () => kill().then(() => start(port)),
+        kill: () => kill(),
+        restart: (how) => kill(how).then(() => start(port)),
       };
     } catch (error) {
       // Another process can take the port between the probe and the server's own bind.

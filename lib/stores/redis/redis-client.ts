@@ -30,8 +30,17 @@ interface NodeRedis extends RedisServer {
   nodeClient(node: unknown): Promise<RedisServer>;
 }
 
+/** What only node-redis 4 has. In `legacyMode` its commands take callbacks, except those of `v4`. */
+interface NodeRedis4 extends NodeRedis {
+  options?: { legacyMode?: boolean };
+  v4?: NodeRedis;
+  sendCommand(key: string, isReadOnly: boolean, command: string[]): Promise<unknown>;
+}
+
 export function adaptRedis(client: unknown): Redis {
   // A pipeline or transaction has `eval` too, but only queues it, and has no `connect`.
+  if (hasMethods(client, 'commandsExecutor', 'connect'))
+    return fromNodeRedis4(client as NodeRedis4);
   if (hasMethods(client, 'eval', 'hgetall', 'connect')) return fromIoRedis(client as IoRedis);
   if (hasMethods(client, 'eval', 'hGetAll', 'connect')) return fromNodeRedis(client as NodeRedis);
   throw wrongClient('redisStore', client, 'a client or cluster of ioredis or redis (node-redis)');
@@ -55,5 +64,17 @@ function fromNodeRedis(client: NodeRedis): Redis {
       client.masters
         ? Promise.all(client.masters.map((node) => client.nodeClient(node)))
         : [client],
+  };
+}
+
+function fromNodeRedis4(client: NodeRedis4): Redis {
+  if (!hasMethods(client, 'getMasters')) {
+    return fromNodeRedis(client.options?.legacyMode ? client.v4! : client);
+  }
+  // Its cluster overlooks the key of an EVAL, and tries nodes at random.
+  return {
+    ...fromNodeRedis(client),
+    eval: (script, key, args) =>
+      client.sendCommand(key, false, ['EVAL', script, '1', key, ...args]),
   };
 }

@@ -10,11 +10,18 @@ if type(info) == 'string' and string.find(info, 'role:slave', 1, true) then
   return redis.error_reply('READONLY This server is a replica. Connect the node store to the primary.')
 end`;
 
+// The history is run_id, which differs between servers and restarts, and master_replid2, which a
+// promotion sets. master_replid would also change when a first replica or a backup connects.
 const READ = `${ON_PRIMARY}
+local function field(text, name)
+  return type(text) == 'string' and string.match(text, name .. ':(%w+)')
+end
+local run, promotion = field(redis.pcall('INFO', 'server'), 'run_id'), field(info, 'master_replid2')
+local history = run and promotion and { run .. ' ' .. promotion } or {}
 local time = redis.call('TIME')
-if not ARGV[1] then return { time, redis.call('HGETALL', KEYS[1]) } end
+if not ARGV[1] then return { time, redis.call('HGETALL', KEYS[1]), history } end
 local value = redis.call('HGET', KEYS[1], ARGV[1])
-return { time, value and { ARGV[1], value } or {} }`;
+return { time, value and { ARGV[1], value } or {}, history }`;
 
 // HGET gives false for an absent field.
 const COMPARE_AND_SET = `${ON_PRIMARY}
@@ -26,7 +33,8 @@ return 1`;
  * Keeps reservations in Redis 5 or later, in hashes named `snowflake:*`. Each call touches one key,
  * so it works on Cluster. It never connects or closes the client.
  *
- * IDs are unique only while Redis keeps its writes. Start-up warns of settings that can lose them.
+ * Start-up warns of settings that can lose writes. Without persistence, set `lease.fence` to
+ * `'strict'`.
  *
  * @param client A client or cluster of `ioredis` or `redis` (node-redis).
  * @throws SnowflakeConfigError if `client` is neither.
@@ -50,11 +58,12 @@ export function redisStore(client: RedisClient): NodeStore {
     async read(scope, key) {
       // A client can be set to give buffers.
       const reply = (await run(READ, scope, key)) as (string | Buffer)[][];
-      const [[seconds, microseconds], flat] = reply.map((list) => list.map(String));
+      const [[seconds, microseconds], flat, [history]] = reply.map((list) => list.map(String));
       const records = flat.flatMap((name, i) => (i % 2 === 0 ? [[name, flat[i + 1]]] : []));
       return {
         now: Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000),
         values: Object.fromEntries(records),
+        ...(history && { history }),
       };
     },
     async compareAndSet(scope, key, expected, next) {

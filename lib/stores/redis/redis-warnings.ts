@@ -2,6 +2,7 @@ import { showCause } from '../../show.js';
 import type { RedisServer } from './redis-client.js';
 
 const RISK = 'and IDs could then repeat';
+const SAFE = { appendfsync: 'always', 'no-appendfsync-on-rewrite': 'no' };
 
 /** The ways in which `server` could lose a write that it acknowledged, as far as it will tell. */
 export async function warningsOf(server: RedisServer): Promise<string[]> {
@@ -9,7 +10,9 @@ export async function warningsOf(server: RedisServer): Promise<string[]> {
   try {
     info = String(await server.info());
   } catch (error) {
-    return [untold('its persistence and eviction settings', error)];
+    return [
+      `${untold('its persistence and eviction settings', error)} Allow INFO, or a failover goes unnoticed.`,
+    ];
   }
   const field = (name: string): string => new RegExp(`^${name}:(\\S*)`, 'm').exec(info)?.[1] ?? '';
   const warnings = await persistence(server, field('aof_enabled'));
@@ -23,7 +26,7 @@ export async function warningsOf(server: RedisServer): Promise<string[]> {
   }
   if (Number(field('connected_slaves')) > 0) {
     warnings.push(
-      `Redis replicates asynchronously, so a failover can lose the latest reservations, ${RISK}. Use a store with synchronous replication if that is too much risk.`,
+      `Redis replicates asynchronously, so a failover can lose the latest reservations. The fence keeps IDs unique through that, unless lease.fence is 'off' or two primaries take writes at once.`,
     );
   }
   return warnings;
@@ -32,18 +35,22 @@ export async function warningsOf(server: RedisServer): Promise<string[]> {
 async function persistence(server: RedisServer, aofEnabled: string): Promise<string[]> {
   if (aofEnabled === '0') {
     return [
-      `Redis has appendonly off, so a restart can lose reservations, ${RISK}. Set appendonly yes and appendfsync always.`,
+      `Redis has appendonly off, so a restart can lose reservations, ${RISK}. Set appendonly yes and appendfsync always, or lease.fence: 'strict'.`,
     ];
   }
-  try {
-    const fsync = valueIn(await server.configGet('appendfsync'));
-    if (fsync === 'always') return [];
-    return [
-      `Redis has appendfsync ${fsync}, so a crash can lose the latest reservations, ${RISK}. Set appendfsync always.`,
-    ];
-  } catch (error) {
-    return [untold('its appendfsync setting', error)];
+  const warnings: string[] = [];
+  for (const [setting, safe] of Object.entries(SAFE)) {
+    try {
+      const value = valueIn(await server.configGet(setting));
+      if (value === safe) continue;
+      warnings.push(
+        `Redis has ${setting} ${value}, so a crash can lose the latest reservations, ${RISK}. Set ${setting} ${safe}.`,
+      );
+    } catch (error) {
+      return [...warnings, untold(`its ${setting} setting`, error)];
+    }
   }
+  return warnings;
 }
 
 /** The reply is a name and a value: an array, an object or a `Map`, by client and protocol. */

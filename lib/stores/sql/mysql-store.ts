@@ -1,113 +1,149 @@
+import { processHost } from '../../host.js';
 import type { NodeStore } from '../node-store.js';
 import {
-  borrowFromDataSource,
-  onConnection,
-  openTransaction,
-  type Borrow,
-  type TypeOrmDataSource,
-} from './sql-connection.js';
-import { sqlStore, type Fault, type Row } from './sql-store.js';
-import { hasMethods, wrongClient } from '../wrong-client.js';
+  mysqlDriver,
+  mysqlPool,
+  send,
+  type MysqlError,
+  type MysqlPool,
+  type Outcome,
+} from './mysql-driver.js';
+import type { Fault } from './sql-dialect.js';
+import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
+import { sqlStore } from './sql-store.js';
+import { statementRunner } from './statement-runner.js';
 
-/** A pool of `mysql2` or `mysql2/promise`. */
-export interface MysqlPool {
-  getConnection(...args: never[]): unknown;
-  releaseConnection(connection: never): void;
-}
-
-type Callback<T> = (error: Error | null, result: T) => void;
-
-interface CallbackPool {
-  getConnection(callback: Callback<Connection>): void;
-}
-
-interface Connection {
-  query<T>(options: object, callback: Callback<T>): unknown;
-  release(): void;
-  destroy(): void;
-}
-
-interface Outcome {
-  affectedRows: number;
-  serverStatus: number;
-}
-
-// Binary columns, because a collation may ignore letter case and trailing spaces.
-const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS snowflake_nodes (
-  scope VARBINARY(128) NOT NULL,
-  name VARBINARY(64) NOT NULL,
-  value VARBINARY(255) NOT NULL,
-  PRIMARY KEY (scope, name)
-) ENGINE=InnoDB`;
+export type { MysqlPool };
 
 // UNIX_TIMESTAMP(NOW()) goes through the session's time zone, where an hour repeats each autumn.
-const CLOCK =
-  "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000 AS now";
+const NOW = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000";
 
-const IN_TRANSACTION = 1;
-const AUTOCOMMIT = 2;
+// Only MariaDB runs the first kind of comment, and only MySQL the second.
+const SYSTEM = '/*M! information_schema.*/ /*!50708 performance_schema.*/';
+
+// Which server this is, and when it started if it can come back without some commits: rebuilt from
+// a replica, or after a crash. Uptime is counted to the statement's start, so the difference is
+// exact. A replica does not tell, nor does one of several primaries: its peers would disagree.
+const HISTORY = `CASE WHEN NOT EXISTS (
+  SELECT 1 FROM ${SYSTEM}global_variables
+  WHERE variable_name IN ('read_only', 'wsrep_on') AND variable_value <> 'OFF'
+    OR variable_name = 'group_replication_single_primary_mode' AND variable_value = 'OFF'
+) THEN CONCAT_WS(' ', @@global.server_id, /*M! HEX(@@hostname), @@port, */ /*!50708 @@server_uuid, */
+  CASE WHEN @@log_bin OR @@innodb_flush_log_at_trx_commit IN (0, 2) THEN (
+    SELECT CAST(UNIX_TIMESTAMP() - variable_value AS SIGNED) FROM ${SYSTEM}global_status
+    WHERE variable_name = 'Uptime'
+  ) END
+) END`;
+
+const SETTINGS =
+  'SELECT @@innodb_flush_log_at_trx_commit AS commits, IF(@@log_bin, @@sync_binlog, 1) AS binlog';
+
 const DUPLICATE_KEY = 1062;
-const FAULTS: Record<number, Fault> = { 1146: 'no-table', 1142: 'denied', 1213: 'conflict' };
+const FAULTS: Record<number, Fault> = {
+  1105: 'unsupported',
+  1142: 'denied',
+  1146: 'no-table',
+  1193: 'unsupported',
+  1213: 'conflict',
+  3167: 'unsupported',
+};
 
 /**
  * Keeps reservations in the MySQL or MariaDB table `snowflake_nodes`, which it creates if it is
  * missing. It never closes the pool.
  *
  * @param client A `mysql2` pool of either kind, or a TypeORM `DataSource` of type `mysql` or `mariadb`.
+ * @param options `database` is where the table is. Without it, that is the pool's database.
  * @throws SnowflakeConfigError if `client` is neither. If the user may not create or use the table,
  * start-up fails with the statements to run.
  * @example
  * const ids = await createGenerator({ store: mysqlStore(createPool(url)) });
  */
-export function mysqlStore(client: MysqlPool | TypeOrmDataSource): NodeStore {
-  const borrow =
-    borrowFromDataSource<Connection>('mysqlStore', client, ['mysql', 'mariadb']) ??
-    borrowFromPool(client);
-  const query = <T>(sql: string): Promise<T> =>
-    onConnection(
-      borrow,
-      (connection) => connection.destroy(),
-      (connection) => autocommitted<T>(connection, sql),
-    );
+export function mysqlStore(
+  client: MysqlPool | TypeOrmDataSource,
+  options?: { database?: string },
+): NodeStore {
+  const pool = mysqlPool(client);
+  const reader = statementRunner(pool, mysqlDriver, 'read');
+  const writer = statementRunner(pool, mysqlDriver, 'write');
+  const read = <T>(sql: string): Promise<T[]> =>
+    reader((connection, label) => send(connection, label + sql));
+  const write = (sql: string): Promise<Outcome> =>
+    writer((connection, label) => send(connection, label + sql));
 
-  return sqlStore({
-    createTable: CREATE_TABLE,
-    faultOf: (error) => FAULTS[errnoOf(error)],
-    run: query,
-    clock: () => query<Row[]>(CLOCK),
-    select: (scope, key) =>
-      query<Row[]>(
-        `SELECT now, name, value FROM (${CLOCK}) AS clock LEFT JOIN snowflake_nodes ON ${matching(scope, key)}`,
-      ),
-    async insert(...values) {
-      try {
-        await query(
-          `INSERT INTO snowflake_nodes (scope, name, value) VALUES (${values.map(bytes).join(', ')})`,
-        );
-        return true;
-      } catch (error) {
-        if (errnoOf(error) === DUPLICATE_KEY) return false;
-        throw error;
-      }
+  return sqlStore(
+    {
+      store: 'mysqlStore',
+      option: 'database',
+      now: NOW,
+      history: HISTORY,
+      quote: (name) => `\`${name.replaceAll('`', '``')}\``,
+      createTable,
+      faultOf,
+      places: () =>
+        reader(async (connection) => {
+          type Rows = { place: string | Buffer | null }[];
+          const [{ place }] = await send<Rows>(connection, 'SELECT DATABASE() AS place');
+          const places = [connection.config?.database || undefined, place?.toString()];
+          return preparesConnections(pool) ? places.reverse() : places;
+        }),
+      read,
+      write,
+      select: (table, clock, scope, key) =>
+        read(
+          `SELECT clock.*, name, value FROM (${clock}) AS clock LEFT JOIN ${table} ON ${matching(scope, key)}`,
+        ),
+      async insert(table, ...values) {
+        try {
+          await write(
+            `INSERT INTO ${table} (scope, name, value) VALUES (${values.map(bytes).join(', ')})`,
+          );
+          return true;
+        } catch (error) {
+          if ((error as MysqlError).errno === DUPLICATE_KEY) return false;
+          throw error;
+        }
+      },
+      async update(table, scope, key, expected, next) {
+        const where = `WHERE ${matching(scope, key)} AND value = ${bytes(expected)}`;
+        const sql =
+          expected === next
+            ? confirm(table, where)
+            : `UPDATE ${table} SET value = ${bytes(next)} ${where}`;
+        return (await write(sql)).affectedRows > 0;
+      },
+      async warnings() {
+        const [row] = await read<{ commits: unknown; binlog: unknown }>(SETTINGS);
+        const [commits, binlog] = [Number(row.commits), Number(row.binlog)];
+        return [
+          ...([0, 2].includes(commits) ? [unsafe('innodb_flush_log_at_trx_commit', commits)] : []),
+          ...(binlog === 1 ? [] : [unsafe('sync_binlog', binlog)]),
+        ];
+      },
     },
-    async update(scope, key, expected, next) {
-      const where = `WHERE ${matching(scope, key)} AND value = ${bytes(expected)}`;
-      // Whether a row that matched but did not change counts as affected is a setting of the client.
-      if (expected === next) {
-        return (await query<unknown[]>(`SELECT 1 FROM snowflake_nodes ${where}`)).length === 1;
-      }
-      const sql = `UPDATE snowflake_nodes SET value = ${bytes(next)} ${where}`;
-      return (await query<Outcome>(sql)).affectedRows === 1;
-    },
-    async warnings() {
-      const setting = 'innodb_flush_log_at_trx_commit';
-      const [{ flush }] = await query<{ flush: unknown }[]>(`SELECT @@${setting} AS \`flush\``);
-      if (![0, 2].includes(Number(flush))) return [];
-      return [
-        `The database has ${setting} at ${Number(flush)}, so a crash can lose reservations, and IDs could then repeat. Set it to 1.`,
-      ];
-    },
-  });
+    options,
+  );
+}
+
+/** Binary columns, because a collation may ignore letter case and trailing spaces. */
+function createTable(table: string): string {
+  return `CREATE TABLE IF NOT EXISTS ${table} (
+  scope VARBINARY(128) NOT NULL,
+  name VARBINARY(64) NOT NULL,
+  value VARBINARY(255) NOT NULL,
+  PRIMARY KEY (scope, name)
+) ENGINE=InnoDB`;
+}
+
+/**
+ * An UPDATE that changes nothing is not logged, and so waits for no replica. If the record matches,
+ * this changes a row outside every scope instead. A replica that has it has the record too.
+ */
+function confirm(table: string, where: string): string {
+  const token = bytes(processHost.token());
+  return `INSERT INTO ${table} (scope, name, value)
+    SELECT x'', ${bytes('confirmed')}, ${token} FROM (SELECT 1 FROM ${table} ${where}) AS matched
+    ON DUPLICATE KEY UPDATE value = ${token}`;
 }
 
 /**
@@ -122,45 +158,13 @@ function matching(scope: string, key: string | undefined): string {
   return `scope = ${bytes(scope)}${key === undefined ? '' : ` AND name = ${bytes(key)}`}`;
 }
 
-function errnoOf(error: unknown): number {
-  return (error as { errno: number }).errno;
+function faultOf(error: unknown): Fault | undefined {
+  const { errno, sqlState } = error as MysqlError;
+  // Too many connections or queries for one user share the class of unknown names and syntax.
+  const isUnknown = sqlState?.startsWith('42') && ![1203, 1226].includes(errno);
+  return FAULTS[errno] ?? (isUnknown ? 'unsupported' : undefined);
 }
 
-/** With a separate COMMIT, a process that paused before it would keep the row locked. */
-async function autocommitted<T>(connection: Connection, sql: string): Promise<T> {
-  const { serverStatus } = await send<Outcome>(connection, 'DO 0');
-  if (serverStatus & IN_TRANSACTION) throw openTransaction();
-  if (serverStatus & AUTOCOMMIT) return send(connection, sql);
-  await send(connection, 'SET autocommit = 1');
-  try {
-    return await send(connection, sql);
-  } finally {
-    await send(connection, 'SET autocommit = 0').catch(() => connection.destroy());
-  }
-}
-
-function send<T>(connection: Connection, sql: string): Promise<T> {
-  return promised((done) => connection.query({ sql, rowsAsArray: false, nestTables: false }, done));
-}
-
-function borrowFromPool(client: unknown): Borrow<Connection> {
-  if (!hasMethods(client, 'getConnection', 'releaseConnection')) {
-    throw wrongClient(
-      'mysqlStore',
-      client,
-      "a mysql2 pool or a TypeORM DataSource. A single connection will not do: it could be inside a caller's transaction",
-    );
-  }
-  // A promise pool wraps a callback pool.
-  const { pool = client as CallbackPool } = client as { pool?: CallbackPool };
-  return async () => {
-    const connection = await promised<Connection>((done) => pool.getConnection(done));
-    return { connection, giveBack: () => connection.release() };
-  };
-}
-
-function promised<T>(call: (done: Callback<T>) => unknown): Promise<T> {
-  return new Promise((resolve, reject) => {
-    call((error, result) => (error ? reject(error) : resolve(result)));
-  });
+function unsafe(setting: string, value: number): string {
+  return `The database has ${setting} at ${value}, so a crash can lose reservations, and IDs could then repeat. Set it to 1.`;
 }

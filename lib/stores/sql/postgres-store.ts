@@ -1,124 +1,139 @@
 import type { NodeStore } from '../node-store.js';
-import {
-  borrowFromDataSource,
-  onConnection,
-  openTransaction,
-  type Borrow,
-  type TypeOrmDataSource,
-} from './sql-connection.js';
-import { sqlStore, type Fault, type Row } from './sql-store.js';
-import { hasMethods, wrongClient } from '../wrong-client.js';
+import { postgresDriver, postgresPool, send, type PostgresPool } from './postgres-driver.js';
+import { isRefusal, type Fault, type Place } from './sql-dialect.js';
+import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
+import { sqlStore } from './sql-store.js';
+import { statementRunner } from './statement-runner.js';
 
-/** A `Pool` of the `pg` package. */
-export interface PostgresPool {
-  readonly totalCount: number;
-  connect(): Promise<unknown>;
-}
+export type { PostgresPool };
 
-interface PgClient {
-  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
-  /** Recent releases of `pg` have it. `T` and `E` are inside a transaction. */
-  getTransactionStatus?(): string | null;
-  on(event: 'error', listener: () => void): unknown;
-  off(event: 'error', listener: () => void): unknown;
-  release(): void;
-  end(): Promise<void>;
-}
+// The timeline changes with a promotion. The last part is for a server that comes back on its old
+// timeline: a crash resets the statistics, and a clean restart keeps them. Before version 15 they
+// are costly to read, and with fsync off even a clean restart can lose commits.
+const HISTORY = `CASE WHEN NOT pg_is_in_recovery() THEN concat_ws(' ',
+  (SELECT system_identifier FROM pg_control_system()),
+  left(pg_walfile_name(pg_current_wal_lsn()), 8),
+  ${unixMs(`CASE WHEN current_setting('fsync') = 'on' AND current_setting('server_version_num')::int >= 150000
+    THEN (SELECT stats_reset FROM pg_stat_get_archiver()) ELSE pg_postmaster_start_time() END`)}
+) END`;
 
-const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS snowflake_nodes (
-  scope text COLLATE "C" NOT NULL,
-  name text COLLATE "C" NOT NULL,
-  value text COLLATE "C" NOT NULL,
-  PRIMARY KEY (scope, name)
-)`;
-
-// As text, because applications set their own parsers for bigint.
-const CLOCK = 'SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint::text AS now';
-const SELECT = `SELECT now, name, value FROM (${CLOCK}) AS clock
-  LEFT JOIN snowflake_nodes ON scope = $1 AND ($2::text IS NULL OR name = $2)`;
-const INSERT = durably(
-  'INSERT INTO snowflake_nodes (scope, name, value) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO NOTHING',
-);
-const UPDATE = durably(
-  'UPDATE snowflake_nodes SET value = $4 WHERE scope = $1 AND name = $2 AND value = $3',
-);
+const PLACE = `SELECT coalesce((
+    SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname = 'snowflake_nodes' AND pg_table_is_visible(pg_class.oid)
+  ), current_schema())::text AS place`;
+// The same, under the search_path that the session began with, for this one statement.
+const FIRST_PLACE = `${PLACE} FROM (
+  SELECT set_config(name, reset_val, true) FROM pg_settings WHERE name = 'search_path' OFFSET 0
+) AS reset`;
 
 const FAULTS: Record<string, Fault> = {
   '42P01': 'no-table',
   '42501': 'denied',
   '40001': 'conflict',
 };
+const UNSUPPORTED = /^(0A|22|42|58|XX)...$|^55000$/;
 
 /**
  * Keeps reservations in the PostgreSQL table `snowflake_nodes`, which it creates if it is missing.
  * It holds no session state, so it works through PgBouncer, and it never closes the pool.
  *
  * @param client A `pg` pool, or a TypeORM `DataSource` of type `postgres`.
+ * @param options `schema` is where the table is. Without it, `search_path` decides, once.
  * @throws SnowflakeConfigError if `client` is neither. If the role may not create or use the table,
  * start-up fails with the statements to run.
  * @example
  * const ids = await createGenerator({ store: postgresStore(new Pool()) });
  */
-export function postgresStore(client: PostgresPool | TypeOrmDataSource): NodeStore {
-  const borrow =
-    borrowFromDataSource<PgClient>('postgresStore', client, ['postgres']) ?? borrowFromPool(client);
-  const query = <T>(text: string, ...values: unknown[]): Promise<T[]> =>
-    onConnection(borrow, cut, async (connection) => {
-      if (/[TE]/.test(connection.getTransactionStatus?.() ?? '')) throw openTransaction();
-      return (await connection.query(text, values)).rows as T[];
-    });
-
-  return sqlStore({
-    createTable: CREATE_TABLE,
-    faultOf: (error) => FAULTS[(error as { code: string }).code],
-    run: query,
-    clock: () => query<Row>(CLOCK),
-    select: (scope, key) => query<Row>(SELECT, scope, key ?? null),
-    insert: async (...values) => (await query(INSERT, ...values)).length === 1,
-    update: async (...values) => (await query(UPDATE, ...values)).length === 1,
-    async warnings() {
-      const [{ fsync }] = await query<{ fsync: string }>('SHOW fsync');
-      if (fsync !== 'off') return [];
-      return [
-        'PostgreSQL has fsync off, so a power cut can lose reservations, and IDs could then repeat. Set fsync to on.',
-      ];
-    },
+export function postgresStore(
+  client: PostgresPool | TypeOrmDataSource,
+  options?: { schema?: string },
+): NodeStore {
+  const pool = postgresPool(client);
+  const [read, write] = (['read', 'write'] as const).map((kind) => {
+    const run = statementRunner(pool, postgresDriver, kind);
+    return <T>(text: string, ...values: unknown[]): Promise<T[]> =>
+      run((connection, label) => send<T>(connection, label + text, values));
   });
+  const changesRow = async (statement: string, values: string[]): Promise<boolean> =>
+    (await write(durably(statement), ...values)).length === 1;
+  const placeBy = (statement: string): Promise<Place> =>
+    read<{ place: string | null }>(statement).then(
+      ([row]) => row?.place ?? undefined,
+      (error: unknown) => (isRefusal({ faultOf }, error) ? undefined : Promise.reject(error)),
+    );
+
+  return sqlStore(
+    {
+      store: 'postgresStore',
+      option: 'schema',
+      now: unixMs('clock_timestamp()'),
+      history: HISTORY,
+      quote: (name) => `"${name.replaceAll('"', '""')}"`,
+      createTable,
+      faultOf,
+      async places() {
+        const places = [await placeBy(FIRST_PLACE), await placeBy(PLACE)];
+        return preparesConnections(pool) ? places.reverse() : places;
+      },
+      read,
+      write,
+      select: (table, clock, scope, key) =>
+        read(
+          `SELECT clock.*, name, value FROM (${clock}) AS clock
+            LEFT JOIN ${table} ON scope = $1 AND ($2::text IS NULL OR name = $2)`,
+          scope,
+          key ?? null,
+        ),
+      insert: (table, ...values) =>
+        changesRow(
+          `INSERT INTO ${table} (scope, name, value) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO NOTHING`,
+          values,
+        ),
+      // PostgreSQL writes a row even for the same value, so that commit too waits for the standby.
+      update: (table, ...values) =>
+        changesRow(
+          `UPDATE ${table} SET value = $4 WHERE scope = $1 AND name = $2 AND value = $3`,
+          values,
+        ),
+      async warnings() {
+        const [{ fsync }] = await read<{ fsync: string }>('SHOW fsync');
+        if (fsync !== 'off') return [];
+        return [
+          'PostgreSQL has fsync off, so a power cut can lose reservations, and IDs could then repeat. Set fsync to on.',
+        ];
+      },
+    },
+    options,
+  );
 }
 
-/** One row if `write` changed one. Its commit waits for the disk, even where others do not. */
+function createTable(table: string): string {
+  return `CREATE TABLE IF NOT EXISTS ${table} (
+  scope text COLLATE "C" NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  value text COLLATE "C" NOT NULL,
+  PRIMARY KEY (scope, name)
+)`;
+}
+
+/**
+ * One row if `write` changed one. Its commit waits for the disk and any synchronous standby, even
+ * where others do not, and the warning of a cancelled wait is sent even where others are not.
+ */
 function durably(write: string): string {
   return `WITH written AS (${write} RETURNING 1)
-    SELECT CASE current_setting('synchronous_commit')
-      WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
+    SELECT set_config('client_min_messages', 'warning', true),
+      CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')
+        THEN set_config('synchronous_commit', 'on', true) END
     FROM written`;
 }
 
-function borrowFromPool(client: unknown): Borrow<PgClient> {
-  const pool = client as PostgresPool;
-  if (!hasMethods(pool, 'connect') || typeof pool.totalCount !== 'number') {
-    throw wrongClient(
-      'postgresStore',
-      client,
-      "a pg Pool or a TypeORM DataSource. A single connection will not do: it could be inside a caller's transaction",
-    );
-  }
-  return async () => {
-    const connection = (await pool.connect()) as PgClient;
-    // A lost connection fails its query and also emits an error, which must not go unheard.
-    connection.on('error', ignore);
-    return {
-      connection,
-      giveBack() {
-        connection.release();
-        connection.off('error', ignore);
-      },
-    };
-  };
+/** As text, because applications set their own parsers for bigint. */
+function unixMs(time: string): string {
+  return `floor(extract(epoch FROM ${time}) * 1000)::bigint::text`;
 }
 
-function cut(connection: PgClient): void {
-  connection.end().catch(ignore);
+function faultOf(error: unknown): Fault | undefined {
+  const { code = '' } = error as { code?: string };
+  return FAULTS[code] ?? (UNSUPPORTED.test(code) ? 'unsupported' : undefined);
 }
-
-function ignore(): void {}

@@ -1,34 +1,19 @@
 import { SnowflakeConfigError } from '../../errors.js';
-import type { NodeStore } from '../node-store.js';
 import { showCause } from '../../show.js';
-
-/** A `conflict` is a statement that the database undid because of another: it can be run again. */
-export type Fault = 'no-table' | 'denied' | 'conflict';
-
-/** The store's clock, and a record if there is one. Drivers give text, numbers or buffers. */
-export interface Row {
-  now: string | number;
-  name?: string | Buffer | null;
-  value?: string | Buffer | null;
-}
-
-/** One database's statements. Each commits on its own. */
-export interface SqlDialect {
-  readonly createTable: string;
-  faultOf(error: unknown): Fault | undefined;
-  run(statement: string): Promise<unknown>;
-  clock(): Promise<Row[]>;
-  select(scope: string, key: string | undefined): Promise<Row[]>;
-  insert(scope: string, key: string, value: string): Promise<boolean>;
-  update(scope: string, key: string, expected: string, next: string): Promise<boolean>;
-  warnings(): Promise<string[]>;
-}
+import type { NodeStore } from '../node-store.js';
+import { tableFinder } from './find-table.js';
+import { isRefusal, type Row, type SqlDialect } from './sql-dialect.js';
 
 const MAX_TRIES = 20;
 
 /** What the SQL stores share: the table appears with the first write, so reading changes nothing. */
-export function sqlStore(sql: SqlDialect): NodeStore {
+export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
+  const findTable = tableFinder(sql, options);
+  const bareClock = `SELECT ${sql.now} AS now`;
+  let clock = `${bareClock}, ${sql.history} AS history`;
+
   async function attempt<T>(
+    table: string,
     statement: () => Promise<T>,
     withoutTable: () => Promise<T>,
   ): Promise<T> {
@@ -38,49 +23,77 @@ export function sqlStore(sql: SqlDialect): NodeStore {
       } catch (error) {
         const fault = sql.faultOf(error);
         if (fault === 'no-table') return withoutTable();
-        if (fault === 'denied') throw needsSetUp(sql, error);
+        if (fault === 'denied') throw needsSetUp(sql, table, error);
         if (fault !== 'conflict' || tries === MAX_TRIES) throw error;
       }
     }
   }
 
-  async function createTableFor(insert: () => Promise<boolean>): Promise<boolean> {
+  /** A server that refuses to tell its history is not asked again. */
+  async function select(table: string, scope: string, key: string | undefined): Promise<Row[]> {
+    const asked = clock;
+    try {
+      return await sql.select(table, asked, scope, key);
+    } catch (error) {
+      if (asked === bareClock || !isRefusal(sql, error) || !(await refuses(asked))) throw error;
+      clock = bareClock;
+      return sql.select(table, clock, scope, key);
+    }
+  }
+
+  function refuses(statement: string): Promise<boolean> {
+    return sql.read(statement).then(
+      () => false,
+      (error: unknown) => isRefusal(sql, error) || Promise.reject(error),
+    );
+  }
+
+  async function createTableFor(table: string, insert: () => Promise<boolean>): Promise<boolean> {
     // Even IF NOT EXISTS fails when another process creates the table at the same moment, so an
     // error counts only if the table is still missing afterwards.
     let refusal: unknown = 'the table is missing just after it was created';
-    await sql.run(sql.createTable).catch((error: unknown) => (refusal = error));
-    return attempt(insert, () => Promise.reject(needsSetUp(sql, refusal)));
+    await sql.write(sql.createTable(table)).catch((error: unknown) => (refusal = error));
+    return attempt(table, insert, () => Promise.reject(needsSetUp(sql, table, refusal)));
   }
 
   return {
     async read(scope, key) {
+      const { name: table } = await findTable();
       const rows = await attempt(
-        () => sql.select(scope, key),
-        () => sql.clock(),
+        table,
+        () => select(table, scope, key),
+        () => sql.read(clock),
       );
       const records = rows.flatMap(({ name, value }) =>
         name ? [[String(name), String(value)]] : [],
       );
-      return { now: Number(rows[0].now), values: Object.fromEntries(records) };
+      const [{ now, history }] = rows;
+      return {
+        now: Number(now),
+        values: Object.fromEntries(records),
+        ...(history && { history: String(history) }),
+      };
     },
-    compareAndSet(scope, key, expected, next) {
+    async compareAndSet(scope, key, expected, next) {
+      const { name: table } = await findTable();
       if (expected !== null) {
         return attempt(
-          () => sql.update(scope, key, expected, next),
+          table,
+          () => sql.update(table, scope, key, expected, next),
           async () => false,
         );
       }
-      const insert = (): Promise<boolean> => sql.insert(scope, key, next);
-      return attempt(insert, () => createTableFor(insert));
+      const insert = (): Promise<boolean> => sql.insert(table, scope, key, next);
+      return attempt(table, insert, () => createTableFor(table, insert));
     },
-    warnings: () => sql.warnings(),
+    warnings: async () => [...(await findTable()).warnings, ...(await sql.warnings())],
   };
 }
 
-function needsSetUp({ createTable }: SqlDialect, cause: unknown): SnowflakeConfigError {
+function needsSetUp(sql: SqlDialect, table: string, cause: unknown): SnowflakeConfigError {
   return new SnowflakeConfigError(
     `The node store cannot create or use its table (${showCause(cause)}). Run this as a role that may, with the application's role in place of <role>:\n` +
-      `${createTable};\nGRANT SELECT, INSERT, UPDATE ON snowflake_nodes TO <role>;`,
+      `${sql.createTable(table)};\nGRANT SELECT, INSERT, UPDATE ON ${table} TO <role>;`,
     { cause },
   );
 }

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Cluster, Redis } from 'ioredis';
 import { createGenerator, redisStore } from 'nestjs-snowflake-id/core';
 import { createClient, createClientPool, createCluster, RESP_TYPES } from 'redis';
+import redis4 from 'redis-4';
 import { checkNodeStore } from 'nestjs-snowflake-id/testing';
 import { useCleanup } from '../../support/cleanup.js';
 import { freePort, startRedis } from '../../support/servers.js';
@@ -12,10 +13,11 @@ const serverWith = async (settings = '') =>
   later(await startRedis(settings.split(' ').filter(Boolean)), (it) => it.stop());
 const ioredis = (url, options = {}) => later(new Redis(url, options), (it) => it.disconnect());
 async function connected(client) {
-  await later(client, (it) => it.destroy()).connect();
+  await later(client, (it) => (it.destroy ? it.destroy() : it.disconnect())).connect();
   return client;
 }
 const nodeRedis = (url, options = {}) => connected(createClient({ url, ...options }));
+const historyOf = async (store) => (await store.read('s')).history;
 const warning = (pattern) => expect.stringMatching(pattern);
 
 describe.each([
@@ -26,6 +28,11 @@ describe.each([
   ],
   ['node-redis', (url) => nodeRedis(url)],
   ['node-redis with RESP2', (url) => nodeRedis(url, { RESP: 2 })],
+  ['node-redis 4', (url) => connected(redis4.createClient({ url }))],
+  [
+    'node-redis 4 in legacyMode',
+    (url) => connected(redis4.createClient({ url, legacyMode: true })),
+  ],
   ['a node-redis pool', (url) => connected(createClientPool({ url }))],
   [
     'node-redis with buffers and maps',
@@ -37,8 +44,10 @@ describe.each([
   ],
 ])('the Redis store on %s', (_, connect) => {
   it('conforms, and has no warning about a server that keeps its writes', async () => {
-    const store = redisStore(await connect((await serverWith()).url));
+    const { url } = await serverWith();
+    const store = redisStore(await connect(url));
     await checkNodeStore(store);
+    expect(await historyOf(store)).toBe(await historyOf(redisStore(ioredis(url))));
     expect(await store.warnings()).toEqual([]);
   });
 
@@ -50,7 +59,8 @@ describe.each([
 
 describe('the Redis store', () => {
   it.each([
-    ['--appendonly no', [/appendonly off/]],
+    ['--appendonly no', [/appendonly off.*lease\.fence: 'strict'/]],
+    ['--no-appendfsync-on-rewrite yes', [/no-appendfsync-on-rewrite yes/]],
     ['--maxmemory 100mb --maxmemory-policy allkeys-lru', [/allkeys-lru, so it can evict/]],
     ['--maxmemory 100mb --maxmemory-policy volatile-lru', []],
     ['--maxmemory-policy allkeys-lru', []],
@@ -77,6 +87,29 @@ describe('the Redis store', () => {
     const store = redisStore(await nodeRedis(url, { username: 'app', password: 'test' }));
     await checkNodeStore(store);
     expect(await store.warnings()).toEqual([warning(/would not tell its persistence .*NOPERM/)]);
+    expect(await store.read('s')).not.toHaveProperty('history');
+  });
+
+  it('has a new history after a restart and after each promotion, but not for a new replica', async () => {
+    const first = await serverWith('--repl-diskless-sync-delay 0');
+    const second = await serverWith('--repl-diskless-sync-delay 0');
+    const [a, b] = [first, second].map(({ url }) => ioredis(url).on('error', () => {}));
+    const follow = async (replica, { port }) => {
+      await replica.replicaof('127.0.0.1', port);
+      await until('it follows', async () => /link_status:up/.test(await replica.info()));
+    };
+    const seen = [await historyOf(redisStore(a))];
+    await follow(b, first);
+    expect(await historyOf(redisStore(a))).toBe(seen[0]);
+
+    await b.replicaof('NO', 'ONE');
+    seen.push(await historyOf(redisStore(b)));
+    await follow(a, second);
+    await a.replicaof('NO', 'ONE');
+    seen.push(await historyOf(redisStore(a)));
+    await first.restart();
+    seen.push(await historyOf(redisStore(a)));
+    expect(new Set(seen).size).toBe(4);
   });
 
   it('warns of failover on a primary, and refuses a replica even if it is writable', async () => {
@@ -167,6 +200,17 @@ describe('the Redis store on a cluster of three primaries and a replica', () => 
       'node-redis',
       () => connected(createCluster({ rootNodes: [{ url: servers[0].url }], useReplicas: true })),
     ],
+    [
+      'node-redis 4',
+      () =>
+        connected(
+          redis4.createCluster({
+            rootNodes: [{ url: servers[0].url }],
+            useReplicas: true,
+            maxCommandRedirections: 0,
+          }),
+        ),
+    ],
   ])('conforms on %s set to read from replicas, and asks each primary', async (_, connect) => {
     const store = redisStore(await connect());
     await checkNodeStore(store);
@@ -175,5 +219,35 @@ describe('the Redis store on a cluster of three primaries and a replica', () => 
       warning(/failover/),
     ]);
     for (const admin of admins) expect(await admin.dbsize()).toBeGreaterThan(1);
+  });
+
+  it.each([
+    [
+      'ioredis',
+      (redisOptions) =>
+        later(new Cluster([servers[0].url], { keyPrefix: 'app:', redisOptions }), (it) =>
+          it.disconnect(),
+        ),
+    ],
+    [
+      'node-redis',
+      (defaults) =>
+        connected(
+          createCluster({
+            rootNodes: [{ url: servers[0].url }],
+            keyPrefix: 'app:',
+            defaults,
+          }),
+        ),
+    ],
+  ])('works on %s with a keyPrefix, for a user with the documented rights', async (_, connect) => {
+    const rights =
+      '~app:snowflake:* +eval +hget +hgetall +hset +time +info +config|get +cluster|slots +cluster|info';
+    for (const admin of admins) {
+      await admin.call('ACL', 'SETUSER', 'app', 'reset', 'on', '>test', ...rights.split(' '));
+    }
+    const store = redisStore(await connect({ username: 'app', password: 'test' }));
+    await checkNodeStore(store);
+    expect(await historyOf(store)).toEqual(expect.any(String));
   });
 });

@@ -1,60 +1,29 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { PGlite } from '@electric-sql/pglite';
+import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import mysqlCallbacks from 'mysql2';
-import mysql from 'mysql2/promise';
 import {
   createGenerator,
   mysqlStore,
   postgresStore,
   SnowflakeConfigError,
 } from 'nestjs-snowflake-id/core';
-import pg from 'pg';
-import { DataSource } from 'typeorm';
 import { checkNodeStore } from 'nestjs-snowflake-id/testing';
 import { useCleanup } from '../../support/cleanup.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
-import { startMariadb, startPgBouncer, startPostgres } from '../../support/servers.js';
+import { freePort, startMariadb, startPgBouncer, startPostgres } from '../../support/servers.js';
+import { historyOf, sqlClients, valuesIn } from './sql-clients.js';
 
 const later = useCleanup();
-const pgPool = (url, options = {}) =>
-  later(
-    new pg.Pool({ connectionString: url, ...options }).on('error', () => {}),
-    (it) => it.end(),
-  );
-const mysqlPool = (url, options = {}) =>
-  later(mysql.createPool({ uri: url, ...options }), (it) => it.end());
-const dataSource = async (options) =>
-  later(await new DataSource(options).initialize(), (it) => it.destroy());
-const valuesIn = async (store, scope) => (await store.read(scope)).values;
+const { pgPool, mysqlPool, dataSource, DATABASES } = sqlClients(later);
 
 /** The SQL block of the manual under `heading`. */
 function documentedTable(heading) {
   const manual = readFileSync(new URL('../../../docs/stores.md', import.meta.url), 'utf8');
   return /```sql\n(.*?)```/s.exec(manual.slice(manual.indexOf(`## ${heading}`)))[1];
 }
-
-const DATABASES = [
-  {
-    name: 'PostgreSQL',
-    start: startPostgres,
-    type: 'postgres',
-    storeOf: postgresStore,
-    pool: (url, size = 10) => pgPool(url, { max: size }),
-    rows: (result) => result.rows,
-    borrow: (pool) => pool.connect(),
-    role: (name) => name,
-  },
-  {
-    name: 'MySQL',
-    start: startMariadb,
-    type: 'mariadb',
-    storeOf: mysqlStore,
-    pool: (url, size = 10) => mysqlPool(url, { connectionLimit: size }),
-    rows: ([rows]) => rows,
-    borrow: (pool) => pool.getConnection(),
-    role: (name) => `${name}@'127.0.0.1'`,
-  },
-];
 
 describe.each(DATABASES)(
   'the $name store',
@@ -111,7 +80,9 @@ describe.each(DATABASES)(
       expect(error).toBeInstanceOf(SnowflakeConfigError);
       expect(error.message).toMatch(/cannot create or use its table \(.*denied/);
       const statements = error.message.slice(error.message.indexOf('\n') + 1);
-      expect(documentedTable(name).trim()).toBe(statements);
+      expect(documentedTable(name).trim()).toBe(
+        statements.replace(/\S+\.(?=snowflake_nodes)/g, ''),
+      );
 
       const [create, grant] = statements.replace('<role>', role('limited')).split(';');
       await admin.query(create);
@@ -121,6 +92,8 @@ describe.each(DATABASES)(
       await admin.query(grant);
       await (await createGenerator({ store })).close();
       await checkNodeStore(store);
+      expect(await historyOf(store)).toEqual(expect.any(String));
+      expect(await historyOf(store)).toBe(await historyOf(storeOf(admin)));
     });
 
     it('reads and writes the table of the first release', async () => {
@@ -198,7 +171,7 @@ describe('the PostgreSQL store', () => {
     await expect(checkNodeStore(postgresStore(pgPool(bouncer.url)))).resolves.toBeUndefined();
   });
 
-  it('conforms with serializable transactions and another time zone, and warns of fsync off', async () => {
+  it('conforms with serializable transactions and another time zone, and distrusts fsync off', async () => {
     const server = await serverWith(
       'default_transaction_isolation=serializable',
       'timezone=Asia/Tokyo',
@@ -207,6 +180,54 @@ describe('the PostgreSQL store', () => {
     const store = postgresStore(pgPool(server.url));
     await checkNodeStore(store);
     expect(await store.warnings()).toEqual([expect.stringMatching(/fsync off/)]);
+
+    const history = await historyOf(store);
+    await server.restart('SIGINT');
+    expect(await historyOf(postgresStore(pgPool(server.url)))).not.toBe(history);
+  });
+
+  it('has a new history after a crash, but not after a clean restart', async () => {
+    const server = await serverWith();
+    const now = () => historyOf(postgresStore(pgPool(server.url)));
+    const first = await now();
+    await server.restart('SIGINT');
+    expect(await now()).toBe(first);
+    await server.restart();
+    expect(await now()).not.toBe(first);
+  });
+
+  it('gives one history whatever the session, and none to a role that may not ask', async () => {
+    const { url } = await serverWith();
+    const admin = pgPool(url);
+    const options = '-c timezone=Asia/Tokyo -c datestyle=German -c extra_float_digits=-10';
+    const odd = postgresStore(pgPool(url, { options }));
+    expect(await historyOf(odd)).toBe(await historyOf(postgresStore(admin)));
+
+    await admin.query('CREATE USER app; GRANT CREATE ON SCHEMA public TO app');
+    const [running, starting] = [0, 1].map(() =>
+      postgresStore(pgPool(url.replace('//postgres', '//app'))),
+    );
+    expect(await historyOf(running)).toEqual(expect.any(String));
+    await admin.query('REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC');
+    await admin.query('REVOKE SELECT ON pg_stat_activity, pg_settings FROM PUBLIC');
+    expect(await starting.read('s')).toEqual({ now: expect.any(Number), values: {} });
+    await starting.compareAndSet('s', 'k', null, 'v');
+    expect(await running.read('s')).toEqual({ now: expect.any(Number), values: { k: 'v' } });
+
+    await admin.query('ALTER FUNCTION pg_walfile_name RENAME TO gone');
+    expect(await postgresStore(admin).read('s')).not.toHaveProperty('history');
+  });
+
+  it('works on PGlite', async () => {
+    const db = later(await PGlite.create(), (it) => it.close());
+    const port = await freePort();
+    await later(new PGLiteSocketServer({ db, port, host: '127.0.0.1' }), (it) => it.stop()).start();
+    const store = postgresStore(
+      pgPool(`postgres://postgres@127.0.0.1:${port}/postgres`, { max: 1 }),
+    );
+    const history = await historyOf(store);
+    expect(await store.compareAndSet('s', 'k', null, 'v')).toBe(true);
+    expect(await store.read('s')).toEqual({ now: expect.any(Number), values: { k: 'v' }, history });
   });
 
   it('keeps a write through a crash although synchronous_commit is off', async () => {
@@ -230,6 +251,7 @@ describe('the MySQL store on a server with odd settings', () => {
       '--default-time-zone=+09:00',
       '--sql-mode=ANSI,NO_BACKSLASH_ESCAPES',
       '--innodb-flush-log-at-trx-commit=2',
+      '--log-bin=binlog',
     ]);
   });
   afterAll(() => server.stop());
@@ -242,7 +264,10 @@ describe('the MySQL store on a server with odd settings', () => {
     const pool = later(mysqlCallbacks.createPool({ uri: server.url, ...options }), (it) =>
       it.promise().end(),
     );
-    await expect(checkNodeStore(mysqlStore(pool))).resolves.toBeUndefined();
+    await checkNodeStore(mysqlStore(pool));
+    expect(await historyOf(mysqlStore(pool))).toBe(
+      await historyOf(mysqlStore(mysqlPool(server.url))),
+    );
   });
 
   it('commits with autocommit off, and leaves it off', async () => {
@@ -255,6 +280,30 @@ describe('the MySQL store on a server with odd settings', () => {
   it('warns that commits are not flushed', async () => {
     expect(await mysqlStore(mysqlPool(server.url)).warnings()).toEqual([
       expect.stringMatching(/innodb_flush_log_at_trx_commit at 2/),
+      expect.stringMatching(/sync_binlog at 0/),
     ]);
+  });
+});
+
+describe('the history of MySQL', () => {
+  it('changes in a restart only if commits can be lost, and is absent on a replica', async () => {
+    const server = later(await startMariadb(), (it) => it.stop());
+    const now = async (setting) => {
+      const pool = mysqlPool(server.url);
+      await pool.query(`SET GLOBAL ${setting}`);
+      return historyOf(mysqlStore(pool));
+    };
+    const both = async () => [
+      await now('innodb_flush_log_at_trx_commit = 1'),
+      await now('innodb_flush_log_at_trx_commit = 2'),
+    ];
+    const before = await both();
+    await sleep(1100);
+    expect(await both()).toEqual(before);
+    await server.restart();
+    const after = await both();
+    expect(after[0]).toBe(before[0]);
+    expect(after[1]).not.toBe(before[1]);
+    expect(await now('read_only = 1')).toBeUndefined();
   });
 });

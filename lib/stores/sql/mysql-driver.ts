@@ -1,0 +1,95 @@
+import { hasMethods, wrongClient } from '../wrong-client.js';
+import { openTransaction, poolOfDataSource, type SqlPool } from './sql-pool.js';
+import { ABANDON_MS, type SqlDriver } from './statement-runner.js';
+
+/** A pool of `mysql2` or `mysql2/promise`. */
+export interface MysqlPool {
+  getConnection(...args: never[]): unknown;
+  releaseConnection(connection: never): void;
+}
+
+export interface Outcome {
+  affectedRows: number;
+  serverStatus: number;
+}
+
+export interface MysqlError {
+  errno: number;
+  sqlState?: string;
+  fatal?: boolean;
+}
+
+type Callback<T> = (error: Error | null, result: T) => void;
+
+interface CallbackPool {
+  getConnection(callback: Callback<Connection>): void;
+}
+
+interface Connection {
+  /** What it was opened with. */
+  readonly config?: { readonly database?: string };
+  query<T>(options: object, callback: Callback<T>): unknown;
+  release(): void;
+  destroy(): void;
+}
+
+const IN_TRANSACTION = 1;
+const AUTOCOMMIT = 2;
+
+export const mysqlDriver: SqlDriver<Connection> = {
+  cut: (connection) => connection.destroy(),
+  isAnswer: (error) => (error as MysqlError).errno > 0 && !(error as MysqlError).fatal,
+  running: (connection, prefix) =>
+    send(
+      connection,
+      `SELECT LEFT(info, 64) AS text, db <=> DATABASE() AND time >= ${ABANDON_MS / 1000} AS stuck
+        FROM information_schema.PROCESSLIST WHERE info LIKE '${prefix}%'`,
+    ),
+};
+
+/** Commits as it runs. With a separate COMMIT, a process that paused would keep the row locked. */
+export async function send<T>(connection: Connection, sql: string): Promise<T> {
+  const { serverStatus } = await query<Outcome>(connection, 'DO 0');
+  if (serverStatus & IN_TRANSACTION) throw openTransaction();
+  if (serverStatus & AUTOCOMMIT) return query(connection, sql);
+  await query(connection, 'SET autocommit = 1');
+  try {
+    return await query(connection, sql);
+  } finally {
+    await query(connection, 'SET autocommit = 0').catch(() => connection.destroy());
+  }
+}
+
+function query<T>(connection: Connection, sql: string): Promise<T> {
+  const options = { sql, rowsAsArray: false, nestTables: false, namedPlaceholders: false };
+  return promised((done) => connection.query(options, done));
+}
+
+export function mysqlPool(client: unknown): SqlPool<Connection> {
+  return poolOfDataSource('mysqlStore', client, ['mysql', 'mariadb']) ?? fromMysql2(client);
+}
+
+function fromMysql2(client: unknown): SqlPool<Connection> {
+  if (!hasMethods(client, 'getConnection', 'releaseConnection')) {
+    throw wrongClient(
+      'mysqlStore',
+      client,
+      "a mysql2 pool or a TypeORM DataSource. A single connection will not do: it could be inside a caller's transaction",
+    );
+  }
+  // A promise pool wraps a callback pool.
+  const { pool = client as CallbackPool } = client as { pool?: CallbackPool };
+  return {
+    native: () => pool,
+    async borrow() {
+      const connection = await promised<Connection>((done) => pool.getConnection(done));
+      return { connection, giveBack: () => connection.release() };
+    },
+  };
+}
+
+function promised<T>(call: (done: Callback<T>) => unknown): Promise<T> {
+  return new Promise((resolve, reject) => {
+    call((error, result) => (error ? reject(error) : resolve(result)));
+  });
+}

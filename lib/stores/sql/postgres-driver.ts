@@ -1,0 +1,91 @@
+import { hasMethods, wrongClient } from '../wrong-client.js';
+import { openTransaction, poolOfDataSource, type SqlPool } from './sql-pool.js';
+import { ABANDON_MS, type SqlDriver } from './statement-runner.js';
+
+/** A `Pool` of the `pg` package. */
+export interface PostgresPool {
+  readonly totalCount: number;
+  connect(): Promise<unknown>;
+}
+
+/** An error or a warning from the server. `routine` is its source, in any language. */
+interface Report {
+  severity?: string;
+  code?: string;
+  routine?: string;
+}
+
+interface PgClient {
+  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
+  /** Recent releases of `pg` have it. `T` and `E` are inside a transaction. */
+  getTransactionStatus?(): string | null;
+  on(event: 'error' | 'notice', listener: (report: Report) => void): unknown;
+  off(event: 'error' | 'notice', listener: (report: Report) => void): unknown;
+  release(): void;
+  end(): Promise<void>;
+}
+
+// One that waits for its client is not blocked: its connection has died.
+const RUNNING = `SELECT query AS text,
+    (datname = current_database() AND query_start < now() - interval '${ABANDON_MS} ms')::int AS stuck
+  FROM pg_catalog.pg_stat_activity
+  WHERE state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' AND query LIKE $1`;
+
+export const postgresDriver: SqlDriver<PgClient> = {
+  cut: (connection) => void connection.end().catch(ignore),
+  isAnswer(error) {
+    // After pg's own query_timeout the statement is still running. The two classes end a session.
+    const { severity, code = '' } = error as Report;
+    return severity !== undefined && !/^(08|57P)/.test(code);
+  },
+  running: (connection, prefix) => send(connection, RUNNING, [`${prefix}%`]),
+};
+
+/** Rejects unless the statement's commit, if it has one, was acknowledged in full. */
+export async function send<T>(connection: PgClient, text: string, values: unknown[]): Promise<T[]> {
+  if (/[TE]/.test(connection.getTransactionStatus?.() ?? '')) throw openTransaction();
+  // A commit whose wait for a standby is cancelled succeeds, with only a warning.
+  let cancelled: Report | undefined;
+  const listen = (notice: Report): void => {
+    if (notice.routine === 'SyncRepWaitForLSN') cancelled = notice;
+  };
+  connection.on('notice', listen);
+  try {
+    const { rows } = await connection.query(text, values);
+    if (!cancelled) return rows as T[];
+    throw new Error('its wait for the synchronous standby was cancelled', { cause: cancelled });
+  } finally {
+    connection.off('notice', listen);
+  }
+}
+
+export function postgresPool(client: unknown): SqlPool<PgClient> {
+  return poolOfDataSource('postgresStore', client, ['postgres']) ?? fromPg(client as PostgresPool);
+}
+
+function fromPg(pool: PostgresPool): SqlPool<PgClient> {
+  if (!hasMethods(pool, 'connect') || typeof pool.totalCount !== 'number') {
+    throw wrongClient(
+      'postgresStore',
+      pool,
+      "a pg Pool or a TypeORM DataSource. A single connection will not do: it could be inside a caller's transaction",
+    );
+  }
+  return {
+    native: () => pool,
+    async borrow() {
+      const connection = (await pool.connect()) as PgClient;
+      // A lost connection fails its query and also emits an error, which must not go unheard.
+      connection.on('error', ignore);
+      return {
+        connection,
+        giveBack() {
+          connection.release();
+          connection.off('error', ignore);
+        },
+      };
+    },
+  };
+}
+
+function ignore(): void {}
