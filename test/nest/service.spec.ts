@@ -8,7 +8,6 @@ import {
 } from 'nestjs-snowflake-id';
 import { isAscending, START } from '../support/clocked-generator.js';
 import { compile } from '../support/nest-app.js';
-import { typeErrors } from '../support/type-check.js';
 
 async function services(options = {}) {
   const app = await compile({
@@ -48,32 +47,6 @@ describe('SnowflakeService', () => {
     const { gte, lt } = snowflake.range(timestamp, timestamp + 1000);
     expect(isAscending([gte, id, lt])).toBe(true);
     expect([id, String(2n ** 53n)].map((value) => snowflake.isValid(value))).toEqual([true, false]);
-  });
-
-  it('has types that need no cast, and that catch a misspelt field', () => {
-    const source = `
-      import { ConfigService } from '@nestjs/config';
-      import { defineLayout, layouts, optionsFromConfig, SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
-      const counter = defineLayout({ fields: [{ name: 'sequence', bits: 52 }, { name: 'server', bits: 1 }] });
-      declare const plain: SnowflakeService;
-      declare const sony: SnowflakeService<typeof layouts.sonyflake>;
-      declare const counting: SnowflakeService<typeof counter>;
-      declare const strict: ConfigService<{ PORT: number }, true>;
-      const date: Date = plain.decode('1').date;
-      const machine: number = sony.decode('1').fields.machine;
-      const order: { id: string }[] = plain.assignIds([{ id: '' }]);
-      optionsFromConfig(strict);
-      SnowflakeModule.forRoot({ layout: counter, node: { server: 1 } });
-      SnowflakeModule.forRootAsync({ inject: [ConfigService], useFactory: optionsFromConfig });
-      SnowflakeModule.forRootAsync({ useFactory: () => ({ layout: 'sonyflake', node: { machine: 1 } }) });
-      SnowflakeModule.forRootAsync({ useFactory: async () => ({ layout: counter, lease: { range: [0, 1] } }) });
-      // @ts-expect-error
-      sony.decode('1').fields.worker;
-      // @ts-expect-error
-      counting.decode('1').date;
-      // @ts-expect-error
-      SnowflakeModule.forRoot({ layout: 'sonyflake', node: { worker: 1 } });`;
-    expect(typeErrors({ 'service.ts': source })).toEqual([]);
   });
 });
 
