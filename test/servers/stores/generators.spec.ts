@@ -6,6 +6,7 @@ import { openStore } from '../../support/open-store.js';
 import { freePort } from '../../support/servers.js';
 import { SERVERS, STORE_HOMES } from '../../support/store-homes.js';
 import { until } from '../../support/until.js';
+import { expectCrowdToStart } from './crowded-fleet.js';
 
 const later = useCleanup();
 const open = async (url) => later(await openStore(url), (it) => it.close()).store;
@@ -17,14 +18,7 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
   afterAll(() => home.stop());
 
   // First, so that they also race to create the table.
-  it('all start when 200 start together', async () => {
-    const stores = await Promise.all(Array.from({ length: 8 }, () => open(home.url)));
-    const all = await Promise.all(
-      Array.from({ length: 200 }, (_, i) => generator({ store: stores[i % 8] })),
-    );
-    expect(new Set(all.map((ids) => ids.status().node)).size).toBe(200);
-    expect(new Set(all.flatMap((ids) => ids.nextIds(10))).size).toBe(2000);
-  });
+  it('all start when 200 start together', () => expectCrowdToStart(() => open(home.url)));
 
   it('never run out in 2,000 clean restarts on 32 nodes', async () => {
     const store = await open(home.url);
