@@ -23,7 +23,17 @@ export interface MongooseConnection {
 
 interface Db {
   collection(name: string, options: object): Collection;
-  command(command: object, options: object): Promise<{ localTime: Date; secondary?: boolean }>;
+  command(command: object, options: object): Promise<Hello>;
+}
+
+/** What a server says about itself. */
+interface Hello {
+  localTime: Date;
+  secondary?: boolean;
+  /** Only a member of a replica set has it. */
+  setName?: string;
+  /** Only the router of a sharded cluster has it. */
+  msg?: string;
 }
 
 interface Collection {
@@ -35,12 +45,6 @@ interface Collection {
 const COLLECTION = 'snowflake_nodes';
 /** Longer than any generator waits for a call. It frees the connection that the call has taken. */
 const ABANDON_MS = 10_000;
-// These override the client's own, and are why no failover loses or hides an acknowledged write.
-const DURABLE = {
-  writeConcern: { w: 'majority', journal: true, wtimeoutMS: ABANDON_MS },
-  readConcern: { level: 'majority' },
-  readPreference: 'primary',
-};
 const EXACT = { collation: { locale: 'simple' }, maxTimeMS: ABANDON_MS };
 const UNAUTHORIZED = 13;
 const DUPLICATE_KEY = 11000;
@@ -58,10 +62,14 @@ const DUPLICATE_KEY = 11000;
 export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): NodeStore {
   const database = databaseOf(client);
 
-  async function run<T>(work: (records: Collection, db: Db) => Promise<T>): Promise<T> {
+  async function run<T>(work: (records: Collection, hello: Hello) => Promise<T>): Promise<T> {
     const db = (await database()) as Db;
+    const hello = await db.command({ hello: 1 }, { readPreference: 'primary' });
+    if (hello.secondary) {
+      throw new Error('This server is a secondary. Connect the node store to the replica set.');
+    }
     try {
-      return await work(db.collection(COLLECTION, DURABLE), db);
+      return await work(db.collection(COLLECTION, durably(hello)), hello);
     } catch (cause) {
       if (codeOf(cause) !== UNAUTHORIZED) throw cause;
       throw new SnowflakeConfigError(
@@ -73,18 +81,12 @@ export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): 
 
   return {
     read: (scope, key) =>
-      run(async (records, db) => {
+      run(async (records, { localTime }) => {
         // A scope is one stretch of the index on _id, since \v is the character after \n.
         const _id = key === undefined ? { $gt: `${scope}\n`, $lt: `${scope}\v` } : idOf(scope, key);
-        const [found, hello] = await Promise.all([
-          records.find({ _id }, EXACT).toArray(),
-          db.command({ hello: 1 }, { readPreference: 'primary' }),
-        ]);
-        if (hello.secondary) {
-          throw new Error('This server is a secondary. Connect the node store to the replica set.');
-        }
+        const found = await records.find({ _id }, EXACT).toArray();
         const values = found.map(({ _id, value }) => [_id.slice(scope.length + 1), String(value)]);
-        return { now: hello.localTime.getTime(), values: Object.fromEntries(values) };
+        return { now: localTime.getTime(), values: Object.fromEntries(values) };
       }),
     compareAndSet: (scope, key, expected, next) =>
       run(async (records) => {
@@ -102,6 +104,17 @@ export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): 
           throw error;
         }
       }),
+  };
+}
+
+/** These override the client's own, and are why no crash or failover loses an acknowledged write. */
+function durably({ setName, msg }: Hello): object {
+  // Asked for a majority, a standalone server answers before its journal is written (seen on 8.3).
+  const w = setName || msg ? 'majority' : 1;
+  return {
+    writeConcern: { w, journal: true, wtimeoutMS: ABANDON_MS },
+    readConcern: { level: 'majority' },
+    readPreference: 'primary',
   };
 }
 

@@ -47,6 +47,19 @@ describe('nodes', () => {
     expect(readdirSync(path)).toEqual([]);
   });
 
+  it('reads SNOWFLAKE_STORE_URL, unless --store is given', async () => {
+    const { path, store } = newStore('from the variable');
+    await (await createGenerator({ store, node: 9 })).close();
+    const env = { SNOWFLAKE_STORE_URL: `file:${path}` };
+    expect(await output(['nodes', '--all'], { env })).toMatch(/\n9 /);
+    expect(await output(['nodes', '--store', newStore('other').path], { env })).toContain(
+      'No node',
+    );
+    expect(await cli('nodes', { env: { SNOWFLAKE_STORE_URL: 'redis://' } })).toEqual(
+      usageError('SNOWFLAKE_STORE_URL has no host'),
+    );
+  });
+
   it("warns when the layout is not the application's", async () => {
     const { path, store } = newStore('discord');
     await (await createGenerator({ store, layout: 'discord' })).close();

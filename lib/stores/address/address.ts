@@ -86,7 +86,7 @@ function readServer(name: string, text: string): ServerAddress {
   }
   const [user, password] = [login.user, login.password].map(escaped);
   const credentials = password ? `${user}:${password}@` : user && `${user}@`;
-  const { pathname, search } = new URL(`any://host${rest}`);
+  const { pathname, search } = new URL(`any://host${rest.replaceAll('@', '%40')}`);
   const query = search.slice(1);
   return {
     kind,
@@ -94,7 +94,7 @@ function readServer(name: string, text: string): ServerAddress {
     user,
     password,
     query,
-    namesServer: hosts !== '' || PARAMETERS_WITH_SERVER.test(query),
+    namesServer: !hostList.includes('') || PARAMETERS_WITH_SERVER.test(query),
   };
 }
 

@@ -1,0 +1,303 @@
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { inspect, promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
+import { Redis } from 'ioredis';
+import { MongoClient } from 'mongodb';
+import mysql from 'mysql2/promise';
+import { createGenerator, mongoStore, SnowflakeConfigError } from 'nestjs-snowflake-id/core';
+import pg from 'pg';
+import { readAddress } from '../../../lib/stores/address/address.js';
+import { openAddress } from '../../../lib/stores/address/open-store.js';
+import { useCleanup } from '../../support/cleanup.js';
+import { startHangingProxy } from '../../support/hanging-proxy.js';
+import { startMongodb } from '../../support/mongodb.js';
+import { openStore as openOwnClient } from '../../support/open-store.js';
+import { freePort, startMariadb, startPostgres, startRedis } from '../../support/servers.js';
+import { until } from '../../support/until.js';
+
+const PASSWORD = 'hunter2 @:%ü+$&';
+const later = useCleanup();
+
+async function onPostgres(url: string, ...statements: string[]) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    let rows;
+    for (const statement of statements) ({ rows } = await client.query(statement));
+    return rows;
+  } finally {
+    await client.end();
+  }
+}
+
+async function onMysql(url: string, sql: string) {
+  const connection = await mysql.createConnection({ uri: url, multipleStatements: true });
+  return (await connection.query(sql).finally(() => connection.end()))[0];
+}
+
+async function onRedis(url: string, command: string, ...args: string[]) {
+  const client = new Redis(url);
+  return client.call(command, ...args).finally(() => client.disconnect());
+}
+
+const addMysqlUser = (url: string) =>
+  onMysql(url, `CREATE USER app IDENTIFIED BY '${PASSWORD}'; GRANT ALL ON app.* TO app`);
+
+/** Each server has the user `app`, who needs PASSWORD. */
+const KINDS = {
+  postgres: {
+    start: () => startPostgres(),
+    async addUser(url: string) {
+      const [{ hba_file }] = await onPostgres(url, 'SHOW hba_file');
+      const rules =
+        "('host all app 127.0.0.1/32 scram-sha-256'), ('host all all 127.0.0.1/32 trust')";
+      await onPostgres(
+        url,
+        `CREATE ROLE app SUPERUSER LOGIN PASSWORD '${PASSWORD}'`,
+        `COPY (VALUES ${rules}) TO '${hba_file}'`,
+        'SELECT pg_reload_conf()',
+      );
+    },
+    demote: (url: string) =>
+      onPostgres(
+        url,
+        'ALTER SYSTEM SET default_transaction_read_only = on',
+        'SELECT pg_reload_conf()',
+      ),
+    refusal: /password authentication failed/,
+    ormQuery: '?schema=orders&connection_limit=5&pool_timeout=2&pgbouncer=true',
+  },
+  mysql: {
+    start: () => startMariadb(),
+    addUser: addMysqlUser,
+    demote: (url: string) => onMysql(url, 'SET GLOBAL read_only = 1'),
+    refusal: /Access denied/,
+    ormQuery: '?connection_limit=5&pool_timeout=2&connect_timeout=5&charset=utf8mb4',
+  },
+  redis: {
+    start: () => startRedis(),
+    addUser: (url: string) =>
+      onRedis(url, 'ACL', 'SETUSER', 'app', 'on', `>${PASSWORD}`, '~*', '+@all'),
+    demote: async (url: string) => onRedis(url, 'REPLICAOF', '127.0.0.1', `${await freePort()}`),
+    refusal: /WRONGPASS/,
+    ormQuery: '/0?family=0',
+  },
+  mongodb: {
+    start: () => startMongodb(),
+    async addUser(url: string) {
+      const client = new MongoClient(url);
+      await client.db().command({ createUser: 'app', pwd: PASSWORD, roles: ['readWrite'] });
+      await client.close();
+    },
+    refusal: /Authentication failed/,
+    ormQuery: '?retryWrites=true&w=1&minPoolSize=5&appName=@orders@',
+  },
+};
+
+/** The package in node_modules, and the kind of address that it serves. */
+const DRIVERS = [
+  ['pg', 'postgres'],
+  ['mysql2', 'mysql'],
+  ['ioredis', 'redis'],
+  ['redis', 'redis'],
+  ['redis-4', 'redis'],
+  ['mongodb', 'mongodb'],
+  ['mongoose', 'mongodb'],
+] as const;
+
+const projects = mkdtempSync(join(tmpdir(), 'snowflake-drivers-'));
+const servers = {};
+
+beforeAll(async () => {
+  for (const [driver] of DRIVERS) {
+    const folder = join(projects, driver, 'node_modules');
+    mkdirSync(folder, { recursive: true });
+    symlinkSync(realpathSync(`node_modules/${driver}`), join(folder, driver.replace('-4', '')));
+  }
+  for (const [kind, { start, addUser }] of Object.entries(KINDS)) {
+    servers[kind] = await start();
+    await addUser(servers[kind].url);
+  }
+});
+
+afterAll(async () => {
+  for (const kind of Object.keys(servers)) await servers[kind].stop();
+  rmSync(projects, { recursive: true });
+});
+
+/** The store at `url`, in a project that has `driver` and no other. */
+function open(driver: string, url: string) {
+  const opened = openAddress(readAddress('storeUrl', url), [join(projects, driver)]);
+  return later(opened, () => opened.close());
+}
+
+const loggedIn = (url: string, password = PASSWORD, user = 'app') =>
+  url.replace(/\/\/(\w+@)?/, () => `//${user}:${password}@`);
+const failureOf = (work: Promise<unknown>) =>
+  work.then(
+    () => new Error('It worked.'),
+    (error) => error,
+  );
+
+describe.each(DRIVERS)('an address, with %s', (driver, kind) => {
+  it("finds the records of the matching store, through an ORM's URL, and prints nothing", async () => {
+    const { url } = servers[kind];
+    const printed = later(jest.spyOn(console, 'error'), (spy) => spy.mockRestore());
+    const matching =
+      kind === 'mongodb'
+        ? mongoStore(later(new MongoClient(url), (it) => it.close()))
+        : later(await openOwnClient(url), (it) => it.close()).store;
+    const opened = open(driver, url + KINDS[kind].ormQuery);
+    await matching.compareAndSet(driver, 'key', null, 'theirs');
+    expect(await opened.store.compareAndSet(driver, 'key', 'theirs', 'ours')).toBe(true);
+    expect((await matching.read(driver)).values).toEqual({ key: 'ours' });
+    expect([opened.kind, printed.mock.calls]).toEqual([kind, []]);
+  });
+
+  it('logs in with an odd password, as typed or percent-encoded', async () => {
+    for (const password of [PASSWORD, encodeURIComponent(PASSWORD)]) {
+      const { store } = open(driver, loggedIn(servers[kind].url, password));
+      expect((await store.read('login')).values).toEqual({});
+    }
+  });
+
+  it('gives the reason for a refused login, and the password nowhere', async () => {
+    const { store } = open(driver, loggedIn(servers[kind].url, `wrong${PASSWORD}`));
+    const error = await failureOf(createGenerator({ store }));
+    expect(error.message).toMatch(KINDS[kind].refusal);
+    expect(inspect(error, { depth: null, showHidden: true })).not.toContain('hunter2');
+  });
+
+  it('makes no call once it is closed', async () => {
+    const opened = open(driver, servers[kind].url);
+    await opened.store.read('scope');
+    await opened.close();
+    await expect(opened.store.read('scope')).rejects.toThrow(/has been closed/);
+  });
+
+  it(`lets the process end ${kind === 'mongodb' ? 'once closed' : 'while it is open'}`, async () => {
+    const script = `
+      const { createGenerator } = require(${JSON.stringify(resolve('dist/cjs/core.js'))});
+      createGenerator({ storeUrl: process.env.URL }).then((ids) => {
+        console.log(ids.status().lease.state);
+        ${kind === 'mongodb' ? 'return ids.close();' : ''}
+      });`;
+    const env = { URL: servers[kind].url };
+    const options = { cwd: join(projects, driver), env, timeout: 60_000 };
+    const { stdout } = await promisify(execFile)(process.execPath, ['--eval', script], options);
+    expect(stdout).toBe('held\n');
+  });
+});
+
+// These wait for time limits or for servers, so the drivers go through them side by side.
+describe('an address, with each driver', () => {
+  const withEach = (test: (driver: string, kind: string) => Promise<unknown>) =>
+    Promise.all(DRIVERS.map(([driver, kind]) => test(driver, kind)));
+
+  it('says that nothing listens', () =>
+    withEach(async (driver, kind) => {
+      const { url, port } = servers[kind];
+      const { store } = open(driver, url.replace(`:${port}`, `:${await freePort()}`));
+      await expect(store.read('scope')).rejects.toThrow(/ECONNREFUSED 127.0.0.1/);
+    }));
+
+  it('leaves a connection that hangs in silence for a new one, and closes one that hangs', () =>
+    withEach(async (driver, kind) => {
+      const proxy = later(await startHangingProxy(servers[kind]), (it) => it.stop());
+      const opened = open(driver, proxy.url);
+      await opened.store.read('scope');
+      proxy.strand();
+      await expect(opened.store.read('scope')).rejects.toThrow(/no answer/);
+      expect((await opened.store.read('scope')).values).toEqual({});
+
+      proxy.hang();
+      const waiting = failureOf(opened.store.read('scope'));
+      await opened.close();
+      expect((await waiting).message).toMatch(/has been closed/);
+    }));
+
+  it('follows a failover that leaves its connection on a read-only server', async () => {
+    for (const [driver, kind] of DRIVERS.filter(([, kind]) => kind !== 'mongodb')) {
+      const { start, addUser, demote } = KINDS[kind as 'redis'];
+      const old = later(await start(), (it) => it.stop());
+      await addUser(old.url);
+      const target = { url: old.url, port: old.port };
+      const proxy = later(await startHangingProxy(target), (it) => it.stop());
+      const { store } = open(driver, loggedIn(proxy.url));
+      let key = 0;
+      const write = () => store.compareAndSet(`failover ${driver}`, `${key++}`, null, 'value');
+      await write();
+
+      target.port = servers[kind].port;
+      await demote(old.url);
+      const error = await until('a write fails', () => write().then(() => false, String));
+      expect(error).toMatch(/read.?only/i);
+      expect(await write()).toBe(true);
+    }
+  });
+
+  it('outlives a crash of its server, while idle, without a failed call', async () => {
+    const stores = DRIVERS.map(([driver, kind]) => open(driver, servers[kind].url).store);
+    for (const [i, store] of stores.entries())
+      await store.compareAndSet('crash', `${i}`, null, 'kept');
+    await Promise.all(Object.keys(servers).map((kind) => servers[kind].restart()));
+    for (const [i, store] of stores.entries()) {
+      expect((await store.read('crash', `${i}`)).values).toEqual({ [i]: 'kept' });
+    }
+  });
+});
+
+describe('an address', () => {
+  it('takes one connection, however many calls it makes', async () => {
+    const { url } = servers['postgres'];
+    const { store } = open('pg', `${url}?application_name=counted`);
+    await Promise.all(Array.from({ length: 20 }, () => store.read('scope')));
+    const sessions = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'counted'";
+    expect(await onPostgres(url, sessions)).toHaveLength(1);
+  });
+
+  it('prints the statements that a role needs, whole, though its password is in them', async () => {
+    const { url } = servers['postgres'];
+    await onPostgres(url, 'CREATE ROLE guest LOGIN', 'CREATE DATABASE bare');
+    const { store } = open('pg', loggedIn(url, 'snowflake', 'guest').replace(/postgres$/, 'bare'));
+    const error = await failureOf(createGenerator({ store }));
+    expect(error).toBeInstanceOf(SnowflakeConfigError);
+    expect(error.message).toContain('CREATE TABLE IF NOT EXISTS snowflake_nodes');
+  });
+
+  it('says what a MongoDB user needs', async () => {
+    const guarded = later(await startMongodb(['--auth']), (it) => it.stop());
+    const starting = createGenerator({ store: open('mongodb', guarded.url).store });
+    await expect(starting).rejects.toThrow(
+      /may not use its collection .*not authorized.*readWrite/s,
+    );
+  });
+
+  it.each(['ioredis', 'redis'])('does not fall back on database 0 with %s', async (driver) => {
+    const { store } = open(driver, `${servers['redis'].url}/99`);
+    await expect(store.compareAndSet('lost', driver, null, 'a')).rejects.toThrow(/out of range/);
+    expect(await onRedis(servers['redis'].url, 'EXISTS', 'snowflake:lost')).toBe(0);
+  });
+
+  it.each(['sslaccept=strict', 'ssl-mode=REQUIRED', 'ssl=true', 'ssl={"minVersion":"TLSv1.2"}'])(
+    'does not connect to MySQL in the clear with ?%s',
+    async (query) => {
+      const { store } = open('mysql2', `${servers['mysql'].url}?${query}`);
+      await expect(store.read('scope')).rejects.toThrow(/does not support secure/);
+    },
+  );
+
+  it('takes the server from a parameter', async () => {
+    const [{ path }] = (await onMysql(servers['mysql'].url, 'SELECT @@socket AS path')) as never;
+    const { port } = servers['postgres'];
+    for (const { store } of [
+      open('pg', `postgres://postgres@/postgres?host=127.0.0.1&port=${port}`),
+      open('mysql2', `mariadb://root@/app?socket=${path}`),
+    ]) {
+      expect((await store.read('scope')).values).toEqual({});
+    }
+  });
+});
