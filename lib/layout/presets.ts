@@ -74,7 +74,7 @@ export const layouts = Object.freeze({
       { name: 'sequence', bits: 16 },
     ],
   }),
-  /** Mastodon's, from 1970. It has no node bits, so only one generator at a time can issue it. */
+  /** Mastodon's, from 1970. It has no node bits, so two generators would repeat each other's IDs. */
   mastodon: defineLayout({
     name: 'mastodon',
     epoch: 0,

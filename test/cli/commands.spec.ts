@@ -6,9 +6,10 @@ import { COUNTER, lastIdAt, TIMED } from './layout-cases.js';
 describe.each(TIMED)('on $name', ({ flags, layout }) => {
   it('generate gives rising IDs of the node and the present time', async () => {
     const before = Date.now();
-    const ids = linesIn(await output(`generate ${flags} --node 5 --count 40`));
+    const node = 5 % layout.maxNodes;
+    const ids = linesIn(await output(`generate ${flags} --node ${node} --count 40`));
     expect([...new Set(ids)].sort(compareIds)).toEqual(ids);
-    expect(ids.map((id) => layout.decode(id).node)).toEqual(Array(40).fill(5));
+    expect(ids.map((id) => layout.decode(id).node)).toEqual(Array(40).fill(node));
     expect(layout.decode(ids[0]).timestamp).toBeGreaterThan(before - layout.tickMs);
     expect(layout.decode(ids[39]).timestamp).toBeLessThanOrEqual(Date.now());
   });
