@@ -38,18 +38,19 @@ describe('createBackfill', () => {
   });
 
   it.each(TIMED)('gives the same rising IDs each time on $name', ({ layout }) => {
+    const own = 3 % layout.maxNodes;
     const burst = fc.tuple(fc.oneof(fc.nat(3), fc.nat(1e9)), fc.integer({ min: 1, max: 300 }));
     const property = fc.property(fc.array(burst, { maxLength: 6 }), (bursts) => {
       let time = NOON;
       const dates = bursts.flatMap(([gap, rows]) => Array(rows).fill((time += gap)));
-      const ids = idsAt(dates, { layout, node: 3 });
-      expect(idsAt(dates, { layout, node: 3 })).toEqual(ids);
+      const ids = idsAt(dates, { layout, node: own });
+      expect(idsAt(dates, { layout, node: own })).toEqual(ids);
       expect([...new Set(ids)].sort(compareIds)).toEqual(ids);
       // An ID leaves its row's tick only to follow the ID before it.
       const strays = ids.filter((id, i) => {
         const { timestamp, node } = layout.decode(id);
         const latest = Math.max(dates[i], i && layout.decode(ids[i - 1]).timestamp + layout.tickMs);
-        return node !== 3 || timestamp <= dates[i] - layout.tickMs || timestamp > latest;
+        return node !== own || timestamp <= dates[i] - layout.tickMs || timestamp > latest;
       });
       expect(strays).toEqual([]);
     });

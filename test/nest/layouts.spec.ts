@@ -58,7 +58,8 @@ describe('SNOWFLAKE_LAYOUT', () => {
     ],
     ['sequence:52,server:1', 53],
   ])('%j works from the decorator to the pipes and the health check', async (setting, bits) => {
-    const text = `SNOWFLAKE_NODE=1\nSNOWFLAKE_LAYOUT=${setting}`;
+    const node = setting === 'mastodon' ? 0 : 1;
+    const text = `SNOWFLAKE_NODE=${node}\nSNOWFLAKE_LAYOUT=${setting}`;
     const { app, http } = await start(fromDotEnv(text, { store: switchableStore() }));
     const { layout } = app.get(SnowflakeService);
     const { id } = (await http.post('/').expect(201)).body;
@@ -67,7 +68,7 @@ describe('SNOWFLAKE_LAYOUT', () => {
     await http.get(`/short/${layout.format(id, 'base62')}`).expect({ id });
     await http.get(`/${2n ** BigInt(bits)}`).expect(400);
     const { body } = await http.get(`/${id}/parts`);
-    expect(body).toMatchObject({ id, node: 1 });
+    expect(body).toMatchObject({ id, node });
     expect('date' in body).toBe(!setting.startsWith('sequence'));
     const { snowflake } = await app.get(SnowflakeHealthIndicator).isHealthy();
     expect(JSON.parse(JSON.stringify(snowflake))).toMatchObject({

@@ -52,11 +52,12 @@ describe('sql generator', () => {
   it.each(TIMED)(
     'gives rising IDs of $name with its node and the time',
     async ({ flags, layout }) => {
-      await db.install(`sql generator --node 9 ${flags}`);
+      const node = 9 % layout.maxNodes;
+      await db.install(`sql generator --node ${node} ${flags}`);
       const before = Date.now();
       const ids = await take(200);
       expectRising(ids);
-      expect(new Set(ids.map((id) => layout.decode(id).node))).toEqual(new Set([9]));
+      expect(new Set(ids.map((id) => layout.decode(id).node))).toEqual(new Set([node]));
       expect(layout.decode(ids[0]).timestamp).toBeGreaterThan(before - layout.tickMs);
       expect(layout.decode(ids[0]).timestamp).toBeLessThanOrEqual(Date.now());
     },
