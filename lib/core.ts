@@ -19,3 +19,10 @@ export { postgresStore } from './stores/sql/postgres-store.js';
 export { redisStore } from './stores/redis/redis-store.js';
 
 export { nodeFromMac, nodeFromPrivateIp, statefulSetOrdinal } from './options/node-sources.js';
+
+export {
+  definePublicId,
+  type PublicIdDefinition,
+  type PublicIdType,
+} from './public-id/define-public-id.js';
+export type { PublicIdKeys } from './public-id/keys.js';

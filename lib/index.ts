@@ -31,3 +31,13 @@ export {
   type ParseSnowflakeRangePipeOptions,
 } from './nest/pipes/parse-snowflake-range.pipe.js';
 export { SnowflakeWsInterceptor } from './nest/transports/snowflake-ws.interceptor.js';
+
+export {
+  ParsePublicIdPipe,
+  type ParsePublicIdPipeOptions,
+} from './nest/public-ids/parse-public-id.pipe.js';
+export {
+  PublicIdModule,
+  type PublicIdModuleAsyncOptions,
+  type PublicIdModuleOptions,
+} from './nest/public-ids/public-id.module.js';

@@ -8,6 +8,7 @@ import { decode } from './commands/decode.js';
 import { generate } from './commands/generate.js';
 import { layout } from './commands/layout.js';
 import { nodes } from './commands/nodes.js';
+import { publicIdDecode, publicIdEncode, publicIdKey } from './commands/public-id.js';
 import { range } from './commands/range.js';
 import { sqlFunctions, sqlGenerator, sqlPartitions } from './commands/sql.js';
 import { readArguments, type Arguments } from './flags.js';
@@ -23,6 +24,9 @@ const COMMANDS = [
   sqlPartitions,
   sqlGenerator,
   nodes,
+  publicIdKey,
+  publicIdEncode,
+  publicIdDecode,
 ];
 
 /** Runs one command line. Resolves to its exit status: 0, 1 for a failure, or 2 for a usage error. */

@@ -14,6 +14,7 @@ export { defineLayout, type LayoutDefinition } from './define-layout.js';
 export type { Encoding } from './encodings.js';
 export { compareIds, type SnowflakeInput } from './id.js';
 export type { Instant } from './instant.js';
+export type { InternalId } from './internal-id.js';
 export type {
   AnyLayout,
   CounterLayout,

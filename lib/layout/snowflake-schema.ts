@@ -4,24 +4,11 @@ import { YEAR_MS } from './instant.js';
 import type { AnyLayout } from './layout.js';
 import type { LayoutName } from './presets.js';
 import { structureOf, type IdStructure } from './id-structure.js';
-import { DEFAULT_BITS, idReader, layoutFromOptions, tryRead } from './id-rule.js';
-
-type Result =
-  | { readonly value: string; readonly issues?: undefined }
-  | { readonly issues: readonly { readonly message: string }[] };
-
-type ToJsonSchema = (options: { readonly target: string }) => Record<string, unknown>;
+import { DEFAULT_BITS, idReader, layoutFromOptions } from './id-rule.js';
+import { standardSchema, type IdSchema, type StandardSchema } from './standard-schema.js';
 
 /** A Standard Schema, and Standard JSON Schema, for one ID. See https://standardschema.dev. */
-export interface SnowflakeSchema {
-  readonly '~standard': {
-    readonly version: 1;
-    readonly vendor: string;
-    readonly validate: (value: unknown) => Result;
-    readonly jsonSchema: { readonly input: ToJsonSchema; readonly output: ToJsonSchema };
-    readonly types?: { readonly input: SnowflakeInput; readonly output: string };
-  };
-}
+export interface SnowflakeSchema extends StandardSchema<SnowflakeInput, string> {}
 
 /**
  * A Standard Schema that checks an ID and gives it as a decimal string. Swagger reads it too. Nest
@@ -34,22 +21,7 @@ export interface SnowflakeSchema {
  */
 export function snowflakeSchema(layout?: AnyLayout | LayoutName): SnowflakeSchema {
   const resolved = layoutFromOptions('snowflakeSchema()', { layout });
-  const read = idReader(resolved);
-  const toJsonSchema: ToJsonSchema = ({ target }) => {
-    const { example, ...schema } = describeId(resolved);
-    return target === 'openapi-3.0' ? { ...schema, example } : { ...schema, examples: [example] };
-  };
-  return {
-    '~standard': {
-      version: 1,
-      vendor: 'nestjs-snowflake-id',
-      validate(value) {
-        const id = tryRead(read, value);
-        return typeof id === 'string' ? { value: id } : { issues: [{ message: id.message }] };
-      },
-      jsonSchema: { input: toJsonSchema, output: toJsonSchema },
-    },
-  };
+  return standardSchema(idReader(resolved), () => describeId(resolved));
 }
 
 /** What `snowflakeOpenApi` takes. */
@@ -60,7 +32,6 @@ export interface SnowflakeOpenApiOptions {
   each?: boolean;
 }
 
-type IdSchema = { type: 'string'; pattern: string; example: string };
 type ListSchema = { type: 'array'; items: IdSchema };
 
 /**

@@ -11,6 +11,7 @@ import { SnowflakeModule } from '../nest/module/snowflake.module.js';
 import type { RegistrationOptions } from '../nest/module/snowflake.options.js';
 import { GeneratorFactory } from '../nest/module/generator.factory.js';
 import { SnowflakeService } from '../nest/snowflake.service.js';
+import { KEY_SOURCE } from '../nest/public-ids/public-id.module.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
 import { ManualClock } from './manual-clock.js';
@@ -20,6 +21,7 @@ import {
   TestGeneratorFactory,
   type Plan,
 } from './test-generator.factory.js';
+import { keysOrTestSecret } from './test-keys.js';
 
 interface TimeOptions {
   /** When time stands still. Default `'2026-01-01T00:00:00Z'`, if the layout is alive then. */
@@ -92,6 +94,7 @@ export class SnowflakeTestingModule {
    * Swaps every generator of the application under test, named ones too, and returns `builder`. No
    * store is called. Each generator keeps its `layout`, `epoch`, `maxDriftMs`, `spreadSequence` and
    * `onEvent`. To learn them its options factory is run; if that throws, the defaults are used.
+   * A `PublicIdModule` that finds no keys gets a fixed secret.
    *
    * @throws SnowflakeConfigError if an option is unknown, or the time is not one.
    * @example
@@ -112,6 +115,7 @@ export class SnowflakeTestingModule {
     builder
       .overrideProvider(GeneratorFactory)
       .useFactory({ inject: [ModulesContainer], factory: factoryFor(plan) });
+    builder.overrideProvider(KEY_SOURCE).useFactory({ factory: () => keysOrTestSecret });
     return builder;
   }
 }

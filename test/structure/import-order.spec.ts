@@ -12,6 +12,7 @@ const ORDER = [
   /^lib\/lease\//,
   /^lib\/options\//,
   /^lib\/stores\//,
+  /^lib\/public-id\//,
   /^lib\/layout\//,
   /^lib\/(?=[^/]+$)/,
 ];

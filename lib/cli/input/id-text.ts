@@ -6,6 +6,7 @@ import { layouts } from '../../layout/presets.js';
 import { show } from '../../show.js';
 import { tidy } from '../../typed-text.js';
 import { mayHoldPassword } from '../../stores/address/passwords.js';
+import { publicIdHint } from '../commands/public-id.js';
 
 /** What surrounds the values when psql, mysql, PowerShell, Excel, JSON or Markdown writes a list. */
 const FRAME = /^(?:[+|]?--[-+| ]*|\(\d+ rows?\)|\[\]?|\]|"?sep=.?"?|```[a-z]*)$/;
@@ -60,6 +61,8 @@ function explain(error: Error, text: string, layout: AnyLayout, used?: Encoding)
       'It is not an ID, and is not shown as it may hold a password.',
     );
   }
+  const hint = publicIdHint(text);
+  if (hint) return new InvalidSnowflakeError(hint);
   if (SCIENTIFIC.test(text)) {
     return invalidId(
       text,

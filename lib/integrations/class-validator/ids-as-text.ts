@@ -43,7 +43,7 @@ function asText(item: unknown): unknown {
   return typeof id === 'string' ? id : item;
 }
 
-function mapItems(value: unknown, change: (item: unknown) => unknown): unknown {
+export function mapItems(value: unknown, change: (item: unknown) => unknown): unknown {
   if (value instanceof Set) return new Set([...value].map(change));
   return Array.isArray(value) ? value.map(change) : change(value);
 }

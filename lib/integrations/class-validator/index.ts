@@ -1,1 +1,2 @@
 export { IsSnowflakeId, type IsSnowflakeIdOptions } from './is-snowflake-id.decorator.js';
+export { ExposePublicId, IsPublicId } from './public-id.decorators.js';

@@ -3,3 +3,4 @@ export {
   GraphQLSnowflake,
   type SnowflakeScalarOptions,
 } from './snowflake.scalar.js';
+export { createPublicIdScalar, type PublicIdScalarOptions } from './public-id.scalar.js';

@@ -1,0 +1,131 @@
+import 'reflect-metadata';
+import { Expose, Transform, type ExposeOptions, type TransformFnParams } from 'class-transformer';
+import { ValidateBy, type ValidationArguments, type ValidationOptions } from 'class-validator';
+import { SnowflakeConfigError } from '../../errors.js';
+import { layoutFromOptions } from '../../layout/id-rule.js';
+import {
+  keyRingOf,
+  notAString,
+  refusalOf,
+  toPublicId,
+  type PublicIdType,
+} from '../../public-id/define-public-id.js';
+import { mapItems } from './ids-as-text.js';
+
+const VALIDATION_OPTIONS = ['each', 'message', 'groups', 'always', 'context', 'validateIf'];
+const EXPOSE_OPTIONS = ['name', 'groups', 'since', 'until'];
+const DIRECTION = 'nestjs-snowflake-id:public-id';
+
+/** Takes the place of a refused value. Left as it came, a raw ID would look like a decoded one. */
+const REFUSED = 'not a public ID';
+
+/** What was decoded in each object, so that a second `ValidationPipe` does not take it for raw. */
+const decodedIn = new WeakMap<object, Set<string>>();
+
+/**
+ * Checks that a property of a request's DTO is a public ID of `type`, and decodes it. A raw ID is
+ * refused. The object that the DTO is made from gets the internal ID too, since that is what
+ * `ValidationPipe` hands on without `transform: true`.
+ *
+ * @throws SnowflakeConfigError if an option is unknown, or the property is a `number` or a `bigint`,
+ * or has `@ExposePublicId` too.
+ * @example
+ * class AddLine {
+ *   @IsPublicId(OrderId) orderId!: InternalId<'ord'>;
+ *   @IsArray() @IsPublicId(UserId, { each: true }) watchers!: InternalId<'usr'>[];
+ * }
+ */
+export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}): PropertyDecorator {
+  const { prefix } = keyRingOf('@IsPublicId(type)', type);
+  layoutFromOptions('@IsPublicId()', options, VALIDATION_OPTIONS);
+  const itemsOf = (value: unknown): unknown[] =>
+    options.each && (Array.isArray(value) || value instanceof Set) ? [...value] : [value];
+  const markOf = (key: string, id: string): string => `${key} ${prefix} ${id}`;
+  const remember = (object: object, key: string, id: string): void => {
+    decodedIn.set(object, (decodedIn.get(object) ?? new Set<string>()).add(markOf(key, id)));
+  };
+
+  const decode = ({ value, key, obj }: TransformFnParams): unknown => {
+    if (value === undefined || value === null) return value;
+    const map = (change: (item: unknown) => unknown): unknown =>
+      options.each ? mapItems(value, change) : change(value);
+    const isDecoded = (item: unknown): boolean =>
+      typeof item === 'string' && !!decodedIn.get(obj)?.has(markOf(key, item));
+    if (itemsOf(value).every(isDecoded)) return value;
+    // A validation error carries the value, so a list that is refused has no item decoded.
+    if (!itemsOf(value).every(type.isValid)) {
+      return map((item) => (type.isValid(item) ? item : REFUSED));
+    }
+    const decoded = map((item) => type.decode(item as string));
+    if (Object.hasOwn(obj, key) && Reflect.set(obj, key, decoded)) {
+      for (const id of itemsOf(decoded)) remember(obj, key, id as string);
+    }
+    return decoded;
+  };
+
+  const validator = {
+    validate(item: unknown, { object, property }: ValidationArguments): boolean {
+      if (typeof item !== 'string' || !/^\d+$/.test(item)) return false;
+      remember(object, property, item);
+      return true;
+    },
+    defaultMessage({ value }: ValidationArguments): string {
+      const items = itemsOf(value);
+      const index = items[0] === value ? '' : `.${Math.max(0, items.indexOf(REFUSED))}`;
+      return `$property${index}: ${refusalOf(prefix)}`;
+    },
+  };
+
+  return (target, property) => {
+    const fault = notAString(type, Reflect.getMetadata('design:type', target, property));
+    if (fault)
+      throw new SnowflakeConfigError(`@IsPublicId(): ${nameOf(target, property)} ${fault}`);
+    markDirection('in', target, property);
+    Transform(decode, { toClassOnly: true })(target, property);
+    ValidateBy({ name: 'isPublicId', validator }, options)(target, property);
+  };
+}
+
+/**
+ * Makes `ClassSerializerInterceptor` write a property, or each item of a list, as a public ID of
+ * `type`. It stands for `@Expose(options)` too. A plain object has no decorators and is sent as it
+ * is, so name the class in `@SerializeOptions({ type })`.
+ *
+ * @throws SnowflakeConfigError if an option is unknown, or the property has `@IsPublicId` too.
+ * @example
+ * class OrderView {
+ *   @ExposePublicId(OrderId) id!: InternalId<'ord'>;
+ * }
+ *
+ * @Get(':id')
+ * @SerializeOptions({ type: OrderView, excludeExtraneousValues: true })
+ * find() {}
+ */
+export function ExposePublicId(
+  type: PublicIdType,
+  options: Pick<ExposeOptions, 'name' | 'groups' | 'since' | 'until'> = {},
+): PropertyDecorator {
+  keyRingOf('@ExposePublicId(type)', type);
+  layoutFromOptions('@ExposePublicId()', options, EXPOSE_OPTIONS);
+  const encode = ({ value }: TransformFnParams): unknown =>
+    mapItems(value, (id) => (id === undefined || id === null ? id : toPublicId(type, id)));
+  return (target, property) => {
+    markDirection('out', target, property);
+    Transform(encode, { toPlainOnly: true })(target, property);
+    Expose(options)(target, property);
+  };
+}
+
+/** The serializer first reads a row as input, where nothing tells its raw ID from a client's. */
+function markDirection(direction: 'in' | 'out', target: object, property: string | symbol): void {
+  if ((Reflect.getMetadata(DIRECTION, target, property) ?? direction) !== direction) {
+    throw new SnowflakeConfigError(
+      `${nameOf(target, property)} has both @IsPublicId() and @ExposePublicId(), but a serializer would read its raw ID as input and refuse it. Use one class for requests and another for responses.`,
+    );
+  }
+  Reflect.defineMetadata(DIRECTION, direction, target, property);
+}
+
+function nameOf(target: object, property: string | symbol): string {
+  return `${target.constructor.name}.${String(property)}`;
+}

@@ -1,0 +1,131 @@
+import {
+  Module,
+  type DynamicModule,
+  type FactoryProvider,
+  type ModuleMetadata,
+  type OnApplicationShutdown,
+  type OnModuleInit,
+} from '@nestjs/common';
+import { SnowflakeConfigError } from '../../errors.js';
+import { isRecord, Problems } from '../../problems.js';
+import { keyRingOf, type PublicIdType } from '../../public-id/define-public-id.js';
+import type { KeyRing } from '../../public-id/key-ring.js';
+import { readKeys, type Key, type PublicIdKeys } from '../../public-id/keys.js';
+
+/** What `PublicIdModule.forRoot` takes. */
+export interface PublicIdModuleOptions {
+  /** Every type that gets these keys. */
+  ids: readonly PublicIdType[];
+  keys: PublicIdKeys;
+}
+
+/** What `PublicIdModule.forRootAsync` takes. */
+export interface PublicIdModuleAsyncOptions
+  extends Pick<ModuleMetadata, 'imports'>, Pick<FactoryProvider, 'inject'> {
+  /** Every type that gets these keys. */
+  ids: readonly PublicIdType[];
+  useFactory: FactoryProvider<{ keys: PublicIdKeys }>['useFactory'];
+}
+
+/** The token of a `KeySource`, which the testing module replaces. */
+export const KEY_SOURCE = Symbol('PublicIdKeySource');
+
+/** Gives the keys, from a function that runs the user's factory. */
+export type KeySource = (load: () => Promise<unknown>) => Promise<unknown>;
+
+/**
+ * Gives types of public ID their keys, which are checked at start-up and ready from `onModuleInit`
+ * on. Applications that run in one process at the same time must give a type the same keys.
+ *
+ * @example
+ * PublicIdModule.forRootAsync({
+ *   ids: [OrderId, UserId],
+ *   inject: [ConfigService],
+ *   useFactory: (config: ConfigService) => ({ keys: config.getOrThrow('PUBLIC_ID_KEYS') }),
+ * });
+ */
+@Module({})
+export class PublicIdModule {
+  /** @throws SnowflakeConfigError if an option is unknown, or `ids` is not a list of types. */
+  static forRoot(options: PublicIdModuleOptions): DynamicModule {
+    const rings = readRings('PublicIdModule.forRoot', options, ['ids', 'keys']);
+    return { module: this, ...register(rings, { useFactory: () => ({ keys: options.keys }) }) };
+  }
+
+  /** @throws SnowflakeConfigError as `forRoot` does, or if there is no `useFactory`. */
+  static forRootAsync(options: PublicIdModuleAsyncOptions): DynamicModule {
+    const known = ['ids', 'useFactory', 'inject', 'imports'];
+    const rings = readRings('PublicIdModule.forRootAsync', options, known);
+    if (typeof options.useFactory !== 'function') {
+      throw new SnowflakeConfigError('PublicIdModule.forRootAsync needs a useFactory.');
+    }
+    return { module: this, ...register(rings, options) };
+  }
+}
+
+// The keys are in no provider's value, where a dump of the container or of its graph would show them.
+function register(
+  rings: readonly KeyRing[],
+  { imports = [], inject = [], useFactory }: Omit<PublicIdModuleAsyncOptions, 'ids'>,
+): Omit<DynamicModule, 'module'> {
+  const source: KeySource = (load) => load();
+  const holder: FactoryProvider = {
+    // Under Nest's deep-hash module IDs, this name is all that tells two registrations apart.
+    provide: `PublicIdKeys:${rings.map(({ prefix }) => prefix).join()}`,
+    inject: [KEY_SOURCE, ...inject],
+    async useFactory(read: KeySource, ...injected: unknown[]) {
+      const given = await read(async () => keysIn(await useFactory(...injected)));
+      return holderOf(rings, readKeys('the keys of PublicIdModule', given));
+    },
+  };
+  return { imports, providers: [{ provide: KEY_SOURCE, useValue: source }, holder] };
+}
+
+/** Only a running application holds its keys, so one that failed to start stands in no one's way. */
+function holderOf(
+  rings: readonly KeyRing[],
+  keys: readonly Key[],
+): OnModuleInit & OnApplicationShutdown {
+  for (const ring of rings) ring.check(keys);
+  for (const ring of rings) ring.use(keys);
+  const holder = {
+    onModuleInit(): void {
+      for (const ring of rings) ring.check(keys);
+      for (const ring of rings) ring.hold(keys, holder);
+    },
+    onApplicationShutdown(): void {
+      for (const ring of rings) ring.release(holder);
+    },
+  };
+  return holder;
+}
+
+function readRings(caller: string, options: unknown, known: readonly string[]): KeyRing[] {
+  if (!isRecord(options) || !Array.isArray(options.ids) || options.ids.length === 0) {
+    throw new SnowflakeConfigError(
+      `${caller} needs { ${known[0]}, ${known[1]} }, where ids lists the results of definePublicId().`,
+    );
+  }
+  const problems = new Problems();
+  problems.unknownKeys(`${caller} option`, options, known);
+  const rings = new Map<string, KeyRing>();
+  for (const [i, type] of options.ids.entries()) {
+    const ring = problems.attempt(() => keyRingOf(`ids[${i}] of ${caller}`, type));
+    if (!ring) continue;
+    if ((rings.get(ring.prefix) ?? ring) !== ring) {
+      problems.add(
+        `Two types in the ids of ${caller} have the prefix "${ring.prefix}", so each would accept the other's IDs. Give each its own.`,
+      );
+    }
+    rings.set(ring.prefix, ring);
+  }
+  problems.throwIfAny();
+  return [...rings.values()];
+}
+
+function keysIn(result: unknown): unknown {
+  if (isRecord(result) && Object.keys(result).every((name) => name === 'keys')) return result.keys;
+  throw new SnowflakeConfigError(
+    'The useFactory of PublicIdModule must return { keys } and nothing else. ids goes beside useFactory.',
+  );
+}
