@@ -43,6 +43,10 @@ export async function startHangingProxy(server: { url: string; port: number }) {
     strand() {
       for (const socket of sockets) stranded.add(socket);
     },
+    /** Sends new connections to `next`, and leaves the present ones as they are. */
+    sendNewTo(next: { port: number }) {
+      ({ port } = next);
+    },
     /** Closes the present connections, with all that was held back, and sends new ones to `next`. */
     pointAt(next: { port: number }) {
       ({ port } = next);

@@ -40,6 +40,9 @@ function pg(
   { Pool }: { Pool: new (options: object) => Client<PostgresPool, 'end'> },
   url: string,
 ): Connect {
+  // An SQL store outlives its pools, since it remembers the statements that they left running.
+  let latest: PostgresPool;
+  const store = postgresStore({ totalCount: 1, connect: () => latest.connect() });
   return (lost) => {
     const pool = new Pool({
       connectionString: url,
@@ -49,8 +52,8 @@ function pg(
       connectionTimeoutMillis: 10_000,
       allowExitOnIdle: true,
     });
-    pool.on('error', lost);
-    return { store: postgresStore(pool), close: () => pool.end() };
+    latest = pool.on('error', lost);
+    return { store, close: () => pool.end() };
   };
 }
 
@@ -58,12 +61,17 @@ function mysql2(
   driver: { createPool(options: object): Client<MysqlPool, 'end'> },
   url: string,
 ): Connect {
+  let latest: MysqlPool;
+  const store = mysqlStore({
+    getConnection: (...args) => latest.getConnection(...args),
+    releaseConnection: (connection) => latest.releaseConnection(connection),
+  });
   return (lost) => {
     const pool = driver.createPool({ ...mysqlOptions(url), connectionLimit: 1 });
-    pool.on('connection', (connection: EventEmitter & { stream: Socket }) => {
+    latest = pool.on('connection', (connection: EventEmitter & { stream: Socket }) => {
       connection.on('error', lost).stream.unref();
     });
-    return { store: mysqlStore(pool), close: () => new Promise((done) => void pool.end(done)) };
+    return { store, close: () => new Promise((done) => void pool.end(done)) };
   };
 }
 

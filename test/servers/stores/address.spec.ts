@@ -224,14 +224,13 @@ describe('an address, with each driver', () => {
       const { start, addUser, demote } = KINDS[kind as 'redis'];
       const old = later(await start(), (it) => it.stop());
       await addUser(old.url);
-      const target = { url: old.url, port: old.port };
-      const proxy = later(await startHangingProxy(target), (it) => it.stop());
+      const proxy = later(await startHangingProxy(old), (it) => it.stop());
       const { store } = open(driver, loggedIn(proxy.url));
       let key = 0;
       const write = () => store.compareAndSet(`failover ${driver}`, `${key++}`, null, 'value');
       await write();
 
-      target.port = servers[kind].port;
+      proxy.sendNewTo(servers[kind]);
       await demote(old.url);
       const error = await until('a write fails', () => write().then(() => false, String));
       expect(error).toMatch(/read.?only/i);
@@ -259,13 +258,34 @@ describe('an address', () => {
     expect(await onPostgres(url, sessions)).toHaveLength(1);
   });
 
+  it('sends no more writes while one waits for a lock in the database', async () => {
+    const postgres = later(new pg.Client(servers['postgres'].url), (it) => it.end());
+    const mariadb = later(await mysql.createConnection(servers['mysql'].url), (it) => it.end());
+    await postgres.connect();
+    const rivals = [
+      ['pg', 'postgres', (sql: string) => postgres.query(sql)],
+      ['mysql2', 'mysql', (sql: string) => mariadb.query(sql)],
+    ] as const;
+    await Promise.all(
+      rivals.map(async ([driver, kind, rival]) => {
+        const { store } = open(driver, servers[kind].url);
+        await store.compareAndSet('locked', 'key', null, 'a');
+        await rival('BEGIN');
+        await rival("SELECT 1 FROM snowflake_nodes WHERE scope = 'locked' FOR UPDATE");
+        const write = () => store.compareAndSet('locked', 'key', 'a', 'b');
+        await expect(write()).rejects.toThrow(/no answer/);
+        await expect(write()).rejects.toThrow(/an earlier write .* is still waiting/);
+      }),
+    );
+  });
+
   it('prints the statements that a role needs, whole, though its password is in them', async () => {
     const { url } = servers['postgres'];
     await onPostgres(url, 'CREATE ROLE guest LOGIN', 'CREATE DATABASE bare');
     const { store } = open('pg', loggedIn(url, 'snowflake', 'guest').replace(/postgres$/, 'bare'));
     const error = await failureOf(createGenerator({ store }));
     expect(error).toBeInstanceOf(SnowflakeConfigError);
-    expect(error.message).toContain('CREATE TABLE IF NOT EXISTS snowflake_nodes');
+    expect(error.message).toMatch(/CREATE TABLE IF NOT EXISTS \S*snowflake_nodes/);
   });
 
   it('says what a MongoDB user needs', async () => {
