@@ -1,5 +1,4 @@
 // A real API server with its etcd, on loopback. Nothing runs pods.
-import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
@@ -8,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { loadAll } from 'js-yaml';
+import { makeCertificate } from './certificate.js';
 import { freePort, launch } from './servers.js';
 import { until } from './until.js';
 
@@ -26,12 +26,9 @@ export function leaveOwnCluster(): void {
 export async function startKubernetes() {
   leaveOwnCluster();
   const etcd = await startEtcd();
-  const home = newHome('kubernetes');
+  const home = homeIn(makeCertificate());
   const adminToken = randomUUID();
   writeFileSync(join(home.folder, 'tokens.csv'), `${adminToken},admin,1,system:masters\n`);
-  const certificate =
-    'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.crt';
-  execFileSync('openssl', certificate.split(' '), { ...home.options, stdio: 'pipe' });
   const ca = readFileSync(join(home.folder, 'tls.crt'), 'utf8');
   const server = await launch({
     home,
@@ -131,7 +128,7 @@ async function startEtcd() {
   const peer = `http://127.0.0.1:${await freePort()}`;
   const url = (port: number) => `http://127.0.0.1:${port}`;
   return launch({
-    home: newHome('etcd'),
+    home: homeIn(mkdtempSync(join(tmpdir(), 'snowflake-etcd-'))),
     program: 'etcd',
     args: (port) => [
       `--listen-client-urls=${url(port)}`,
@@ -145,7 +142,6 @@ async function startEtcd() {
   });
 }
 
-function newHome(name: string) {
-  const folder = mkdtempSync(join(tmpdir(), `snowflake-${name}-`));
+function homeIn(folder: string) {
   return { folder, options: { cwd: folder } };
 }

@@ -98,6 +98,14 @@ describe.each(DRIVERS)('nodes with $driver', ({ driver, start, open }) => {
   });
 });
 
+it("leaves the host to the driver's own variables", async () => {
+  const server = await startPostgres();
+  const env = { PGHOST: '127.0.0.1', PGPORT: `${server.port}`, PGUSER: 'postgres' };
+  const command = 'cd pg && nestjs-snowflake-id nodes --store postgres:///postgres';
+  const { stdout } = await shell(command, env).finally(() => server.stop());
+  expect(stdout).toContain('No node has been reserved');
+});
+
 it('gives up on a server that never answers, with each driver', async () => {
   const silent = createServer((socket) => socket.resume().on('error', () => {})).listen(
     0,

@@ -11,6 +11,7 @@ import { createGenerator, mongoStore, SnowflakeConfigError } from 'nestjs-snowfl
 import pg from 'pg';
 import { readAddress } from '../../../lib/stores/address/address.js';
 import { openAddress } from '../../../lib/stores/address/open-store.js';
+import { makeCertificate } from '../../support/certificate.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
 import { startMongodb } from '../../support/mongodb.js';
@@ -309,6 +310,19 @@ describe('an address', () => {
       await expect(store.read('scope')).rejects.toThrow(/does not support secure/);
     },
   );
+
+  it("checks MySQL's certificate against the one that sslcert names", async () => {
+    const folder = later(makeCertificate(), (it) => rmSync(it, { recursive: true }));
+    const flags = [`--ssl-cert=${folder}/tls.crt`, `--ssl-key=${folder}/tls.key`];
+    const { url } = later(await startMariadb([...flags, '--require-secure-transport']), (it) =>
+      it.stop(),
+    );
+    const read = (query: string) => open('mysql2', `${url}?${query}`).store.read('scope');
+    await expect(read('sslaccept=strict')).rejects.toThrow(/self.signed/);
+    for (const query of [`sslcert=${folder}/tls.crt`, 'sslaccept=accept_invalid_certs']) {
+      expect((await read(query)).values).toEqual({});
+    }
+  });
 
   it('takes the server from a parameter', async () => {
     const [{ path }] = (await onMysql(servers['mysql'].url, 'SELECT @@socket AS path')) as never;
