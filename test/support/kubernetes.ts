@@ -56,7 +56,8 @@ export async function startKubernetes() {
 
   /** One call as the administrator. */
   async function call(method: string, path: string, body?: object) {
-    const headers = { authorization: `Bearer ${adminToken}`, 'content-type': 'application/json' };
+    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    const headers = { authorization: `Bearer ${adminToken}`, 'content-type': type };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request(server.url + path, { method, headers, ca, agent: false }, resolve)
         .on('error', reject)

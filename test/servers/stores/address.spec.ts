@@ -169,7 +169,10 @@ describe.each(DRIVERS)('an address, with %s', (driver, kind) => {
     const { store } = open(driver, loggedIn(servers[kind].url, `wrong${PASSWORD}`));
     const error = await failureOf(createGenerator({ store }));
     expect(error.message).toMatch(KINDS[kind].refusal);
-    expect(inspect(error, { depth: null, showHidden: true })).not.toContain('hunter2');
+    // Servers repeat the user's name, so here it is the password too.
+    const twice = open(driver, loggedIn(servers[kind].url, 'hunter2', 'hunter2'));
+    const errors = [error, await failureOf(createGenerator({ store: twice.store }))];
+    expect(inspect(errors, { depth: null, showHidden: true })).not.toContain('hunter2');
   });
 
   it('makes no call once it is closed', async () => {

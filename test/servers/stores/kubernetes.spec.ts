@@ -43,11 +43,8 @@ describe("kubernetesStore, as the manifest's service account", () => {
     const store = kubernetesStore(options);
     await store.compareAndSet('labelled', 'key', null, '0');
     const path = `${LEASES}/${(await leaseOf('labelled')).metadata.name}`;
-    const relabel = async (team: string) => {
-      const lease = await cluster.call('GET', path);
-      lease.metadata.labels.team = team;
-      return cluster.call('PUT', path, lease).catch(() => false);
-    };
+    const relabel = (team: string) =>
+      cluster.call('PATCH', path, { metadata: { labels: { team } } });
     await relabel('first');
     let isDone = false;
     const rival = until('the writes are done', () => relabel(`t${Date.now()}`).then(() => isDone));
