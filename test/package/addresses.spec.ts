@@ -45,7 +45,10 @@ function launch(env: Env, script = 'dist/main.js') {
       });
       return (await fetch(url)).json();
     },
-    stop: () => child.kill('SIGTERM') && ended,
+    stop() {
+      child.kill('SIGTERM');
+      return ended;
+    },
   };
 }
 

@@ -51,7 +51,7 @@ const addMysqlUser = (url: string) =>
 const KINDS = {
   postgres: {
     start: () => startPostgres(),
-    async addUser(url: string) {
+    addUser: async (url: string) => {
       const [{ hba_file }] = await onPostgres(url, 'SHOW hba_file');
       const rules =
         "('host all app 127.0.0.1/32 scram-sha-256'), ('host all all 127.0.0.1/32 trust')";
@@ -88,7 +88,7 @@ const KINDS = {
   },
   mongodb: {
     start: () => startMongodb(),
-    async addUser(url: string) {
+    addUser: async (url: string) => {
       const client = new MongoClient(url);
       await client.db().command({ createUser: 'app', pwd: PASSWORD, roles: ['readWrite'] });
       await client.close();
@@ -328,7 +328,9 @@ describe('an address', () => {
   });
 
   it('takes the server from a parameter', async () => {
-    const [{ path }] = (await onMysql(servers['mysql'].url, 'SELECT @@socket AS path')) as never;
+    const [{ path }] = (await onMysql(servers['mysql'].url, 'SELECT @@socket AS path')) as {
+      path: string;
+    }[];
     const { port } = servers['postgres'];
     for (const { store } of [
       open('pg', `postgres://postgres@/postgres?host=127.0.0.1&port=${port}`),

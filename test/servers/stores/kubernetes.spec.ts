@@ -102,5 +102,6 @@ describe("kubernetesStore, as the manifest's service account", () => {
   it('keeps its records through a crash of the API server and etcd', () =>
     expectFleetToOutlive(kubernetesStore(options), () => cluster.restart()));
 
-  it('is a NodeStore', () => checkNodeStore(kubernetesStore(options)));
+  it('is a NodeStore', () =>
+    expect(checkNodeStore(kubernetesStore(options))).resolves.toBeUndefined());
 });

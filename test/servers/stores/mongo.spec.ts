@@ -24,7 +24,9 @@ describe('mongoStore on one server', () => {
 
   it('is a NodeStore, also under the strict Stable API', () => {
     const strict = new MongoClient(server.url, { serverApi: { version: '1', strict: true } });
-    return checkNodeStore(mongoStore(later(strict, () => strict.close())));
+    return expect(
+      checkNodeStore(mongoStore(later(strict, () => strict.close()))),
+    ).resolves.toBeUndefined();
   });
 
   it('keeps one form of record, through a client, a Db or a Mongoose connection', async () => {
