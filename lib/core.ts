@@ -7,7 +7,12 @@ export type { NodeStore } from './stores/node-store.js';
 
 export { createBackfill, type Backfill, type BackfillOptions } from './generator/backfill.js';
 export { createGenerator } from './generator/create-generator.js';
-export type { GeneratorStatus, NextIdOptions, SnowflakeGenerator } from './generator/generator.js';
+export type {
+  GeneratorMetrics,
+  GeneratorStatus,
+  NextIdOptions,
+  SnowflakeGenerator,
+} from './generator/generator.js';
 export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
 
 export { fileStore } from './stores/file-store.js';

@@ -10,6 +10,7 @@ export const LEVELS = {
   'lease-recovered': 'info',
   'lease-released': 'info',
   'release-failed': 'warn',
+  'store-fenced': 'warn',
   'store-unreachable': 'warn',
   'store-unsafe': 'warn',
   'tick-waiting': 'info',

@@ -30,7 +30,7 @@ export class ClockSource implements IdSource {
     this.clock = options.clock;
     this.cursor = sequencer.cursor;
     this.writer = new IdWriter(options.structure, sequencer.node);
-    this.watch = new ClockWatch(options, (now) => {
+    this.watch = new ClockWatch(options, sequencer, (now) => {
       // Timers stand still while a machine is suspended, so the next renewal may be far off.
       if (sequencer.isStale(now)) lease?.renewEarly();
     });
@@ -123,10 +123,24 @@ export class ClockSource implements IdSource {
     };
   }
 
-  async close(): Promise<void> {
+  gauges(): ReturnType<IdSource['gauges']> {
+    const { lease } = this;
+    const { driftMs, left } = this.sequencer.outlook(this.watch.see(this.clock()));
+    return { driftMs, reserve: lease ? left : null, losses: lease?.fence.losses ?? 0 };
+  }
+
+  fencedUntil(): number {
+    return this.lease?.fence.until ?? 0;
+  }
+
+  stop(): void {
     this.closed = true;
     this.sequencer.stop();
+  }
+
+  async release(): Promise<void> {
     this.watch.stop();
+    if (this.lease && !this.closed) this.sequencer.keepFewTicks(this.watch.last);
     await this.lease?.release();
   }
 

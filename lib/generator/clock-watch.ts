@@ -1,15 +1,20 @@
 import { SnowflakeConfigError } from '../errors.js';
+import type { Issuer } from '../lease/reservation.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show, showTime } from '../show.js';
 import type { GeneratorStatus } from './generator.js';
 
 const SAMPLE_MS = 250;
+/** A step forward of this size may be a mistake. A smaller one is soon caught up with in any case. */
+const JUMP_MS = 60_000;
 
 /** Sees every clock reading, counts the steps back, and reports them without flooding a log. */
 export class ClockWatch {
   /** The latest reading. */
   last = -Infinity;
   private highest = -Infinity;
+  /** The latest jump forward, until it is taken back. */
+  private jumpMs = Infinity;
   private regressions = 0;
   private lastStep: { from: number; stepMs: number } | undefined;
   /** The largest step since the clock was last in order, and the largest of those reported. */
@@ -21,6 +26,7 @@ export class ClockWatch {
   /** Also reads the clock four times a second, so that an idle process notices a step. */
   constructor(
     private readonly options: ResolvedOptions,
+    private readonly issuer: Pick<Issuer, 'lastUsed'>,
     private readonly onSample: (now: number) => void,
   ) {
     this.see(options.clock());
@@ -36,11 +42,8 @@ export class ClockWatch {
     if (!Number.isFinite(now)) {
       throw new SnowflakeConfigError(`clock() returned ${show(now)}, but must return Unix ms.`);
     }
-    if (now < this.last) {
-      this.regressions++;
-      this.lastStep = { from: this.last, stepMs: Math.ceil(this.last - now) };
-      this.worstMs = Math.max(this.worstMs, this.lastStep.stepMs);
-    }
+    if (now < this.last) this.stepBack(Math.ceil(this.last - now));
+    else if (now - this.last > JUMP_MS) this.jumpMs = now - this.last;
     this.last = now;
     if (now > this.highest) this.highest = now;
     return now;
@@ -64,6 +67,18 @@ export class ClockWatch {
       regressions: this.regressions,
       lastRegression: lastStep ? { at: showTime(lastStep.from), stepMs: lastStep.stepMs } : null,
     };
+  }
+
+  private stepBack(stepMs: number): void {
+    this.regressions++;
+    this.lastStep = { from: this.last, stepMs };
+    this.worstMs = Math.max(this.worstMs, stepMs);
+    if (stepMs > this.jumpMs / 2) {
+      // This undoes the jump, whose readings were wrong. The clock is behind only the IDs made then.
+      const reached = Math.max(this.highest - this.jumpMs, this.issuer.lastUsed());
+      this.highest = Math.min(this.highest, reached);
+      this.jumpMs = Infinity;
+    }
   }
 
   private schedule(): void {

@@ -28,7 +28,10 @@ export class CounterSource implements IdSource {
   /** Set while the next block is on its way. */
   private refilling: Promise<void> | undefined;
   private cancelTimer: (() => void) | undefined;
-  private letExit: (() => void) | undefined;
+  /** Set while callers wait for that block. */
+  private endWait: (() => void) | undefined;
+  private losses = 0;
+  private closed = false;
 
   static async start(options: ResolvedOptions, link: StoreLink): Promise<CounterSource> {
     const counter = new CounterSource(options, link);
@@ -51,7 +54,10 @@ export class CounterSource implements IdSource {
 
   private async start(): Promise<void> {
     await this.link.retry(() => this.reserve(0));
-    this.link.goBackground(this.options.timing.periodMs);
+    this.link.goBackground(this.options.timing.periodMs, (silence) => {
+      this.state.failed(this.node, silence);
+      this.endWait?.();
+    });
     this.require(1);
     this.state.acquired(this.node, `Counting on node ${this.node} from ${this.newest!.floor + 1}.`);
   }
@@ -75,9 +81,7 @@ export class CounterSource implements IdSource {
 
   fill(ids: string[], count: number): Promise<unknown> | undefined {
     if (this.left < count && this.state.current === 'held' && !this.spent) {
-      // The store's deadline lets the process exit, but a caller is waiting now.
-      this.letExit = this.options.host.after(Infinity, () => {}, true);
-      return this.refill(count - this.left).finally(this.letExit);
+      return this.waitFor(this.refill(count - this.left));
     }
     for (const id of this.nextIds(count)) ids.push(id);
     return undefined;
@@ -88,7 +92,7 @@ export class CounterSource implements IdSource {
     const { current: state } = this.state;
     return {
       node: this.node,
-      canIssue: state !== 'released' && (this.left > 0 || (state === 'held' && !this.spent)),
+      canIssue: !this.closed && (this.left > 0 || (state === 'held' && !this.spent)),
       clockBehindMs: 0,
       regressions: 0,
       lastRegression: null,
@@ -103,11 +107,24 @@ export class CounterSource implements IdSource {
     };
   }
 
-  /** Blocks are never released: another generator may have reserved above them. */
-  async close(): Promise<void> {
+  gauges(): ReturnType<IdSource['gauges']> {
+    return { driftMs: 0, reserve: this.closed ? 0 : this.left, losses: this.losses };
+  }
+
+  fencedUntil(): number {
+    return 0;
+  }
+
+  stop(): void {
+    this.closed = true;
+  }
+
+  /** Blocks are never given back: another generator may have reserved above them. */
+  async release(): Promise<void> {
     this.state.released();
+    this.link.stopResending();
     this.cancelTimer?.();
-    this.letExit?.();
+    this.endWait?.();
   }
 
   /** Whether the last value of the sequence has been reserved. */
@@ -116,8 +133,8 @@ export class CounterSource implements IdSource {
   }
 
   private require(count: number): void {
-    if (this.state.current === 'released') throw closedError();
-    if (this.left >= count) return;
+    if (this.left >= count && !this.closed) return;
+    if (this.closed || this.state.current === 'released') throw closedError();
     const { name, sequence } = this.options.structure;
     if (this.spent) {
       throw new LayoutExpiredError(
@@ -138,6 +155,15 @@ export class CounterSource implements IdSource {
     this.left--;
     if (this.left <= this.size / 2) this.refillIn(0);
     return this.value;
+  }
+
+  /** Ends with `refill`, or when the store has gone silent. Until then the process stays alive. */
+  private waitFor(refill: Promise<void>): Promise<void> {
+    return new Promise((resolve) => {
+      const letExit = this.options.host.after(Infinity, () => {}, true);
+      this.endWait = () => resolve(letExit());
+      void refill.then(this.endWait);
+    });
   }
 
   private refillIn(ms: number): void {
@@ -185,6 +211,7 @@ export class CounterSource implements IdSource {
     this.left += block.ceiling - block.floor;
     if (block.ceiling > block.floor) this.blocks.push(block);
     if (block.fell) {
+      this.losses++;
       this.state.lost(
         this.node,
         `The ceiling of node ${this.node} has fallen, so the store has lost writes and IDs could repeat.`,

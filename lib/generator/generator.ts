@@ -14,7 +14,7 @@ export interface GeneratorStatus {
   node: number;
   /** Whether a call would get an ID now, or in the next tick. */
   canIssue: boolean;
-  /** The highest clock reading so far, minus the present one. */
+  /** The highest clock reading so far, minus the present one. A jump that was undone is left out. */
   clockBehindMs: number;
   /** How many times the clock has stepped back. */
   regressions: number;
@@ -24,6 +24,23 @@ export interface GeneratorStatus {
   lease: LeaseStatus | null;
   /** When the layout runs out of timestamps, in ISO 8601, or `null` if it has none. */
   expiresAt: string | null;
+}
+
+/** Figures to watch and alert on. Safe for JSON. */
+export interface GeneratorMetrics {
+  /** How many IDs were given out. */
+  issued: number;
+  /** How many calls got no ID. */
+  refused: number;
+  /**
+   * The next ID's timestamp minus the clock, or 0 if that is within one tick. Negative in an outage,
+   * and positive behind a fence or after the clock stepped back.
+   */
+  driftMs: number;
+  /** How many IDs can still be issued if the store never answers again. `null` without a store. */
+  reserve: number | null;
+  /** How often the store was seen to lose writes. */
+  losses: number;
 }
 
 /**
@@ -53,6 +70,8 @@ export interface SnowflakeGenerator<L extends AnyLayout = Layout> {
   nextIdsAsync(this: void, count: number, options?: NextIdOptions): Promise<string[]>;
   /** The state of the clock and the lease. It does no I/O. */
   status(this: void): GeneratorStatus;
+  /** Counts and gauges, for a dashboard. It does no I/O. */
+  metrics(this: void): GeneratorMetrics;
   /** Stops issuing, then releases the node. It takes 3 s at most, never rejects, and can be repeated. */
   close(this: void): Promise<void>;
 }
@@ -67,7 +86,12 @@ export interface IdSource {
   /** Fills `ids` up to `count` as far as it can at once. If that is short, returns a wait. */
   fill(ids: string[], count: number): Promise<unknown> | undefined;
   status(): GeneratorStatus;
-  close(): Promise<void>;
+  gauges(): Omit<GeneratorMetrics, 'issued' | 'refused'>;
+  fencedUntil(): number;
+  /** No ID comes after this. */
+  stop(): void;
+  /** Gives back what is reserved, but for a few IDs unless it has stopped, and ends every timer. */
+  release(): Promise<void>;
 }
 
 export function closedError(): GeneratorClosedError {

@@ -6,6 +6,9 @@ import { showTime } from '../show.js';
 import { closedError } from './generator.js';
 import type { Run } from './id-writer.js';
 
+/** How much of a span is kept back from its release, for work in flight at shutdown. */
+const KEPT_MS = 250;
+
 /** The last ID issued. Generators of any release may share one, so its form is fixed. */
 export interface Cursor {
   tick: number;
@@ -33,6 +36,8 @@ export class Sequencer implements Issuer {
   private follow = Infinity;
   private last = Infinity;
   private stopped = false;
+  /** Set once the span has been cut short. */
+  private lastKept: number | undefined;
   /** The reading and tick of the last `advance`, for `countOn`. */
   private approvedNow = NaN;
   private approvedTick = NaN;
@@ -136,8 +141,21 @@ export class Sequencer implements Issuer {
     this.approvedNow = NaN;
   }
 
+  /** Cuts the span short at the next few ticks, so that the rest can be released. */
+  keepFewTicks(now: number): void {
+    const few = Math.floor(KEPT_MS / this.structure.tickMs);
+    const clockTick = this.structure.tickAt(now);
+    const next = this.tickFor(clockTick);
+    // Counted from the clock, so that quick restarts do not add up to a lead.
+    this.last = Math.min(this.last, Math.max(clockTick + few, next + Math.min(few, 1)));
+    this.lastKept = this.last;
+    this.follow = Math.min(this.follow, next);
+    this.approvedNow = NaN;
+  }
+
   lastUsed(): number {
-    return this.position.tick < 0 ? 0 : this.structure.startOf(this.position.tick);
+    const tick = Math.max(this.position.tick, this.lastKept ?? -1);
+    return tick < 0 ? 0 : this.structure.startOf(tick);
   }
 
   /** The earliest tick that the next ID can have. */
@@ -156,6 +174,20 @@ export class Sequencer implements Issuer {
     const tick = this.tickFor(clockTick);
     const refusal = this.refusal(tick + Number(this.isUsedUp(clockTick)), clockTick);
     return !refusal && tick - clockTick <= this.maxDriftTicks + 1;
+  }
+
+  /** Where the next ID stands: how far from the clock, and how many the span has from it on. */
+  outlook(now: number): { driftMs: number; left: number } {
+    const { position: cursor, structure } = this;
+    const clockTick = structure.tickAt(now);
+    const tick = this.tickFor(clockTick);
+    const driftMs = Math.round(structure.startOf(tick) - now);
+    const ticks = Math.min(this.last, structure.lastTick) - tick + 1;
+    const left = ticks * structure.sequence.size - (tick === cursor.tick ? cursor.sequence + 1 : 0);
+    return {
+      driftMs: Math.abs(driftMs) > structure.tickMs ? driftMs : 0,
+      left: this.refusal(tick, clockTick) ? 0 : left,
+    };
   }
 
   /** The clock's tick, held inside the span, and never before the last tick used. */
@@ -180,7 +212,7 @@ export class Sequencer implements Issuer {
 
   private refusal(tick: number, clockTick: number): Error | undefined {
     const { structure } = this;
-    if (this.stopped) return closedError();
+    if (this.stopped || tick > (this.lastKept ?? tick)) return closedError();
     if (tick > structure.lastTick) {
       return new LayoutExpiredError(
         `Layout "${structure.name}" ran out of timestamps at ${showTime(structure.expiresAt)}. If the clock is right, move to a layout with a later epoch or more timestamp bits.`,

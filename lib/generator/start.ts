@@ -6,21 +6,37 @@ import { pinLayout } from '../lease/pin.js';
 import { StoreLink } from '../lease/store-link.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { showTime } from '../show.js';
+import { openStore } from '../stores/address/open-store.js';
 import type { NodeStore } from '../stores/node-store.js';
 import { ClockSource } from './clock-source.js';
 import { CounterSource } from './counter-source.js';
 import type { IdSource } from './generator.js';
+import { generatorOver, type ManagedGenerator } from './managed-generator.js';
 import { Sequencer } from './sequencer.js';
 import { storelessSequencer } from './storeless.js';
 
-/** The source that `options` call for, ready for its first ID. */
-export async function startSource(options: ResolvedOptions): Promise<IdSource> {
-  const { structure, store } = options;
-  if (structure.timestamp) checkLayout(options);
-  if (!store) return startClock(options, storelessSequencer(options));
+/** The generator that `options` call for, ready for its first ID. */
+export async function startGenerator(options: ResolvedOptions): Promise<ManagedGenerator> {
+  for (const warning of options.warnings) options.emit('config-warning', warning);
+  if (options.structure.timestamp) checkLayout(options);
+  const opened = options.storeUrl ? await openStore(options.storeUrl) : undefined;
+  const closeStore = async (): Promise<void> => opened?.close();
+  try {
+    return generatorOver(
+      await startSource(options, opened?.store ?? options.store),
+      options,
+      closeStore,
+    );
+  } catch (error) {
+    await closeStore();
+    throw error;
+  }
+}
 
+async function startSource(options: ResolvedOptions, store?: NodeStore): Promise<IdSource> {
+  if (!store) return startClock(options, await storelessSequencer(options));
   const link = await connect(store, options);
-  if (!structure.timestamp) return CounterSource.start(options, link);
+  if (!options.structure.timestamp) return CounterSource.start(options, link);
   const sequencer = new Sequencer(options);
   return startClock(options, sequencer, await Lease.acquire(options, link, sequencer));
 }
@@ -44,7 +60,8 @@ async function startClock(
     await source.ready();
     return source;
   } catch (error) {
-    await (source?.close() ?? lease?.release());
+    source?.stop();
+    await (source ?? lease)?.release();
     throw error;
   }
 }

@@ -6,10 +6,14 @@ import { systemClock, type ResolvedOptions } from '../options/resolve-options.js
 /** Cursors by clock, then by layout and node. On `globalThis`, so that all copies of this package see it. */
 const CURSORS = Symbol.for('nestjs-snowflake-id.cursors');
 
+const HOUR_MS = 3_600_000;
+/** Longer than the step of a coarse clock, such as that of Windows. */
+const WATCH_MS = 20;
+
 type Registry = { [CURSORS]?: WeakMap<object, Map<string, Cursor>> };
 
 /** A generator without a store, which has only this process's memory to keep it from repeating. */
-export function storelessSequencer(options: ResolvedOptions): Sequencer {
+export async function storelessSequencer(options: ResolvedOptions): Promise<Sequencer> {
   const { structure, candidates, clock, emit } = options;
   if (cluster.isWorker || !isMainThread) {
     emit(
@@ -19,14 +23,29 @@ export function storelessSequencer(options: ResolvedOptions): Sequencer {
   }
   // The process that this one replaces may have issued IDs up to the moment that this one started.
   // A thread may replace another at any time.
-  const startTick = structure.tickAt(clock() - (isMainThread ? process.uptime() * 1000 : 0));
-  return new Sequencer(options, sharedCursor(options), Math.max(startTick + 1, 0));
+  const now = clock();
+  const startTick = structure.tickAt(now - (isMainThread ? process.uptime() * 1000 : 0));
+  const owner = (await tellsRealTime(options, now)) ? globalThis : clock;
+  return new Sequencer(options, sharedCursor(owner, options), Math.max(startTick + 1, 0));
+}
+
+/**
+ * All clocks that tell the real time share a cursor. A test's own clock keeps one to itself, so that
+ * it gives the same IDs on every run: it is set to another time, or does not move unless it is told to.
+ */
+async function tellsRealTime({ clock, host }: ResolvedOptions, reading: number): Promise<boolean> {
+  if (clock === systemClock) return true;
+  if (!(Math.abs(reading - Date.now()) < HOUR_MS)) return false;
+  for (let waitedMs = 0; waitedMs < WATCH_MS; waitedMs += 2) {
+    await host.sleep(2);
+    if (clock() !== reading) return true;
+  }
+  return false;
 }
 
 /** Importing a module twice is a common slip, and must not give one node two sequences. */
-function sharedCursor({ structure, candidates, clock }: ResolvedOptions): Cursor {
+function sharedCursor(owner: object, { structure, candidates }: ResolvedOptions): Cursor {
   const registry = ((globalThis as Registry)[CURSORS] ??= new WeakMap());
-  const owner = clock === systemClock ? globalThis : clock;
   const cursors = registry.get(owner) ?? new Map<string, Cursor>();
   registry.set(owner, cursors);
 

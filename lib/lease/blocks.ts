@@ -17,8 +17,8 @@ const MAX_BACKOFF_MS = 250;
 
 /**
  * Why a layout without a timestamp issues no ID twice: a node's ceiling only rises, and the values
- * that a compare-and-set raised it over belong to the one who did. A write whose outcome is unknown
- * costs a gap at worst.
+ * that a compare-and-set raised it over belong to the one who did, once the store acknowledges it.
+ * A write that only shows in a read is written again. One whose outcome is unknown costs a gap.
  *
  * Resolves to a block of up to `size` values above `after`, which is empty if none are left.
  */
@@ -35,10 +35,10 @@ export async function reserveBlock(
     const found = (await link.read(scope, key)).values.get(key);
     const record = recordOf(found);
     if (!record) throw unreadableRecord(scope, key, found!);
-    if (sent?.block.holder === record.holder) return sent.block;
     if (sent && sent.over === found) break;
 
-    const floor = Math.max(record.ceiling, after);
+    const floor =
+      sent?.block.holder === record.holder ? sent.block.floor : Math.max(record.ceiling, after);
     const ceiling = Math.max(floor, Math.min(floor + size, options.structure.sequence.size - 1));
     const block = { floor, ceiling, holder: newHolder(options.host), fell: record.ceiling < after };
     if (ceiling === floor) return block;

@@ -1,5 +1,6 @@
 import { SnowflakeError } from '../errors.js';
 import type { Emit } from '../events.js';
+import { ClockSkewError } from './store-clock.js';
 import { reasonOf, UnknownOutcome } from './store-link.js';
 
 /** How a generator stands with its store. Safe for JSON. */
@@ -30,6 +31,7 @@ export class LeaseState {
   constructor(private readonly emit: Emit) {}
 
   failed(node: number, error: unknown): void {
+    if (error instanceof ClockSkewError) return this.skewed(error.skew);
     // A store that answers with a record we must refuse is not unreachable.
     if (error instanceof SnowflakeError && !(error instanceof UnknownOutcome)) {
       return this.lost(node, error.message);

@@ -1,29 +1,36 @@
 import { TIMED_OUT, within } from '../host.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show } from '../show.js';
-import { pickFree, survey } from './candidates.js';
-import { describeSkew, firstClaim } from './first-claim.js';
+import { Fence } from './fence.js';
+import { FirstSearch } from './first-search.js';
 import { LeaseState, type LeaseStatus } from './lease-state.js';
+import { isFree, searchNodes } from './node-search.js';
 import { pinLayout } from './pin.js';
-import { processOf, recordOf } from './record.js';
-import { Reservation, type Issuer, type Loss, type Span } from './reservation.js';
-import { reasonOf, UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
+import { isHeldBy, processOf, recordOf } from './record.js';
+import { Reservation, type Issuer, type Loss, type Offer, type Span } from './reservation.js';
+import { describeSkew } from './store-clock.js';
+import { reasonOf, UnknownOutcome, type StoreLink } from './store-link.js';
 
 const BRIEF_WAIT_MS = 1000;
 const RELEASE_MS = 3000;
 
+const LOST_WRITES = 'so the store has lost writes and IDs could repeat';
+const PROOFS: Loss[] = ['vanished', 'fallen', 'takenEarly'];
 const LOSSES: Record<Loss, string> = {
+  vanished: `its record has vanished, ${LOST_WRITES}`,
+  fallen: `its ceiling has fallen, ${LOST_WRITES}`,
+  takenEarly: `another generator has claimed it before its lease ended, ${LOST_WRITES}`,
   taken: 'another generator has claimed it',
-  vanished: 'its record has vanished, so the store has lost writes and IDs could repeat',
-  fallen: 'its ceiling has fallen, so the store has lost writes and IDs could repeat',
+  lapsed: 'its lease ran out while the store may have lost writes',
   unreadable: 'its record is damaged or in a newer format',
 };
 
 /**
  * The life of a lease: acquire, renew, release. It decides when to call a `Reservation`, and what
- * to do when that fails. Nothing here can make an ID repeat.
+ * to do when that fails.
  */
 export class Lease {
+  readonly fence: Fence;
   private readonly state: LeaseState;
   private readonly reservation: Reservation;
   private renewal: Promise<void> | undefined;
@@ -39,21 +46,24 @@ export class Lease {
     private readonly issuer: Issuer,
   ) {
     this.state = new LeaseState(options.emit);
-    this.reservation = new Reservation(options, link, issuer);
+    this.fence = new Fence(options, link);
+    this.reservation = new Reservation(options, link, this.fence, issuer);
   }
 
   /** Claims a node for `issuer`, and keeps it. */
   static async acquire(options: ResolvedOptions, link: StoreLink, issuer: Issuer): Promise<Lease> {
     const lease = new Lease(options, link, issuer);
+    const search = new FirstSearch(options, link, lease.fence);
+    const claim = (): Promise<boolean> => lease.reservation.claim(() => search.next());
     try {
-      await firstClaim(options, link, lease.reservation).finally(() =>
-        link.goBackground(options.timing.periodMs),
-      );
+      while (!(await link.retry(claim)));
     } catch (error) {
+      link.goBackground(options.timing.periodMs);
       // A claim with an unknown outcome may have been stored, and a restart would find it in its way.
       await lease.giveBack().catch(() => {});
       throw error;
     }
+    link.goBackground(options.timing.periodMs, (silence) => lease.fail(silence));
     lease.announce();
     lease.schedule();
     return lease;
@@ -88,6 +98,7 @@ export class Lease {
     const { node } = this.span;
     this.state.released();
     this.cancelTimer();
+    this.link.stopResending();
     try {
       await this.giveBack();
       emit('lease-released', `Released node ${node}.`, { node });
@@ -151,23 +162,25 @@ export class Lease {
     const trouble = `Lost node ${span.node}: ${LOSSES[loss]}. IDs come from what is already reserved until a node is claimed again.`;
     // A store that reads but cannot write would otherwise swing between two states, with an event each.
     if (span !== this.reportedLost) this.state.lost(span.node, trouble);
+    if (span !== this.reportedLost && PROOFS.includes(loss)) this.fence.proveLoss(span.fence);
     this.reportedLost = span;
     if (this.closed) return false;
     // The pins have probably gone the way of the record.
     if (loss === 'vanished') await pinLayout(this.link, options.namespace, options.structure);
-    const claimed = await this.reservation.claim((snapshot) => this.chooseAgain(snapshot));
+    const claimed = await this.reservation.claim(() => this.findAgain());
     if (claimed) this.announce();
     else this.state.lost(span.node, trouble);
     return claimed;
   }
 
-  /** The same node if possible: a store that lost writes would hand its reserved time to another. */
-  private chooseAgain(snapshot: Snapshot): number | undefined {
-    const { node, holder } = this.span;
-    const record = recordOf(snapshot.values.get(String(node)));
-    if (record && (record.holder === holder || record.ceiling < snapshot.now)) return node;
-    const { candidates, host } = this.options;
-    return pickFree(survey(candidates, snapshot, host), Infinity, host);
+  /** The same node if possible: without a fence, the store would hand its time to another. */
+  private async findAgain(): Promise<Offer | undefined> {
+    const { span, options } = this;
+    const view = await this.fence.view(span.node);
+    const record = recordOf(view.values.get(String(span.node)));
+    const own = record && { ...record, node: span.node, view };
+    if (own && (isHeldBy(own, span) || isFree(own, options))) return own;
+    return options.candidates.count > 1 ? (await searchNodes(options, this.fence)).free : undefined;
   }
 
   private announce(): void {

@@ -1,8 +1,7 @@
-import { createHash } from 'node:crypto';
 import { SnowflakeConfigError } from '../errors.js';
 import { constantPositions, type IdStructure } from '../layout/id-structure.js';
 import { show, showTime } from '../show.js';
-import { unreadableRecord } from './record.js';
+import { digest, pinScope, unreadableRecord } from './record.js';
 import { UnknownOutcome, type StoreLink } from './store-link.js';
 
 const CONSTANTS_PIN = /^v1 [\da-f]{32}$/;
@@ -17,7 +16,7 @@ export async function pinLayout(
   namespace: string,
   structure: IdStructure,
 ): Promise<void> {
-  const scope = `pins:${namespace}`;
+  const scope = pinScope(namespace);
   const refuse = (difference: string): never => {
     throw new SnowflakeConfigError(
       `Layout "${structure.name}" does not match the one that namespace ${show(namespace)} has used: ${difference}. ` +
@@ -62,8 +61,4 @@ async function pin(
     throw new UnknownOutcome('it refused to create a record that it does not have');
   if (!form.test(pinned)) throw unreadableRecord(scope, key, pinned);
   return pinned;
-}
-
-function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { LeaseError } from '../errors.js';
 import type { Host } from '../host.js';
@@ -8,8 +9,28 @@ import { show } from '../show.js';
 export interface NodeRecord {
   /** All up to and including this is reserved: Unix ms, or sequence values if there is no timestamp. */
   readonly ceiling: number;
-  /** `<token> <host>:<pid>`. Only the token matters; the rest is for people. */
+  /**
+   * `<token> <host>:<pid>`. Only the token matters; the rest is for people. A renewal that leaves
+   * the ceiling as it is puts a count before the token, and a release makes the token `0`.
+   */
   readonly holder: string;
+}
+
+/** What a store keeps for one layout version. Stored as `v1 <history> <seenAt> <until> <leaseMs>`. */
+export interface FenceRecord {
+  /** A digest of the store's history, if it tells one. */
+  readonly history: string | undefined;
+  /** When the latest loss was seen, by the store's clock, or 0. */
+  readonly seenAt: number;
+  /** All time up to and including this counts as used, on every node. */
+  readonly until: number;
+  /** The longest lease that any generator has had. */
+  readonly leaseMs: number;
+}
+
+/** The scope of a namespace's pins and fences. */
+export function pinScope(namespace: string): string {
+  return `pins:${namespace}`;
 }
 
 /** The scope of a layout version's node records. Each key in it is a node, in decimal. */
@@ -29,6 +50,19 @@ export function processOf(holder: string): string {
   return holder.slice(holder.indexOf(' ') + 1);
 }
 
+export function isHeldBy(record: NodeRecord | undefined, { holder }: NodeRecord): boolean {
+  return record?.holder.endsWith(holder) ?? false;
+}
+
+/** The holder that a release writes. */
+export function releasedBy({ holder }: NodeRecord): string {
+  return `0 ${processOf(holder)}`;
+}
+
+export function isReleased({ holder }: NodeRecord): boolean {
+  return holder.startsWith('0 ');
+}
+
 export function writeRecord({ ceiling, holder }: NodeRecord): string {
   return `v1 ${ceiling} ${holder}`;
 }
@@ -43,6 +77,22 @@ export function readRecord(text: string): NodeRecord | undefined {
 /** As `readRecord`, for a node that may have no record yet: then nothing on it is reserved. */
 export function recordOf(text: string | undefined): NodeRecord | undefined {
   return text === undefined ? { ceiling: 0, holder: '' } : readRecord(text);
+}
+
+export function writeFence({ history = '-', seenAt, until, leaseMs }: FenceRecord): string {
+  return `v1 ${history} ${seenAt} ${until} ${leaseMs}`;
+}
+
+/** The fence, or `undefined` if this release cannot read it. */
+export function readFence(text: string): FenceRecord | undefined {
+  const match = /^v1 (?:-|([\da-f]{32})) (\d{1,16}) (\d{1,16}) (\d{1,16})$/.exec(text);
+  if (!match) return undefined;
+  const [seenAt, until, leaseMs] = match.slice(2).map(Number);
+  return { history: match[1], seenAt, until, leaseMs };
+}
+
+export function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
 export function unreadableRecord(scope: string, key: string, text: string): LeaseError {

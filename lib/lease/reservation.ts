@@ -1,33 +1,45 @@
 import type { ResolvedOptions } from '../options/resolve-options.js';
+import type { Fence, View } from './fence.js';
 import {
+  isHeldBy,
   newHolder,
   nodeScope,
   readRecord,
   recordOf,
+  releasedBy,
   writeRecord,
+  type FenceRecord,
   type NodeRecord,
 } from './record.js';
-import { UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
+import { UnknownOutcome, type StoreLink } from './store-link.js';
 
 /** The time in (floor, ceiling] on one node, which is this holder's alone, for good. */
 export interface Span extends NodeRecord {
   readonly node: number;
-  /** The ceiling that the claim found. */
+  /** The ceiling that the claim found, or the end of the fence if that is later. */
   readonly floor: number;
+  /** Until then by the store's clock, nobody takes the node. */
+  readonly expiresAt: number;
+  /** The fence behind which the ceiling was written. */
+  readonly fence: FenceRecord;
 }
 
 /** What issues IDs from a span. */
 export interface Issuer {
-  /** The start of the last tick used, in Unix ms, or 0. */
+  /** The start of the last tick that it has used or kept, in Unix ms, or 0. */
   lastUsed(): number;
   /** Issue from this span, and no other, from now on. */
   moveTo(span: Span): void;
 }
 
-/** Picks a node whose record is absent or readable, or none. It affects liveness, never safety. */
-export type Choose = (snapshot: Snapshot) => number | undefined;
+/** A node that has no holder, or one that has released it or let its lease expire. */
+export interface Offer {
+  readonly node: number;
+  readonly view: View;
+}
 
-export type Loss = 'taken' | 'vanished' | 'fallen' | 'unreadable';
+/** Why a record is no longer its holder's to raise. The first three prove that writes were lost. */
+export type Loss = 'vanished' | 'fallen' | 'takenEarly' | 'taken' | 'lapsed' | 'unreadable';
 
 const MAX_CLAIM_ROUNDS = 64;
 const MAX_WRITE_ROUNDS = 3;
@@ -41,8 +53,9 @@ const MAX_ATTEMPTS_KEPT = 64;
  * only when its holder has stopped for good, and then only over time that the holder never used.
  * So the used parts of a node's spans never overlap. No clock or timer is part of this argument.
  *
- * A write that fails, times out or returns false may still have happened, or may happen later.
- * Its outcome is learnt by reading again.
+ * Only a write that the store acknowledges counts. One that fails or returns false may still show
+ * in a read, and yet be on no replica, so it is written again. `Fence` has the argument for a
+ * store that loses what it did acknowledge.
  */
 export class Reservation {
   /** Changes only on the store's word. Never taken away: what was reserved stays reserved. */
@@ -51,35 +64,35 @@ export class Reservation {
   private attempts: Span[] = [];
   /** The latest claim's write, which may be on its way. */
   private claiming: Promise<boolean> | undefined;
+  private renewals = 0;
   private stopped = false;
   private readonly scope: string;
 
   constructor(
     private readonly options: ResolvedOptions,
     private readonly link: StoreLink,
+    private readonly fence: Fence,
     private readonly issuer: Issuer,
   ) {
     this.scope = nodeScope(options.namespace, options.structure);
   }
 
-  /** Starts a new span on a node that `choose` picks. Resolves to false if it picks none. */
-  async claim(choose: Choose): Promise<boolean> {
+  /** Starts a new span on a node that `find` offers. Resolves to false if it offers none. */
+  async claim(find: () => Promise<Offer | undefined>): Promise<boolean> {
     for (let round = 0; round < MAX_CLAIM_ROUNDS; round++) {
-      const snapshot = await this.link.read(this.scope);
       if (this.stopped) return false;
-      const stored = this.attempts.find((attempt) => mine(attempt, snapshot));
-      if (stored) return this.hold(stored);
-
-      const node = choose(snapshot);
-      if (node === undefined) return false;
-      const found = snapshot.values.get(String(node));
-      const floor = recordOf(found)!.ceiling;
+      const offer = (await this.unfinishedClaim()) ?? (await find());
+      if (!offer || this.stopped) return false;
+      const { node, view } = offer;
+      const found = view.values.get(String(node));
+      const record = recordOf(found)!;
+      const floor = Math.max(this.attemptIn(record)?.floor ?? record.ceiling, view.fence.until);
       // With a token from an earlier attempt, a record could pass for this one and get its floor.
-      const holder = newHolder(this.options.host);
-      const attempt = { node, floor, ceiling: Math.max(floor, this.goal(snapshot.now)), holder };
+      const attempt = this.raised({ node, floor, holder: newHolder(this.options.host) }, 0, view);
       this.attempts = [...this.attempts.slice(-MAX_ATTEMPTS_KEPT), attempt];
-      this.claiming = this.write(found, attempt);
-      if (await this.claiming) return this.hold(attempt);
+      this.claiming = this.write(node, found, attempt);
+      if (!(await this.claiming)) continue;
+      if (await this.fence.isStill(view.fence, node)) return this.hold(attempt);
     }
     throw new UnknownOutcome(`it refused ${MAX_CLAIM_ROUNDS} claims in a row`);
   }
@@ -88,52 +101,73 @@ export class Reservation {
   async renew(): Promise<Loss | undefined> {
     const span = this.span!;
     for (let round = 0; round < MAX_WRITE_ROUNDS; round++) {
-      const snapshot = await this.link.read(this.scope, String(span.node));
+      const view = await this.fence.view(span.node);
       if (this.stopped) return undefined;
-      const found = snapshot.values.get(String(span.node));
+      const found = view.values.get(String(span.node));
       if (found === undefined) return 'vanished';
       const record = readRecord(found);
       if (!record) return 'unreadable';
       // Whoever takes a node starts at its ceiling, so a lower one is a lost write under any name.
-      if (record.ceiling < this.span!.ceiling) return 'fallen';
-      if (record.holder !== span.holder) return 'taken';
-      if (record.ceiling > this.span!.ceiling) this.hold({ ...span, ceiling: record.ceiling });
+      if (record.ceiling < span.ceiling) return 'fallen';
+      if (!isHeldBy(record, span)) return view.now < span.expiresAt ? 'takenEarly' : 'taken';
+      // A claim that was lost may have taken the node, if it could be had before the loss was seen.
+      const mayBeTaken = span.expiresAt < view.fence.seenAt + this.options.maxSkewMs;
+      if (mayBeTaken && view.fence.until !== span.fence.until) return 'lapsed';
 
-      const raised = { ...span, ceiling: Math.max(record.ceiling, this.goal(snapshot.now)) };
-      if (raised.ceiling === record.ceiling) return undefined;
-      if (await this.write(found, raised)) return void this.hold(raised);
+      const raised = this.raised(span, record.ceiling, view);
+      // A record that never changes looks abandoned, and writing it again waits for no replica.
+      const count = raised.ceiling === record.ceiling ? (++this.renewals).toString(16) : '';
+      const next = { ceiling: raised.ceiling, holder: count + span.holder };
+      if (!(await this.write(span.node, found, next))) continue;
+      if (await this.fence.hasHistoryOf(view.fence, span.node)) return void this.hold(raised);
     }
     throw new UnknownOutcome(`it refused ${MAX_WRITE_ROUNDS} renewals in a row`);
   }
 
-  /** Gives back the time after the last tick used. The issuer has stopped, and never starts again. */
+  /** Gives back the time after the last tick used. The issuer never goes past that again. */
   async release(): Promise<void> {
-    const lastUsed = this.issuer.lastUsed();
     this.stopped = true;
-    if (this.span) await this.lower(this.span, lastUsed);
+    if (this.span) await this.lower(this.span);
     await this.claiming?.catch(() => false);
-    for (const attempt of this.attempts) await this.lower(attempt, lastUsed);
+    for (const attempt of this.attempts) await this.lower(attempt);
   }
 
-  private async lower(span: Span, lastUsed: number): Promise<void> {
+  private async lower(span: Span): Promise<void> {
+    const key = String(span.node);
     // Time under the floor belongs to earlier holders, who may be using it still.
-    const ceiling = Math.max(span.floor, lastUsed);
+    const ceiling = Math.max(span.floor, this.issuer.lastUsed());
     for (let round = 0; round < MAX_WRITE_ROUNDS; round++) {
-      const record = mine(span, await this.link.read(this.scope, String(span.node)));
-      if (!record || record.ceiling <= ceiling) return;
-      if (await this.write(writeRecord(record), { ...span, ceiling })) return;
+      const found = (await this.link.read(this.scope, key)).values.get(key);
+      if (!isHeldBy(recordOf(found), span)) return;
+      if (await this.write(span.node, found, { ceiling, holder: releasedBy(span) })) return;
     }
     throw new UnknownOutcome(`it refused ${MAX_WRITE_ROUNDS} releases in a row`);
   }
 
-  /** The ceiling to ask for, given the store's clock. */
-  private goal(storeNow: number): number {
-    const { durationMs, headroomMs } = this.options.timing;
-    return Math.max(storeNow + durationMs, this.issuer.lastUsed() + headroomMs);
+  /** The node of the last attempt, if an attempt shows in its record. */
+  private async unfinishedClaim(): Promise<Offer | undefined> {
+    const node = this.attempts.at(-1)?.node;
+    if (node === undefined) return undefined;
+    const view = await this.fence.view(node);
+    return this.attemptIn(recordOf(view.values.get(String(node)))) && { node, view };
   }
 
-  private write(expected: string | undefined, next: Span): Promise<boolean> {
-    return this.link.compareAndSet(this.scope, String(next.node), expected, writeRecord(next));
+  private attemptIn(record: NodeRecord | undefined): Span | undefined {
+    return this.attempts.find((attempt) => isHeldBy(record, attempt));
+  }
+
+  /** The span to ask for: a lease past the clock and well past the IDs, as far as the limit allows. */
+  private raised(span: Pick<Span, 'node' | 'floor' | 'holder'>, least: number, view: View): Span {
+    const { durationMs, headroomMs } = this.options.timing;
+    const used = Math.max(span.floor, this.issuer.lastUsed());
+    const goal = Math.min(Math.max(view.now + durationMs, used + headroomMs), view.limit);
+    const ceiling = Math.max(goal, span.floor, least);
+    const expiresAt = Math.min(ceiling, view.now + durationMs);
+    return { ...span, ceiling, expiresAt, fence: view.fence };
+  }
+
+  private write(node: number, expected: string | undefined, next: NodeRecord): Promise<boolean> {
+    return this.link.compareAndSet(this.scope, String(node), expected, writeRecord(next));
   }
 
   private hold(span: Span): boolean {
@@ -143,10 +177,4 @@ export class Reservation {
     this.issuer.moveTo(span);
     return true;
   }
-}
-
-/** The record of the span's node, if it carries the span's token. */
-function mine(span: Span, { values }: Snapshot): NodeRecord | undefined {
-  const record = recordOf(values.get(String(span.node)));
-  return record?.holder === span.holder ? record : undefined;
 }

@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { LeaseError, SnowflakeError } from '../errors.js';
-import { TIMED_OUT, within, type Host } from '../host.js';
+import type { Host } from '../host.js';
 import { MAX_TIME } from '../layout/instant.js';
 import { isRecord } from '../problems.js';
 import { showCause } from '../show.js';
@@ -33,15 +33,22 @@ export interface Snapshot {
   /** The store's clock. */
   readonly now: number;
   readonly values: ReadonlyMap<string, string>;
+  readonly history: string | undefined;
+  /** How far the local clock was ahead of the store's, at least. Negative if behind. */
+  readonly skewMs: number;
 }
 
-/** One generator's way to its store: every call has a deadline, and fails as `UnknownOutcome`. */
+/**
+ * One generator's way to its store. A call fails as `UnknownOutcome`. At start-up it fails at its
+ * deadline. In the background it is sent again then, and the first answer counts, however late.
+ */
 export class StoreLink {
-  /** How far the local clock was ahead of the store's at the last read, at least. Negative if behind. */
+  /** As of the last read. */
   skewMs = 0;
   private deadlineMs = STARTUP_DEADLINE_MS;
   private awaited = true;
   private answered = false;
+  private onSilence: ((error: UnknownOutcome) => void) | undefined;
   /**
    * Calls run in the async context of start-up. In a request's, a library that keeps a transaction
    * in `AsyncLocalStorage` could enlist a reservation, and roll it back.
@@ -54,10 +61,19 @@ export class StoreLink {
     private readonly host: Host,
   ) {}
 
-  /** From now on calls run in the background, where a deadline must not keep the process alive. */
-  goBackground(periodMs: number): void {
+  /**
+   * From now on a deadline does not keep the process alive. With `onSilence`, which hears of a call
+   * that has missed two, it does not end the call either.
+   */
+  goBackground(periodMs: number, onSilence?: (error: UnknownOutcome) => void): void {
     this.deadlineMs = Math.min(Math.max(periodMs, 1000), STARTUP_DEADLINE_MS);
     this.awaited = false;
+    this.onSilence = onSilence;
+  }
+
+  /** Calls end at their deadline again, those on their way too. */
+  stopResending(): void {
+    this.onSilence = undefined;
   }
 
   async read(scope: string, key?: string): Promise<Snapshot> {
@@ -69,7 +85,8 @@ export class StoreLink {
     const now = Math.floor(reply.now);
     // The store read its clock somewhere between our two readings, so a slow reply is not skew.
     this.skewMs = Math.round(now < before ? before - now : Math.min(0, this.clock() - now));
-    return { now, values: new Map(Object.entries(reply.values)) };
+    const history = typeof reply.history === 'string' ? reply.history : undefined;
+    return { now, values: new Map(Object.entries(reply.values)), history, skewMs: this.skewMs };
   }
 
   async compareAndSet(
@@ -102,19 +119,36 @@ export class StoreLink {
     }
   }
 
-  private async call<T>(request: () => Promise<T>): Promise<T> {
-    const { deadlineMs } = this;
-    let reply;
-    try {
-      const work = this.context.runInAsyncScope(async () => request());
-      reply = await within(this.host, deadlineMs, work, this.awaited);
-    } catch (cause) {
-      // A store's own verdict, such as a missing table with the statement that creates it, stands.
-      if (cause instanceof SnowflakeError && this.awaited) throw cause;
-      throw new UnknownOutcome(showCause(cause), false, { cause });
-    }
-    if (reply === TIMED_OUT) throw new UnknownOutcome(`no answer within ${deadlineMs} ms`, true);
-    this.answered = true;
-    return reply;
+  /** Sending twice is safe: a read changes nothing, and only one copy of a write finds its value. */
+  private call<T>(request: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      let [sent, unanswered] = [0, 0];
+      let cancel: () => void;
+      const send = (): void => {
+        cancel = this.host.after(this.deadlineMs, onDeadline, this.awaited);
+        sent++;
+        unanswered++;
+        this.context.runInAsyncScope(async () => request()).then(onAnswer, onError);
+      };
+      const onDeadline = (): void => {
+        const silence = new UnknownOutcome(`no answer within ${this.deadlineMs} ms`, true);
+        if (sent === 2) this.onSilence?.(silence);
+        if (this.onSilence) send();
+        else reject(silence);
+      };
+      const onAnswer = (reply: T): void => {
+        cancel();
+        this.answered = true;
+        resolve(reply);
+      };
+      const onError = (cause: unknown): void => {
+        if (--unanswered > 0) return;
+        cancel();
+        // A store's own verdict, such as a missing table with the statement that creates it, stands.
+        const isVerdict = cause instanceof SnowflakeError && this.awaited;
+        reject(isVerdict ? cause : new UnknownOutcome(showCause(cause), false, { cause }));
+      };
+      send();
+    });
   }
 }

@@ -2,17 +2,18 @@ import { Inject, type OnApplicationShutdown } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { SnowflakeConfigError } from '../errors.js';
 import type { SnowflakeEvent } from '../events.js';
-import type { GeneratorStatus, NextIdOptions, SnowflakeGenerator } from '../generator/generator.js';
+import type { GeneratorMetrics, GeneratorStatus, NextIdOptions } from '../generator/generator.js';
+import type { ManagedGenerator } from '../generator/managed-generator.js';
 import type { SnowflakeInput } from '../layout/id.js';
 import type { Instant } from '../layout/instant.js';
 import type { AnyLayout, IdRange, Layout } from '../layout/layout.js';
 import { DEFAULT_NAME, missingGenerator, readName, tokenOf } from './generator-name.js';
 import type { EventHub } from './module/event-hub.js';
-import type { RunningGenerator } from './module/generator.factory.js';
 import { fillNow } from './new-ids/id-filler.js';
 import { requireSlots } from './new-ids/id-properties.js';
 
-interface Parts extends RunningGenerator {
+interface Parts {
+  readonly generator: ManagedGenerator;
   readonly name: string;
   readonly events: EventHub;
   /** Another generator of the application. */
@@ -24,9 +25,6 @@ type Known<L extends AnyLayout> = AnyLayout extends L ? Layout : L;
 
 /** The key of the generator behind a service. */
 export const GENERATOR = Symbol('generator');
-
-/** The key of a service's clock, by which the health indicator tells how near the layout's end is. */
-export const CLOCK = Symbol('clock');
 
 /**
  * Issues and reads IDs. `SnowflakeModule` provides it. Any call for an ID can fail with
@@ -49,9 +47,7 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
    */
   readonly events$: Observable<SnowflakeEvent>;
   /** @internal */
-  readonly [CLOCK]: () => number;
-  /** @internal */
-  readonly [GENERATOR]: SnowflakeGenerator<AnyLayout>;
+  readonly [GENERATOR]: ManagedGenerator;
 
   /** @internal */
   constructor(private readonly parts: Parts) {
@@ -63,7 +59,6 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
     this[GENERATOR] = parts.generator;
     this.layout = parts.generator.layout as Known<L>;
     this.events$ = parts.events.open();
-    this[CLOCK] = parts.clock;
   }
 
   /**
@@ -145,15 +140,21 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
     return this[GENERATOR].status();
   }
 
-  /** Stops issuing, then releases the node. Nest does this when the application shuts down. */
+  /** Counts and gauges, for a dashboard. It does no I/O. */
+  metrics(): GeneratorMetrics {
+    return this[GENERATOR].metrics();
+  }
+
+  /** Stops issuing at once, then releases the node. */
   async close(): Promise<void> {
     await this[GENERATOR].close();
     this.parts.events.close();
   }
 
-  /** The last hook, so that requests that are still draining get their IDs. */
-  onApplicationShutdown(): Promise<void> {
-    return this.close();
+  /** Releases the node, but keeps a few IDs: a queue's job may outlast even the last hook. */
+  async onApplicationShutdown(): Promise<void> {
+    await this[GENERATOR].retire();
+    this.parts.events.close();
   }
 }
 

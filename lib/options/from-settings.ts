@@ -7,7 +7,7 @@ import { digitsToNumber, isUnset, tidy } from '../typed-text.js';
 import { readLayoutSetting, type Given } from './layout-setting.js';
 
 export type Setting =
-  'LAYOUT' | 'EPOCH' | 'TICK_MS' | 'NODE' | 'NAMESPACE' | 'LEASE_MS' | 'MAX_DRIFT_MS';
+  'LAYOUT' | 'EPOCH' | 'TICK_MS' | 'NODE' | 'NAMESPACE' | 'LEASE_MS' | 'MAX_DRIFT_MS' | 'STORE_URL';
 
 export type Lookup = (setting: `SNOWFLAKE_${Setting}`) => Given;
 
@@ -61,11 +61,16 @@ export function optionsFromSettings(lookup: Lookup): GeneratorOptions {
       : atLeast(0)(name, value),
   );
 
+  const storeUrl = read('STORE_URL', 'storeUrl', (_, value) => value as string);
+
   const lease =
     namespace === undefined && durationMs === undefined
       ? undefined
       : defined({ namespace, durationMs });
-  const options = { ...defined({ layout, epoch, node, lease, maxDriftMs }), [SOURCES]: sources };
+  const options = {
+    ...defined({ layout, epoch, node, storeUrl, lease, maxDriftMs }),
+    [SOURCES]: sources,
+  };
   if (problems.count > 0) {
     // Start-up ends here, so this is the only chance to list what createGenerator would have found.
     // A store may yet be added, and a node cannot be held against a layout that is itself wrong.

@@ -27,9 +27,19 @@ export interface LeaseOptions {
   maxSkewMs?: number;
   /** The lowest and highest value of the leased fields, packed together. Default: the first 1,024. */
   range?: readonly [number, number];
+  /**
+   * What to do when the store may have lost writes, as in a failover.
+   *
+   * - `'on'`: fence off the time that they may have reserved. An empty store is taken as new.
+   * - `'strict'`: an empty store is fenced too. For a Redis without persistence.
+   * - `'off'`: nothing. IDs can then repeat after a loss.
+   *
+   * Default `'on'`, or `'off'` with `maxDriftMs`, under which a fence means waiting for its end.
+   */
+  fence?: 'on' | 'strict' | 'off';
 }
 
-/** What `createGenerator` takes. It needs a complete `node`, a `store`, or both. */
+/** What `createGenerator` takes. It needs a complete `node`, a store, or both. */
 export interface GeneratorOptions<L extends LayoutName | AnyLayout = LayoutName | AnyLayout> {
   /** A preset's name, or the result of `defineLayout`. Default `'twitter'`. */
   layout?: L;
@@ -42,7 +52,12 @@ export interface GeneratorOptions<L extends LayoutName | AnyLayout = LayoutName 
   node?: number | string | Partial<Record<NodeFieldOf<LayoutOf<L>>, number | string>>;
   /** Where nodes are reserved. The generator never closes the store's client. */
   store?: NodeStore;
-  /** How the node is reserved in `store`. */
+  /**
+   * The address of a store, such as `'postgres://app@db/orders'`, `'redis://cache'` or
+   * `'file:.snowflake'`. The generator opens a connection of its own, and closes it. `store` wins.
+   */
+  storeUrl?: string;
+  /** How the node is reserved in the store. */
   lease?: LeaseOptions;
   /**
    * Refuse an ID whose tick would be further than this from the clock's. 0 is the classic

@@ -3,6 +3,7 @@ import { countValues, packNode, splitNode, type IdStructure } from '../layout/id
 import { isRecord, type Problems } from '../problems.js';
 import { show } from '../show.js';
 import { isUnset, tidy } from '../typed-text.js';
+import type { LeaseOptions } from './generator-options.js';
 import { leaseTiming, MIN_LEASE_TICKS, type LeaseTiming } from './lease-timing.js';
 import type { NameOf } from './option-names.js';
 
@@ -14,6 +15,8 @@ export interface Candidates {
   nodeAt(index: number): number;
 }
 
+export type FenceMode = NonNullable<LeaseOptions['fence']>;
+
 const DURATION_MS = 60_000;
 const MAX_DURATION_MS = 1e12;
 const MAX_SKEW_MS = 10_000;
@@ -24,11 +27,17 @@ export function readLease(
   structure: IdStructure | undefined,
   nameOf: NameOf,
   problems: Problems,
-): { namespace: string; timing: LeaseTiming; maxSkewMs: number } {
+): { namespace: string; timing: LeaseTiming; maxSkewMs: number; fence: FenceMode } {
   const given = options.lease ?? {};
   if (!isRecord(given)) problems.add(`lease is ${show(given)}, but must be an object.`);
   const lease = isRecord(given) ? given : {};
-  problems.unknownKeys('lease option', lease, ['namespace', 'durationMs', 'maxSkewMs', 'range']);
+  problems.unknownKeys('lease option', lease, [
+    'namespace',
+    'durationMs',
+    'maxSkewMs',
+    'range',
+    'fence',
+  ]);
 
   const sixTicks = MIN_LEASE_TICKS * (structure?.tickMs ?? 1);
   const usualMs = Math.max(DURATION_MS, sixTicks);
@@ -56,7 +65,18 @@ export function readLease(
       `lease.maxSkewMs is ${maxSkewMs}, but must be under half of the lease's ${durationMs} ms.`,
     );
   }
-  return { namespace: readNamespace(lease.namespace, nameOf, problems), timing, maxSkewMs };
+  const usualFence = (options.maxDriftMs ?? Infinity) === Infinity ? 'on' : 'off';
+  return {
+    namespace: readNamespace(lease.namespace, nameOf, problems),
+    timing,
+    maxSkewMs,
+    fence: readFence(nameOf('lease.fence'), lease.fence ?? usualFence, problems) ?? 'on',
+  };
+}
+
+export function readFence(name: string, given: unknown, problems: Problems): FenceMode | undefined {
+  if (given === 'on' || given === 'strict' || given === 'off') return given;
+  return problems.add(`${name} is ${show(given)}, but must be "on", "strict" or "off".`);
 }
 
 function readNamespace(given: unknown, nameOf: NameOf, problems: Problems): string {

@@ -10,6 +10,12 @@ export interface LeaseTiming {
   readonly headroomMs: number;
   /** The most that `maxSkewMs` and `borrowMs` may be. More, and IDs would reach the reserve. */
   readonly maxOffsetMs: number;
+  /** No ceiling is raised further than this past the store's clock, unless a fence stands. */
+  readonly maxLeadMs: number;
+  /** A fence ends this far past the loss: `maxLeadMs`, and a sixth for the servers' clocks. */
+  readonly fenceMs: number;
+  /** No ceiling is raised further than this past a fence, so the next fence adds as much. */
+  readonly pastFenceMs: number;
 }
 
 /** The reserve must hold a tick. */
@@ -22,5 +28,8 @@ export function leaseTiming(durationMs: number): LeaseTiming {
     reserveMs: durationMs / 6,
     headroomMs: Math.ceil(durationMs / 3),
     maxOffsetMs: Math.ceil(durationMs / 2) - 1,
+    maxLeadMs: Math.floor((durationMs * 4) / 3),
+    fenceMs: Math.ceil((durationMs * 3) / 2),
+    pastFenceMs: Math.floor(durationMs / 2),
   };
 }

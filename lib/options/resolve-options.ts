@@ -5,12 +5,13 @@ import { readEpoch } from '../layout/instant.js';
 import type { AnyLayout, Layout } from '../layout/layout.js';
 import { resolveLayout } from '../layout/presets.js';
 import { structureOf, type IdStructure } from '../layout/id-structure.js';
+import { checkStoreUrl } from '../stores/address/open-store.js';
 import type { NodeStore } from '../stores/node-store.js';
 import { isRecord, Problems } from '../problems.js';
 import { show, showTime } from '../show.js';
 import { isUnset } from '../typed-text.js';
 import { optionNames, type NameOf } from './option-names.js';
-import { readCandidates, readLease, type Candidates } from './lease-options.js';
+import { readCandidates, readLease, type Candidates, type FenceMode } from './lease-options.js';
 import type { LeaseTiming } from './lease-timing.js';
 import type { GeneratorOptions } from './generator-options.js';
 
@@ -20,9 +21,12 @@ export interface ResolvedOptions {
   readonly structure: IdStructure;
   readonly candidates: Candidates;
   readonly store: NodeStore | undefined;
+  /** Set only if `store` is not. */
+  readonly storeUrl: string | undefined;
   readonly namespace: string;
   readonly timing: LeaseTiming;
   readonly maxSkewMs: number;
+  readonly fence: FenceMode;
   readonly maxDriftMs: number;
   readonly borrowMs: number;
   readonly spreadSequence: boolean;
@@ -38,6 +42,7 @@ const OPTIONS = [
   'epoch',
   'node',
   'store',
+  'storeUrl',
   'lease',
   'maxDriftMs',
   'borrowMs',
@@ -57,9 +62,10 @@ export function resolveOptions(options: unknown, host: Host): ResolvedOptions {
     );
   }
   const problems = new Problems();
-  const { onEvent, ...checked } = checkOptions(options, Boolean(options.store), problems);
+  const hasStore = Boolean(options.store) || !isUnset(options.storeUrl);
+  const { onEvent, ...checked } = checkOptions(options, hasStore, problems);
   problems.throwIfAny();
-  const unused = options.lease && !options.store;
+  const unused = options.lease && !hasStore;
   const warnings = unused ? ['The lease settings have no effect, because no store is set.'] : [];
   return { ...checked, warnings, emit: emitTo(onEvent), host } as ResolvedOptions;
 }
@@ -72,7 +78,7 @@ export function checkOptions(
 ): Partial<ResolvedOptions> & Pick<GeneratorOptions, 'onEvent'> {
   const nameOf = optionNames(options);
   problems.unknownKeys('option', options, OPTIONS);
-  const collaborators = readCollaborators(options, problems);
+  const collaborators = readCollaborators(options, nameOf, problems);
   const layout = readLayout(options, nameOf, problems);
   const structure = structureOf(layout);
   if (structure) checkLifetime(structure, collaborators.clock, nameOf, problems);
@@ -84,8 +90,9 @@ export function checkOptions(
 
 function readCollaborators(
   options: Record<string, unknown>,
+  nameOf: NameOf,
   problems: Problems,
-): Pick<GeneratorOptions, 'store' | 'onEvent'> & { clock: () => number } {
+): Pick<GeneratorOptions, 'store' | 'storeUrl' | 'onEvent'> & { clock: () => number } {
   const { store, clock, onEvent } = options as GeneratorOptions;
   if (store && (typeof store.read !== 'function' || typeof store.compareAndSet !== 'function')) {
     problems.add(
@@ -97,8 +104,12 @@ function readCollaborators(
       problems.add(`${name} is ${show(options[name])}, but must be a function.`);
     }
   }
+  const storeUrl =
+    store || isUnset(options.storeUrl)
+      ? undefined
+      : problems.attempt(() => checkStoreUrl(nameOf('storeUrl'), options.storeUrl));
   const isOwnClock = typeof clock === 'function' && clock !== Date.now;
-  return { store: store || undefined, clock: isOwnClock ? clock : systemClock, onEvent };
+  return { store: store || undefined, storeUrl, clock: isOwnClock ? clock : systemClock, onEvent };
 }
 
 export function readLayout(
@@ -146,7 +157,7 @@ function readPace(
   const borrowMs = problems.integer('borrowMs', options.borrowMs ?? 0, 0) ?? 0;
   const spreadSequence = options.spreadSequence ?? false;
 
-  if (borrowMs > 0 && !options.store) {
+  if (borrowMs > 0 && !options.store && isUnset(options.storeUrl)) {
     problems.add('borrowMs needs a store: without one, a restart would repeat the borrowed ticks.');
   } else if (borrowMs > maxOffsetMs) {
     problems.add(

@@ -1,11 +1,9 @@
 import { emitTo } from '../events.js';
 import { ClockSource } from '../generator/clock-source.js';
-import { generatorOver } from '../generator/create-generator.js';
-import type { SnowflakeGenerator } from '../generator/generator.js';
+import { generatorOver, type ManagedGenerator } from '../generator/managed-generator.js';
 import { newCursor, Sequencer, type Cursor } from '../generator/sequencer.js';
 import { checkOptions, type ResolvedOptions } from '../options/resolve-options.js';
 import { processHost, type Host } from '../host.js';
-import type { AnyLayout } from '../layout/layout.js';
 import { Problems } from '../problems.js';
 import { WATCHERS, type ManualClock } from './manual-clock.js';
 
@@ -19,11 +17,11 @@ export function repeatableGenerator(
   options: Record<string, unknown>,
   clock: ManualClock,
   cursors: Map<string, Cursor>,
-): SnowflakeGenerator<AnyLayout> {
+): ManagedGenerator {
   const problems = new Problems();
   const { onEvent, ...checked } = checkOptions({ ...options, clock: clock.now }, true, problems);
   problems.throwIfAny();
-  const { structure, layout, candidates } = checked as ResolvedOptions;
+  const { structure, candidates } = checked as ResolvedOptions;
 
   const key = JSON.stringify([
     structure.fields,
@@ -43,7 +41,9 @@ export function repeatableGenerator(
     clock: structure.timestamp ? clock.now : () => structure.epoch,
   } as ResolvedOptions;
   const source = new ClockSource(resolved, new Sequencer(resolved, cursor));
-  const generator = generatorOver(source, layout);
+  const managed = generatorOver(source, resolved);
+  // A test that asks for an ID after its module has closed should hear of it.
+  const generator = { ...managed, retire: managed.close };
   if (structure.timestamp) return generator;
   return { ...generator, status: () => ({ ...generator.status(), expiresAt: null }) };
 }

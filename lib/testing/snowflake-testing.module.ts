@@ -78,8 +78,8 @@ export class SnowflakeTestingModule {
    * @throws SnowflakeConfigError if an option is unknown, or the time is not one.
    */
   static forRoot(options: SnowflakeTestingOptions = {}): DynamicModule {
-    const { now: _now, clock: _clock, name, isGlobal, ...generator } = options;
-    const generators = { [readName(name)]: generator };
+    const { now: _now, clock: _clock, name, isGlobal, ...given } = options;
+    const generators = { [readName(name)]: given };
     const plan = planOf(options, ['name', 'isGlobal', ...GENERATOR_OPTIONS], generators);
     const real = SnowflakeModule.forRoot({ name, isGlobal });
     const providers = real.providers!.map((provider) =>
@@ -136,12 +136,12 @@ export function createTestSnowflakeService<const L extends LayoutName | AnyLayou
       `createTestSnowflakeService takes options such as { now }, not ${show(options)}.`,
     );
   }
-  const { now: _now, clock: _clock, ...generator } = options;
+  const { now: _now, clock: _clock, ...given } = options;
   const { clock } = planOf(options, GENERATOR_OPTIONS, {});
   const events = new EventHub(DEFAULT_NAME);
-  const running = createTestGenerator(events.listenTo(generator), clock);
+  const generator = createTestGenerator(events.listenTo(given), clock);
   const service: SnowflakeService = new SnowflakeService({
-    ...running,
+    generator,
     name: DEFAULT_NAME,
     events,
     find: () => service,

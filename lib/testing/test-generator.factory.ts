@@ -1,14 +1,11 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { SOURCES } from '../options/option-names.js';
 import { readLayout } from '../options/resolve-options.js';
+import type { ManagedGenerator } from '../generator/managed-generator.js';
 import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import { DEFAULT_NAME } from '../nest/generator-name.js';
 import type { EventHub } from '../nest/module/event-hub.js';
-import type {
-  GeneratorFactory,
-  OptionsLoader,
-  RunningGenerator,
-} from '../nest/module/generator.factory.js';
+import type { GeneratorFactory, OptionsLoader } from '../nest/module/generator.factory.js';
 import { GENERATOR_NAME } from '../nest/module/snowflake.module.js';
 import { isRecord, Problems } from '../problems.js';
 import { showCause } from '../show.js';
@@ -35,7 +32,7 @@ export class TestGeneratorFactory implements Pick<GeneratorFactory, 'create'> {
     private readonly plan: Plan,
   ) {}
 
-  async create(name: string, load: OptionsLoader, events: EventHub): Promise<RunningGenerator> {
+  async create(name: string, load: OptionsLoader, events: EventHub): Promise<ManagedGenerator> {
     const { application, plan } = this;
     const names = namesIn(application);
     const problems = new Problems();
@@ -65,13 +62,13 @@ export function createTestGenerator(
   manualClock: ManualClock | undefined,
   rank = 0,
   shared: Cursors = new Map(),
-): RunningGenerator {
+): ManagedGenerator {
   const options: Record<string, unknown> = { ...given };
   // A wrong layout is reported below, with whatever else is wrong.
   const structure = structureOf(readLayout(options, String, new Problems()));
   options.node ??= rank % (structure?.maxNodes ?? 1);
   const clock = manualClock ?? new ManualClock(usualNow(structure));
-  return { generator: repeatableGenerator(options, clock, shared), clock: clock.now };
+  return repeatableGenerator(options, clock, shared);
 }
 
 function namesIn(application: ModulesContainer): string[] {

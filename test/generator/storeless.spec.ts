@@ -38,6 +38,22 @@ describe('generators without a store', () => {
     await Promise.all([again.close(), elsewhere.close()]);
   });
 
+  it('share it between clocks that all tell the real time', async () => {
+    const clocks = [undefined, () => Date.now(), () => Date.now(), () => Date.now() - 3];
+    const all = await Promise.all(clocks.map((clock) => createGenerator({ node: 9, clock })));
+    const made = Array.from({ length: 20_000 }, (_, i) => all[i % 4].nextId());
+    await Promise.all(all.map((ids) => ids.close()));
+    expect(isAscending(made)).toBe(true);
+  });
+
+  it.each([START, Date.now()])('give each manual clock the same IDs (%#)', async (now) => {
+    const firstId = async () => {
+      const ids = await createGenerator({ node: 10, clock: () => now });
+      return Promise.resolve(ids.nextId()).finally(ids.close);
+    };
+    expect(await firstId()).toBe(await firstId());
+  });
+
   it('share it between two copies of the package', () => {
     const distinct = run(`
       const copies = [core, require('./dist/cjs/core.js')];

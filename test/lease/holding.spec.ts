@@ -25,17 +25,22 @@ describe('a held lease', () => {
     expect(events).toEqual([{ type: 'lease-acquired', level: 'info', node: 7, message }]);
   });
 
-  it.each([0, 1000])(
-    'costs two store calls each sixth of a lease, at %d IDs a call',
-    async (count) => {
-      const { ids, calls } = await world.start({ node: 7 });
+  it.each([
+    { reads: 1, count: 0, fence: 'off', history: 'a' },
+    { reads: 2, count: 0, fence: 'on', history: undefined },
+    { reads: 3, count: 1000, fence: 'on', history: 'a' },
+  ] as const)(
+    'costs one write and $reads reads each sixth of a lease, at $count IDs a call',
+    async ({ reads, count, fence, history }) => {
+      world.store.history = history;
+      const { ids, calls } = await world.start({ node: 7, lease: { fence } });
       calls.length = 0;
       while (world.now < 60_100) {
         ids.nextIds(count);
         await world.until(ids.nextIdsAsync(count));
         await world.run(500);
       }
-      expect(calls.map(isNodeWrite)).toEqual(Array.from({ length: 12 }, (_, i) => i % 2 === 1));
+      expect([calls.filter(isNodeWrite).length, calls.length]).toEqual([6, 6 * (1 + reads)]);
       expect(world.store.record(7).ceiling - START).toBeCloseTo(120_000, -2);
     },
   );
@@ -56,7 +61,7 @@ describe('a held lease', () => {
     holder.network = (call) => (contexts.push(transaction.getStore()), call.deliver());
     holder.offsetMs = world.store.offsetMs = 600_000;
     await world.until(transaction.run('a request', () => holder.ids.nextIdAsync()));
-    expect(contexts).toEqual([undefined, undefined]);
+    expect(new Set(contexts)).toEqual(new Set([undefined]));
   });
 
   it('lets a burst borrow ticks without waiting, and keeps them from the next holder', async () => {
@@ -127,7 +132,7 @@ describe('close()', () => {
       close = holder.ids.close;
       world.store.scope().clear();
       await world.run(60_000);
-      expect([...world.store.scope().values()].filter((text) => !text.startsWith('v1 0 '))).toEqual(
+      expect([...world.store.scope().values()].filter((text) => !/^v1 \d+ 0 /.test(text))).toEqual(
         [],
       );
       expect(holder.eventTypes.slice(-2)).toEqual([type, 'lease-released']);

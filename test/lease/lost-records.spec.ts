@@ -4,6 +4,7 @@ import { healthy, readOnly } from '../support/virtual-store.js';
 import { START, World } from '../support/virtual-world.js';
 
 const RENEWAL_MS = 10_010;
+const LOST_AND_FENCED = ['lease-acquired', 'lease-lost', 'store-fenced', 'lease-acquired'];
 const BAD_RECORDS = [
   ['v1 12x 0f host:1', 'is damaged'],
   ['v1 9007199254740993 0f host:1', 'is damaged'],
@@ -28,6 +29,7 @@ describe('a record that changes under its holder', () => {
     expect(moved).not.toBe(node);
     expect(process.events.slice(1)).toMatchObject([
       { type: 'lease-lost', node, message: expect.stringContaining('another generator') },
+      { type: 'store-fenced' },
       { type: 'lease-acquired', node: moved },
     ]);
     expect(world.store.scope().get(String(node))).toBe(theirs);
@@ -44,7 +46,7 @@ describe('a record that changes under its holder', () => {
     });
     await world.run(2 * RENEWAL_MS);
     expect(process.ids.status()).toMatchObject({ node: 7, lease: { state: 'held' } });
-    expect(process.eventTypes).toEqual(['lease-acquired', 'lease-lost', 'lease-acquired']);
+    expect(process.eventTypes).toEqual(LOST_AND_FENCED);
   });
 
   it.each([
@@ -59,7 +61,7 @@ describe('a record that changes under its holder', () => {
     if (text) world.store.scope().set(String(node), text);
     else world.store.scope().clear();
     await world.run(RENEWAL_MS);
-    expect(process.eventTypes).toEqual(['lease-acquired', 'lease-lost', 'lease-acquired']);
+    expect(process.eventTypes).toEqual(LOST_AND_FENCED);
     expect(process.events[1].message).toContain(`${loss}, so the store has lost writes`);
     expect(world.store.record(node).ceiling).toBeGreaterThan(START + 69_000);
     expect(process.ids.nextBigInt()).toBeGreaterThan(last);
@@ -78,7 +80,7 @@ describe('a record that changes under its holder', () => {
     await world.start({ epoch: '2020-01-01', node: 2 });
     await world.run(10 * RENEWAL_MS);
     expect(process.ids.status().lease!.state).toBe('lost');
-    expect(process.eventTypes).toEqual(['lease-acquired', 'lease-lost']);
+    expect(process.eventTypes).toEqual(['lease-acquired', 'lease-lost', 'store-fenced']);
     expect(world.store.record(1)).toBeUndefined();
   });
 
@@ -92,6 +94,7 @@ describe('a record that changes under its holder', () => {
     expect(process.eventTypes.slice(1)).toEqual([
       'lease-lost',
       'store-unreachable',
+      'store-fenced',
       'lease-acquired',
     ]);
   });
@@ -102,6 +105,7 @@ describe.each(BAD_RECORDS)('the unreadable record %j', (text, verdict) => {
     ['nodes:0:default', '7'],
     ['pins:default', 'constants'],
     ['pins:default', 'version:0'],
+    ['pins:default', 'fence:0'],
   ])('stops start-up in %s at %s, and is left as it is', async (scope, key) => {
     world.store.scope(scope).set(key, text);
     const start = world.start();

@@ -81,3 +81,34 @@ describe.each([
     expect(restarted.calls.filter((call) => call.write).map((call) => call.scope)).toEqual([scope]);
   });
 });
+
+describe('the records that a fence adds to format 1', () => {
+  const HISTORY = 'ca978112ca1bbdcafac231b39a23dc4d';
+  const here = `${hostname()}:${process.pid}`;
+
+  it('are written as they always were', async () => {
+    const world = new World();
+    world.store.history = 'a';
+    const holder = await world.start({ node: 1, lease: { fence: 'strict' } });
+    await world.run(10_100);
+    const [seenAt, until] = [world.store.fence().seenAt, world.store.fence().seenAt + 90_000];
+    expect(world.store.scope('pins:default').get('fence:0')).toBe(
+      `v1 ${HISTORY} ${seenAt} ${until} 60000`,
+    );
+    expect(world.store.scope().get('1')).toBe(
+      `v1 ${until + 20_000} 1000000000001000000000001 ${here}`,
+    );
+    await holder.close();
+    expect(world.store.scope().get('1')).toBe(`v1 ${until} 0 ${here}`);
+  });
+
+  it.each([HISTORY, '-'])('are read as they always were, with the history %s', async (history) => {
+    const world = new World();
+    world.store.history = 'a';
+    const fence = `v1 ${history} 1893455990000 1893456080000 60000`;
+    world.store.scope('pins:default').set('fence:0', fence);
+    world.store.scope().set('1', 'v1 1893456085000 0 api-7d9f:1');
+    const { ids } = await world.start({ node: 1 });
+    expect(layouts.twitter.timestampOf(ids.nextId())).toBe(1893456085001);
+  });
+});

@@ -125,6 +125,25 @@ describe('a leased node', () => {
     },
   );
 
+  it.each([
+    [{ node: 7 }, 'twitter'],
+    [{ node: 7 }, 'sonyflake'],
+    [{}, 'sonyflake'],
+  ] as const)(
+    'is claimed without reading other nodes’ records (%j on %s)',
+    async (options, layout) => {
+      const { calls } = await world.start({ ...options, layout });
+      expect(calls.filter(({ key }) => key === undefined)).toEqual([]);
+    },
+  );
+
+  it('is found among many that are taken, in a layout with too many to read at once', async () => {
+    for (let node = 0; node < 1024; node++) {
+      if (node !== 700) world.store.scope().set(String(node), `v1 ${START + 60_000} 0f other:1`);
+    }
+    expect((await world.start({ layout: 'sonyflake' })).ids.status().node).toBe(700);
+  });
+
   it('is leased apart in each namespace', async () => {
     for (const namespace of ['orders', 'Orders', 'orders:1']) {
       const { ids } = await world.start({ lease: { namespace, range: [0, 0] } });

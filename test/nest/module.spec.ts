@@ -228,7 +228,7 @@ describe('events', () => {
 });
 
 describe('shutdown', () => {
-  it('issues through the earlier hooks, then frees the node for the next process', async () => {
+  it('frees the node for the next process, and issues through every hook and after the last', async () => {
     const store = switchableStore();
     const root = () => SnowflakeModule.forRoot({ store, lease: { range: [0, 0] } });
     const ids = [];
@@ -243,9 +243,11 @@ describe('shutdown', () => {
     const snowflake = app.get(SnowflakeService);
     await app.close();
 
-    expect(ids).toHaveLength(2);
+    const next = (await start(root())).nextBigInt();
+    ids.push(snowflake.nextId());
+    expect(ids.map((id) => BigInt(id) < next)).toEqual([true, true, true]);
+    await snowflake.close();
     expect(() => snowflake.nextId()).toThrow(GeneratorClosedError);
-    expect(BigInt((await start(root())).nextId())).toBeGreaterThan(BigInt(ids[1]));
   });
 
   it("releases the node before a global module that is imported earlier closes the store's client", async () => {

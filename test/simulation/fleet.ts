@@ -7,9 +7,21 @@ const TICKS = [
   { tickMs: 1000, leases: [6000, 12_000, 30_000] },
 ];
 
+/** How a run's store can lose writes. */
+const STORES = [
+  'durable',
+  'durable',
+  'asynchronous',
+  'synchronous',
+  'asynchronous',
+  'wiped',
+  'asynchronous',
+] as const;
+
 /** What the generators of one run have in common. Few nodes and short sequences force them to meet. */
 export class Fleet {
   readonly counts: boolean;
+  readonly store: (typeof STORES)[number];
   readonly tickMs: number;
   readonly durationMs: number;
   readonly versions: AnyLayout[];
@@ -20,6 +32,9 @@ export class Fleet {
   ) {
     const { tickMs, leases } = TICKS[seed % 3];
     this.counts = seed % 10 === 0;
+    const store = STORES[seed % STORES.length];
+    // No fence can save a counter, so its store loses only what it did not acknowledge.
+    this.store = this.counts && store !== 'durable' ? 'synchronous' : store;
     this.tickMs = tickMs;
     this.durationMs = this.pick(leases);
     this.versions = [this.layout(0)];
@@ -41,8 +56,9 @@ export class Fleet {
       ['leased', undefined, [0, 1], [0, 1]],
       ['leased', undefined, [0, 2], [0, 1, 2]],
     ] as const);
-    // Replicas need not agree on the length of a lease.
-    const durationMs = this.durationMs * this.pick([1, 1, 1, 2]);
+    // Replicas need not agree on the length of a lease, unless a wipe can make the store forget it.
+    const durationMs = this.durationMs * this.pick(this.store === 'wiped' ? [1] : [1, 1, 1, 2]);
+    const fence = ({ asynchronous: 'on', wiped: 'strict' } as const)[this.store];
     const timed = {
       borrowMs: this.pick([0, 0, Math.floor(durationMs * 0.49)]),
       maxDriftMs: this.pick([Infinity, Infinity, Infinity, 0, durationMs]),
@@ -51,7 +67,7 @@ export class Fleet {
     const options: GeneratorOptions = {
       layout,
       node,
-      lease: { durationMs, range },
+      lease: { durationMs, range, fence },
       ...(this.counts ? {} : timed),
     };
     return { kind, nodes, layout, durationMs, options, scope: `nodes:${version}:default` };

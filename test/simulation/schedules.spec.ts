@@ -18,6 +18,8 @@ const layout = defineLayout({
 });
 const oneNode = { layout, lease: { durationMs: LEASE_MS, range: [0, 0] } } as const;
 const twoNodes = { layout, lease: { durationMs: LEASE_MS } };
+/** A fence would lift a new span above the last tick used, and hide the rule that does so. */
+const unfenced = { layout, lease: { durationMs: LEASE_MS, fence: 'off' } } as const;
 
 type Running = Awaited<ReturnType<World['start']>>;
 let world: World;
@@ -161,7 +163,8 @@ describe('a release', () => {
     await second.close();
     const record = world.store.record(0);
     first.network = healthy;
-    const read = await world.until(first.trap((call) => call.key === undefined));
+    (await world.until(first.trap(isNodeRead))).deliver();
+    const read = await world.until(first.trap(isNodeRead));
     await first.close();
     read.deliver();
     await world.run(10);
@@ -212,7 +215,7 @@ describe('a claim', () => {
   });
 
   it.each(['fail', 'reply'] as const)(
-    'that was stored is its sender’s, whatever the sender heard (%s)',
+    'that was stored is written again and kept, whatever the sender heard (%s)',
     async (answer) => {
       const process = world.spawn();
       const trapped = process.trap(isNodeWrite);
@@ -222,7 +225,8 @@ describe('a claim', () => {
       else claim.reply(false);
       const ids = await world.until(starting);
       expect([...world.store.scope().keys()]).toEqual([String(ids.status().node)]);
-      expect(process.calls.filter(isNodeWrite)).toHaveLength(1);
+      expect(process.calls.filter(isNodeWrite)).toHaveLength(2);
+      expect(ids.metrics().driftMs).toBe(0);
     },
   );
 
@@ -240,7 +244,7 @@ describe('a claim', () => {
   });
 
   it('of a lower node starts in a later tick, so that IDs go on rising', async () => {
-    const mover = await world.start(twoNodes);
+    const mover = await world.start(unfenced);
     expect(mover.ids.status().node).toBe(1);
     const last = issue(mover);
     // Another holder's record, with a ceiling that keeps the node from being free.
@@ -251,8 +255,7 @@ describe('a claim', () => {
 
   it('of a lower node starts in a later tick, though the clock reads the same', async () => {
     const stopped = START + 5;
-    const lease = { durationMs: LEASE_MS, maxSkewMs: 299 };
-    const mover = await world.start({ layout, lease, clock: () => stopped });
+    const mover = await world.start({ ...unfenced, clock: () => stopped });
     const [before, { node }] = [mover.ids.nextBigInt(), mover.ids.status()];
     world.store.scope().set(String(node), `v1 ${START + 100 * LEASE_MS} 0f other:1`);
     await world.run(LEASE_MS / 6 + 5);
@@ -273,7 +276,7 @@ describe('a claim', () => {
 });
 
 describe('a renewal', () => {
-  it('that was stored counts, though its reply was lost', async () => {
+  it('that was stored is written again if its reply was lost', async () => {
     const holder = await world.start(oneNode);
     (await world.until(holder.trap(isNodeWrite))).commit().fail();
     world.store.offsetMs = -50;
@@ -282,10 +285,10 @@ describe('a renewal', () => {
     expect(holder.eventTypes).toEqual(['lease-acquired']);
   });
 
-  it('never lowers the ceiling when the store’s clock goes back', async () => {
+  it('never lowers the ceiling when both clocks go back', async () => {
     const holder = await world.start(oneNode);
     const { ceiling } = world.store.record(0);
-    world.store.offsetMs = -10 * LEASE_MS;
+    holder.offsetMs = world.store.offsetMs = -10 * LEASE_MS;
     await world.run(LEASE_MS);
     expect(world.store.record(0).ceiling).toBe(ceiling);
     expect(holder.eventTypes).not.toContain('lease-lost');

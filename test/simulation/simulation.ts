@@ -1,14 +1,11 @@
 import assert from 'node:assert/strict';
-import {
-  SnowflakeError,
-  type AnyLayout,
-  type DecodedSnowflake,
-  type SnowflakeGenerator,
-} from 'nestjs-snowflake-id/core';
+import { SnowflakeError, type DecodedSnowflake } from 'nestjs-snowflake-id/core';
+import type { ManagedGenerator } from '../../lib/generator/managed-generator.js';
 import { healthy, type Call } from '../support/virtual-store.js';
 import { START, World, type VirtualProcess } from '../support/virtual-world.js';
 import { Fleet } from './fleet.js';
 import { Ledger } from './ledger.js';
+import { Losses } from './losses.js';
 
 const STEPS = 300;
 const MAX_MEMBERS = 5;
@@ -16,7 +13,7 @@ const MAX_MEMBERS = 5;
 interface Member extends ReturnType<Fleet['member']> {
   process: VirtualProcess;
   /** Set once it has started. */
-  ids?: SnowflakeGenerator<AnyLayout>;
+  ids?: ManagedGenerator;
   /** Its start, async calls and close, none of which may hang. */
   waits: Promise<void>[];
   /** The results of its async calls, in the order of the calls. */
@@ -31,6 +28,7 @@ export class Simulation {
   readonly ledger = new Ledger();
   private readonly world: World;
   private readonly fleet: Fleet;
+  private readonly losses: Losses;
   private readonly members = new Set<Member>();
   private readonly closed: Member[] = [];
   private readonly lastOnNode = new Map<string, Member>();
@@ -46,6 +44,7 @@ export class Simulation {
   ) {
     this.world = new World(Math.imul(seed, 0x2c1b3c6d));
     this.fleet = new Fleet(seed, this.world.random);
+    this.losses = new Losses(this.world, this.fleet, saw);
   }
 
   async run() {
@@ -73,7 +72,8 @@ export class Simulation {
       const offsetMs = world.store.offsetMs + (world.random() - 0.5) * fleet.durationMs * 0.7;
       if (this.members.size < MAX_MEMBERS) this.join(offsetMs);
     } else if (roll < 13) {
-      this.stepClock('store', world.store, someLeases());
+      if (fleet.store === 'durable') this.stepClock('store', world.store, someLeases());
+      else this.losses.strike();
     } else if (roll < 14) {
       this.outageEnds = world.now + someLeases();
     } else if (roll < 20) {
@@ -86,7 +86,8 @@ export class Simulation {
       this.saw('pause');
       member.process.pause(someLeases());
     } else if (member.ids && member.process.running) {
-      if (roll < 30) this.close(member);
+      if (roll < 28) this.close(member);
+      else if (roll < 30) this.shutDown(member);
       else this.issue(member);
     }
   }
@@ -112,10 +113,23 @@ export class Simulation {
 
   private close(member: Member) {
     this.await(member, member.ids!.close(), () => {});
-    this.retire(member);
+    this.leave(member);
   }
 
-  private retire(member: Member) {
+  /** As Nest does it: the node is released, and work in flight asks for IDs afterwards. */
+  private shutDown(member: Member) {
+    const { world, fleet } = this;
+    this.await(member, member.ids!.retire(), () => {});
+    this.leave(member);
+    member.process.at(world.now + world.random() * fleet.durationMs, () => {
+      const before = this.ledger.issuers.size;
+      for (let i = 0; i < 5; i++) this.issue(member);
+      if (this.ledger.issuers.size > before) this.saw('ID after the release');
+      void member.ids!.close();
+    });
+  }
+
+  private leave(member: Member) {
     this.members.delete(member);
     this.closed.push(member);
   }
@@ -177,7 +191,14 @@ export class Simulation {
     const parts = member.layout.decode(ids.at(-1)!);
     const used = this.fleet.counts ? parts.sequence : (parts as DecodedSnowflake).timestamp;
     const { ceiling } = this.world.store.record(parts.node, member.scope) ?? {};
-    assert(used <= ceiling, `${parts.id} uses ${used}, but the store's ceiling is ${ceiling}.`);
+    const fencedUntil = member.ids!.fencedUntil();
+    const mayBeLost = this.fleet.store === 'asynchronous' || this.fleet.store === 'wiped';
+    assert(
+      mayBeLost || used <= ceiling,
+      `${parts.id} uses ${used}, but the store's ceiling is ${ceiling}.`,
+    );
+    if (fencedUntil > this.world.store.now)
+      this.saw(used > fencedUntil ? 'ID above a fence' : 'ID under a fence');
 
     const node = `${member.scope} ${parts.node}`;
     const before = this.lastOnNode.get(node) ?? member;
@@ -202,12 +223,13 @@ export class Simulation {
   private refused(member: Member, error: unknown) {
     if (!(error instanceof SnowflakeError) || error.code === 'SNOWFLAKE_CONFIG') throw error;
     this.saw(member.ids ? error.name : 'start refused');
-    if (!member.ids) this.retire(member);
+    if (!member.ids) this.leave(member);
   }
 
   private async endFaults() {
     const { world, fleet } = this;
     this.faultRate = this.outageEnds = world.store.offsetMs = 0;
+    world.store.standbyCutOff = false;
     for (const { process } of [...this.members, ...this.closed]) {
       process.offsetMs = 0;
       process.network = healthy;
@@ -257,7 +279,9 @@ export class Simulation {
     const id = await this.world.until(member.ids!.nextIdAsync());
     this.enter(member, 'recovered', [id]);
     const parts = member.layout.decode(id) as DecodedSnowflake;
-    const errorMs = this.fleet.counts ? 0 : Math.abs(parts.timestamp - member.process.clock());
+    const fenced = member.ids!.fencedUntil() > this.world.store.now - member.durationMs;
+    const errorMs =
+      this.fleet.counts || fenced ? 0 : Math.abs(parts.timestamp - member.process.clock());
     assert(
       errorMs <= this.fleet.tickMs,
       `The timestamp of ${parts.id} is still ${errorMs} ms off.`,

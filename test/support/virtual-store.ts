@@ -1,15 +1,22 @@
-import { readRecord } from '../../lib/lease/record.js';
+import { readFence, readRecord } from '../../lib/lease/record.js';
 import type { VirtualProcess, World } from './virtual-world.js';
 
 const LATENCY_MS = 0.25;
 /** The scope of the node records of a layout without constants, in the default namespace. */
 export const NODES = 'nodes:0:default';
 
-/** A store that keeps every write, unless a test edits it. */
+/** A primary and its replica. It keeps every write, unless a test edits it or makes it fail over. */
 export class VirtualStore {
   readonly scopes = new Map<string, Map<string, string>>();
   /** How far the store's clock is from the true one. */
   offsetMs = 0;
+  /** Undefined for a store that tells none. */
+  history: string | undefined;
+  /** While this is set, a write shows in reads, but its sender gets an error. */
+  standbyCutOff = false;
+  /** Every write, oldest first. */
+  readonly log: { scope: string; key: string; previous: string | null; next: string }[] = [];
+  private failovers = 0;
 
   constructor(private readonly trueClock: () => number) {}
 
@@ -26,15 +33,36 @@ export class VirtualStore {
     return readRecord(this.scope(scope).get(String(node)) ?? '')!;
   }
 
+  fence(version = 0) {
+    return readFence(this.scope('pins:default').get(`fence:${version}`) ?? '')!;
+  }
+
+  /** Promotes a replica that has only the first `kept` writes. */
+  failOver(kept = this.log.length) {
+    for (const { scope, key, previous } of this.log.splice(kept).toReversed()) {
+      if (previous === null) this.scope(scope).delete(key);
+      else this.scope(scope).set(key, previous);
+    }
+    this.standbyCutOff = false;
+    this.history &&= `history ${++this.failovers}`;
+  }
+
+  /** As FLUSHALL, which leaves the history as it is. */
+  wipe() {
+    this.scopes.clear();
+    this.log.length = 0;
+  }
+
   execute({ scope, key, write }: Call) {
     const values = this.scope(scope);
     if (!write) {
       const wanted = [...values].filter(([name]) => key === undefined || name === key);
-      return { now: this.now, values: Object.fromEntries(wanted) };
+      return { now: this.now, values: Object.fromEntries(wanted), history: this.history };
     }
     if ((values.get(key!) ?? null) !== write.expected) return false;
     values.set(key!, write.next);
-    return true;
+    this.log.push({ scope, key: key!, previous: write.expected, next: write.next });
+    return this.standbyCutOff ? new Error('the session was ended') : true;
   }
 }
 
@@ -63,7 +91,9 @@ export class Call {
   }
 
   reply(value = this.result, ms = LATENCY_MS) {
-    this.sender.at(this.world.now + ms, () => this.resolve(value));
+    this.sender.at(this.world.now + ms, () =>
+      value instanceof Error ? this.reject(value) : this.resolve(value),
+    );
   }
 
   fail(error = new Error('connection refused')) {
@@ -77,6 +107,7 @@ export class Call {
 
 export const isNodeRead = (call: Call) => !call.write && call.scope.startsWith('nodes:');
 export const isNodeWrite = (call: Call) => !!call.write && call.scope.startsWith('nodes:');
+export const isFenceWrite = (call: Call) => !!call.write && call.key!.startsWith('fence:');
 
 /** Networks, for `VirtualProcess.network`. */
 export const healthy = (call: Call) => call.deliver();

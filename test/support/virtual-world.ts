@@ -1,6 +1,7 @@
 import type { GeneratorOptions, NodeStore, SnowflakeEvent } from 'nestjs-snowflake-id/core';
-import { createGeneratorOn } from '../../lib/generator/create-generator.js';
+import { startGenerator } from '../../lib/generator/start.js';
 import type { Host } from '../../lib/host.js';
+import { resolveOptions } from '../../lib/options/resolve-options.js';
 import { Call, healthy, VirtualStore } from './virtual-store.js';
 
 /** What a true clock reads when a world begins. */
@@ -106,16 +107,13 @@ export class VirtualProcess {
   };
 
   /** Begins to start a generator. Nothing happens until the world runs. */
-  launch(options: GeneratorOptions = {}) {
-    return createGeneratorOn(this.host, {
-      store: this.store,
-      clock: this.clock,
-      ...options,
-      onEvent: (event: SnowflakeEvent) => {
-        this.events.push(event);
-        options.onEvent?.(event);
-      },
-    });
+  async launch(options: GeneratorOptions = {}) {
+    const onEvent = (event: SnowflakeEvent) => {
+      this.events.push(event);
+      options.onEvent?.(event);
+    };
+    const given = { store: this.store, clock: this.clock, ...options, onEvent };
+    return startGenerator(resolveOptions(given, this.host));
   }
 
   async start(options: GeneratorOptions = {}) {

@@ -9,8 +9,9 @@ import {
   missingGenerator,
   readName,
 } from '../../nest/generator-name.js';
-import { CLOCK, SnowflakeService } from '../../nest/snowflake.service.js';
+import { GENERATOR, SnowflakeService } from '../../nest/snowflake.service.js';
 import { Problems } from '../../problems.js';
+import { showTime } from '../../show.js';
 
 /** What `SnowflakeHealthIndicator.isHealthy` takes. */
 export interface SnowflakeHealthOptions {
@@ -46,8 +47,8 @@ export class SnowflakeHealthIndicator {
   ) {}
 
   /**
-   * Down if no ID can be issued, or the clock is behind. Degraded if the lease is in trouble, or the
-   * layout ends within a year; Terminus 11 has no such state, and gets `up` with a `warning`. The
+   * Down if no ID can be issued, or the clock is behind. Degraded if the lease is in trouble, a
+   * fence stands, or the layout ends within a year; Terminus 11 has no such state, and gets `up` with a `warning`. The
    * details are the generator's `status()`. It does no I/O.
    *
    * @throws SnowflakeConfigError if an option is wrong, or the generator is not registered.
@@ -62,7 +63,9 @@ export class SnowflakeHealthIndicator {
     const check = this.indicators.check(key);
 
     const faults = faultsIn(status, maxClockBehindMs);
-    const worries = worriesIn(status, snowflake[CLOCK]?.() ?? Date.now());
+    // A test's stand-in for the service has no generator.
+    const generator = snowflake[GENERATOR];
+    const worries = worriesIn(status, generator?.now() ?? Date.now(), generator?.fencedUntil());
     const message = [...faults, ...worries].join(' ');
     if (faults.length > 0) return check.down({ ...status, message });
     if (worries.length === 0) return check.up({ ...status });
@@ -99,9 +102,14 @@ function faultsIn({ canIssue, clockBehindMs }: GeneratorStatus, maxBehindMs: num
 }
 
 /** Trouble that all replicas are likely to share, and that must not take them all out of service. */
-function worriesIn({ lease, expiresAt }: GeneratorStatus, now: number): string[] {
+function worriesIn({ lease, expiresAt }: GeneratorStatus, now: number, fencedUntil = 0): string[] {
   const trouble = lease && LEASE_TROUBLE[lease.state];
   const worries = trouble ? [trouble] : [];
+  if (fencedUntil > now) {
+    worries.push(
+      `The node store may have lost writes, and is fenced until ${showTime(fencedUntil)}.`,
+    );
+  }
   if (expiresAt !== null && Date.parse(expiresAt) - now < YEAR_MS) {
     worries.push(`The layout has timestamps only until ${expiresAt}.`);
   }

@@ -1,37 +1,28 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { SnowflakeConfigError } from '../../errors.js';
-import { startGenerator } from '../../generator/create-generator.js';
-import type { SnowflakeGenerator } from '../../generator/generator.js';
+import type { ManagedGenerator } from '../../generator/managed-generator.js';
+import { startGenerator } from '../../generator/start.js';
 import { processHost } from '../../host.js';
-import type { AnyLayout } from '../../layout/layout.js';
 import { resolveOptions } from '../../options/resolve-options.js';
 import type { EventHub } from './event-hub.js';
 
 /** Runs the user's options factory, if there is one. The result is unchecked. */
 export type OptionsLoader = () => unknown;
 
-export interface RunningGenerator {
-  readonly generator: SnowflakeGenerator<AnyLayout>;
-  readonly clock: () => number;
-}
-
 /** The generators of each application that hold a fixed node in a store. */
-const holders = new WeakMap<
-  ModulesContainer,
-  Map<string, Promise<SnowflakeGenerator<AnyLayout>>>
->();
+const holders = new WeakMap<ModulesContainer, Map<string, Promise<ManagedGenerator>>>();
 
 /** Turns options into a running generator. It is a provider so that `/testing` can replace it. */
 @Injectable()
 export class GeneratorFactory {
   constructor(@Inject(ModulesContainer) private readonly application: ModulesContainer) {}
 
-  async create(name: string, load: OptionsLoader, events: EventHub): Promise<RunningGenerator> {
+  async create(name: string, load: OptionsLoader, events: EventHub): Promise<ManagedGenerator> {
     const options = resolveOptions(events.listenTo(await load()), processHost);
-    const { store, candidates, structure, namespace, clock } = options;
-    if (!store || !candidates.fixed || !structure.timestamp) {
-      return { generator: await startGenerator(options), clock };
+    const { store, storeUrl, candidates, structure, namespace } = options;
+    if (!(store || storeUrl) || !candidates.fixed || !structure.timestamp) {
+      return startGenerator(options);
     }
 
     // The store would refuse a twin too, but only after a renewal, and as if it were another process.
@@ -48,6 +39,6 @@ export class GeneratorFactory {
       );
     }
     starting.set(key, startGenerator(options));
-    return { generator: await starting.get(key)!, clock };
+    return starting.get(key)!;
   }
 }

@@ -139,9 +139,9 @@ async function createService(
 ): Promise<SnowflakeService> {
   const events = new EventHub(name);
   try {
-    const running = await factory.create(name, load, events);
+    const generator = await factory.create(name, load, events);
     return new SnowflakeService({
-      ...running,
+      generator,
       name,
       events,
       find: (other) => findGenerator(moduleRef, other),
