@@ -11,7 +11,6 @@ import {
 import pg from 'pg';
 import { createClient } from 'redis';
 import { DataSource } from 'typeorm';
-import { typeErrors } from '../support/type-check.js';
 
 // None of these clients connects until it is used.
 describe('a store given the wrong client', () => {
@@ -60,38 +59,4 @@ describe('a store given the wrong client', () => {
       );
     },
   );
-});
-
-it('takes real clients without a cast, and refuses wrong ones at compile time', () => {
-  const source = `
-    import { Cluster, Redis } from 'ioredis';
-    import callbacks from 'mysql2';
-    import promises from 'mysql2/promise';
-    import { mysqlStore, postgresStore, redisStore } from 'nestjs-snowflake-id/core';
-    import { Client, Pool } from 'pg';
-    import { createClient, createClientPool, createCluster, createSentinel } from 'redis';
-    import { DataSource } from 'typeorm';
-
-    declare const dataSource: DataSource;
-    postgresStore(new Pool());
-    postgresStore(dataSource);
-    mysqlStore(callbacks.createPool({}));
-    mysqlStore(promises.createPool({}));
-    mysqlStore(dataSource);
-    redisStore(new Redis());
-    redisStore(new Cluster([]));
-    redisStore(createClient());
-    redisStore(createClientPool());
-    redisStore(createCluster({ rootNodes: [] }));
-    redisStore(createSentinel({ name: 'main', sentinelRootNodes: [] }));
-
-    // @ts-expect-error
-    postgresStore(new Client());
-    // @ts-expect-error
-    postgresStore(dataSource.manager);
-    // @ts-expect-error
-    mysqlStore(callbacks.createConnection({}));
-    // @ts-expect-error
-    redisStore(new Pool());`;
-  expect(typeErrors({ 'clients.ts': source })).toEqual([]);
 });

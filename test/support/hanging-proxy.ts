@@ -55,7 +55,7 @@ export async function startHangingProxy(server: { url: string; port: number }) {
     },
     async stop() {
       for (const socket of sockets) socket.destroy();
-      await once(proxy.close(), 'close');
+      if (proxy.listening) await once(proxy.close(), 'close');
     },
   };
 }

@@ -2,7 +2,7 @@ import { hasMethods, wrongClient } from '../wrong-client.js';
 
 /** A client or cluster of `ioredis` or of `redis` (node-redis). */
 export interface RedisClient {
-  eval(script: string, ...args: never[]): Promise<unknown>;
+  eval(...args: never): Promise<unknown>;
 }
 
 /** What one primary says about itself. */

@@ -31,10 +31,11 @@ async function find(sql: SqlDialect): Promise<Table> {
   const used: string[] = [];
   for (const place of places) if (await hasTable(place, sql)) used.push(place);
   const place = used[0] ?? places[0];
+  const isClear = used.length === 1 && place === places[0];
   const warning =
-    `The pool's connections lead to ${sql.option} ${places.map(show).join(' or ')}, and ${used.length === 0 ? 'neither' : 'each'} has a table snowflake_nodes. ` +
-    `This generator uses ${show(place)}, and IDs could repeat if another uses the other. Pass { ${sql.option} } to ${sql.store}().`;
-  return { name: nameIn(place, sql), warnings: used.length === 1 ? [] : [warning] };
+    `The pool's connections lead to ${sql.option} ${places.map(show).join(' or ')}. This generator uses the table snowflake_nodes in ${show(place)}, ` +
+    `and IDs could repeat if another uses the other. Pass { ${sql.option} } to ${sql.store}().`;
+  return { name: nameIn(place, sql), warnings: isClear ? [] : [warning] };
 }
 
 async function hasTable(place: string, sql: SqlDialect): Promise<boolean> {

@@ -11,7 +11,7 @@ export interface TypeOrmDataSource {
 /** The application's pool, whichever library made it. */
 export interface SqlPool<Connection> {
   /** A driver's connection, which is nobody else's until it is given back. */
-  borrow(): Promise<{ connection: Connection; giveBack(): unknown }>;
+  borrow(): Promise<{ connection: Connection; giveBack: () => unknown }>;
   /** The driver's own pool, if it can be reached. */
   native(): unknown;
 }

@@ -21,18 +21,19 @@ export function replicaPairs(later) {
     await until('the replica follows', caughtUp);
     return {
       url: front.url,
-      primary,
+      port: front.port,
       admin,
       link,
       /** The replica has every write so far, and gets no later one. */
-      async cutOffReplica() {
+      cutOffReplica: async () => {
         await until('the replica has caught up', caughtUp);
         link.hang();
       },
-      async failOver() {
-        await primary.kill();
-        link.pointAt(primary);
+      /** The slow part comes first, so that the outage is short. No client has both as primary. */
+      async failOver(atOutage = () => {}) {
         await promote();
+        atOutage();
+        await primary.kill();
         front.pointAt(replica);
       },
     };

@@ -52,7 +52,7 @@ describe.each(DATABASES)('the $name store', ({ start, type, storeOf, pool, rows,
       url,
       single: pool(url, 1),
       seed: (place) => storeOf(pool(urlOf(server.url, place))).compareAndSet('s', 'k', null, place),
-      async placesWithTable() {
+      placesWithTable: async () => {
         const found = await admin.query(
           `SELECT table_schema AS place FROM information_schema.tables
             WHERE table_name = 'snowflake_nodes' AND table_schema IN ('${home}', '${tenant}')`,
@@ -86,7 +86,7 @@ describe.each(DATABASES)('the $name store', ({ start, type, storeOf, pool, rows,
       await seed(tenant);
       expect(await valuesIn(storeOf(client), 's')).toEqual({ k: home });
       expect(await storeOf(client).warnings()).toEqual([
-        expect.stringMatching(`each has a table.* uses "${home}".* Pass \\{ ${option} \\}`),
+        expect.stringMatching(`snowflake_nodes in "${home}".* Pass \\{ ${option} \\}`),
       ]);
     });
 
@@ -114,6 +114,7 @@ describe.each(DATABASES)('the $name store', ({ start, type, storeOf, pool, rows,
       await seed(tenant);
       await single.query(use(tenant));
       expect(await valuesIn(storeOf(single), 's')).toEqual({ k: tenant });
+      expect(await storeOf(single).warnings()).toEqual([expect.stringContaining(`in "${tenant}"`)]);
     });
 
     it('takes the place that it is given, as text', async () => {

@@ -306,4 +306,16 @@ describe('the history of MySQL', () => {
     expect(after[1]).not.toBe(before[1]);
     expect(await now('read_only = 1')).toBeUndefined();
   });
+
+  it('changes in any restart with a binary log, which may be a fail-back', async () => {
+    const server = later(await startMariadb(['--log-bin=binlog', '--sync-binlog=1']), (it) =>
+      it.stop(),
+    );
+    const store = mysqlStore(mysqlPool(server.url));
+    const before = await historyOf(store);
+    expect(await store.warnings()).toEqual([]);
+    await sleep(1100);
+    await server.restart();
+    expect(await historyOf(mysqlStore(mysqlPool(server.url)))).not.toBe(before);
+  });
 });
