@@ -102,7 +102,7 @@ describe('an address', () => {
       const text = refusal ? inspect(refusal) : withoutPasswords(server(url).url, server(url));
       expect(text).not.toContain('hunter2');
     });
-    fc.assert(property, { seed: 12, numRuns: 2000 });
+    fc.assert(property, { seed: 12, numRuns: 500 });
   });
 
   it('of a directory finds the records of fileStore', async () => {

@@ -4,7 +4,9 @@ import { createGenerator, type NodeStore } from 'nestjs-snowflake-id/core';
 /** Starts 200 generators together, over eight clients from `open`, and expects a node for each. */
 export async function expectCrowdToStart(open: () => NodeStore | Promise<NodeStore>) {
   const stores = await Promise.all(Array.from({ length: 8 }, async () => open()));
-  const starts = Array.from({ length: 200 }, (_, i) => createGenerator({ store: stores[i % 8] }));
+  const starts = Array.from({ length: 200 }, (_, i) =>
+    createGenerator({ store: stores[i % 8], onEvent() {} }),
+  );
   try {
     const all = await Promise.all(starts);
     expect(new Set(all.map((ids) => ids.status().node)).size).toBe(200);
