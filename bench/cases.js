@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createGenerator, fileStore, layouts } from 'nestjs-snowflake-id/core';
+import { publicIds } from './public-ids.js';
 
 const { epoch } = layouts.twitter;
 
@@ -130,4 +131,5 @@ export const groups = {
       }),
     },
   },
+  'A public ID, encoded and decoded': publicIds,
 };
