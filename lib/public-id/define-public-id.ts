@@ -2,6 +2,7 @@ import { InvalidSnowflakeError, SnowflakeConfigError } from '../errors.js';
 import { tryRead } from '../layout/id-rule.js';
 import { readId, type SnowflakeInput } from '../layout/id.js';
 import type { InternalId } from '../layout/internal-id.js';
+import type { SnowflakeSchema } from '../layout/snowflake-schema.js';
 import { standardSchema, type StandardSchema } from '../layout/standard-schema.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
@@ -18,8 +19,6 @@ export interface PublicIdDefinition<Prefix extends string = string> {
   keys?: PublicIdKeys;
 }
 
-type Encodable<Prefix extends string> = InternalId<Prefix> | Exclude<SnowflakeInput, string>;
-
 /**
  * One type of public ID. It is also a Standard Schema that decodes. Its functions need no `this`,
  * and throw `SnowflakeConfigError` while it has no keys.
@@ -30,13 +29,13 @@ export interface PublicIdType<Prefix extends string = string> extends StandardSc
 > {
   readonly prefix: Prefix;
   /** The public form of an ID. @throws InvalidSnowflakeError if `id` is not an internal ID. */
-  encode(this: void, id: Encodable<Prefix>): string;
+  encode(this: void, id: InternalId<Prefix> | Exclude<SnowflakeInput, string>): string;
   /** The ID behind a public ID. @throws InvalidSnowflakeError, which reads the same for every cause. */
   decode(this: void, publicId: string): InternalId<Prefix>;
   /** Whether `decode` accepts `value`. */
   isValid(this: void, value: unknown): boolean;
   /** A Standard Schema that encodes, for `@SerializeOptions({ schema })`. */
-  readonly output: StandardSchema<Encodable<Prefix>, string>;
+  readonly output: SnowflakeSchema;
   /** An OpenAPI schema, for `@ApiProperty` and `@ApiParam`. No key goes into its example. */
   readonly openApi: { readonly type: 'string'; readonly pattern: string; readonly example: string };
 }
@@ -75,7 +74,7 @@ export function definePublicId<const Prefix extends string>(
     decode,
     isValid: (value: unknown) => ring.codec.decode(value) !== undefined,
     ...standardSchema<string>(decode, () => openApi),
-    output: standardSchema<Encodable<Prefix>>(
+    output: standardSchema<SnowflakeInput>(
       (id) => toPublicId(type, id),
       () => openApi,
     ),

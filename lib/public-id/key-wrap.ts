@@ -19,14 +19,13 @@ export class KeyWrap {
   // These keep any part of a block for their next call, so they get whole blocks only.
   readonly #encrypt: Cipher;
   readonly #decrypt: Decipher;
-  readonly #block = Buffer.alloc(SHORT);
+  readonly #block = new Uint8Array(SHORT);
+  readonly #view = new DataView(this.#block.buffer);
 
   constructor(key: Buffer) {
     this.#key = key;
     this.#encrypt = createCipheriv('aes-256-ecb', key, null).setAutoPadding(false);
     this.#decrypt = createDecipheriv('aes-256-ecb', key, null).setAutoPadding(false);
-    this.#block.writeUInt32BE(MARK);
-    this.#block.writeUInt32BE(8, 4);
   }
 
   equals(other: KeyWrap): boolean {
@@ -35,7 +34,9 @@ export class KeyWrap {
 
   wrap(id: bigint): Buffer {
     if (isSmall(id)) {
-      this.#block.writeBigUInt64BE(id, 8);
+      this.#view.setUint32(0, MARK);
+      this.#view.setUint32(4, 8);
+      this.#view.setBigUint64(8, id);
       return this.#encrypt.update(this.#block);
     }
     const cipher = createCipheriv(KEY_WRAP, this.#key, IV);
@@ -44,15 +45,15 @@ export class KeyWrap {
   }
 
   /** The ID for which `wrap` gives exactly these bytes, if there is one. */
-  unwrap(wrapped: Buffer): bigint | undefined {
+  unwrap(wrapped: Uint8Array): bigint | undefined {
     if (wrapped.length !== SHORT) return this.unwrapLong(wrapped);
-    const block = this.#decrypt.update(wrapped);
+    this.#block.set(this.#decrypt.update(wrapped));
     // One test of both halves, so that the time taken does not tell how near a guess was.
-    const difference = (block.readUInt32BE(0) ^ MARK) | (block.readUInt32BE(4) ^ 8);
-    return difference === 0 ? block.readBigUInt64BE(8) : undefined;
+    const difference = (this.#view.getUint32(0) ^ MARK) | (this.#view.getUint32(4) ^ 8);
+    return difference === 0 ? this.#view.getBigUint64(8) : undefined;
   }
 
-  private unwrapLong(wrapped: Buffer): bigint | undefined {
+  private unwrapLong(wrapped: Uint8Array): bigint | undefined {
     const decipher = createDecipheriv(KEY_WRAP, this.#key, IV);
     let bytes: Buffer;
     try {

@@ -19,8 +19,8 @@ const DIRECTION = 'nestjs-snowflake-id:public-id';
 /** Takes the place of a refused value. Left as it came, a raw ID would look like a decoded one. */
 const REFUSED = 'not a public ID';
 
-/** What was decoded in each object, so that a second `ValidationPipe` does not take it for raw. */
-const decodedIn = new WeakMap<object, Set<string>>();
+/** What was decoded in each object, and by which pass, so that a second pipe does not take it for raw. */
+const decodedIn = new WeakMap<object, Map<string, object>>();
 
 /**
  * Checks that a property of a request's DTO is a public ID of `type`, and decodes it. A raw ID is
@@ -41,16 +41,19 @@ export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}):
   const itemsOf = (value: unknown): unknown[] =>
     options.each && (Array.isArray(value) || value instanceof Set) ? [...value] : [value];
   const markOf = (key: string, id: string): string => `${key} ${prefix} ${id}`;
-  const remember = (object: object, key: string, id: string): void => {
-    decodedIn.set(object, (decodedIn.get(object) ?? new Set<string>()).add(markOf(key, id)));
+  const remember = (object: object, key: string, id: string, pass: object): void => {
+    if (!decodedIn.has(object)) decodedIn.set(object, new Map());
+    decodedIn.get(object)!.set(markOf(key, id), pass);
   };
 
-  const decode = ({ value, key, obj }: TransformFnParams): unknown => {
+  // class-transformer makes its options anew for each call, so they stand for one pass.
+  const decode = ({ value, key, obj, options: pass }: TransformFnParams): unknown => {
     if (value === undefined || value === null) return value;
     const map = (change: (item: unknown) => unknown): unknown =>
       options.each ? mapItems(value, change) : change(value);
+    // Under `@Expose({ name })` one pass reads two keys, and the second may hold a guess at the first.
     const isDecoded = (item: unknown): boolean =>
-      typeof item === 'string' && !!decodedIn.get(obj)?.has(markOf(key, item));
+      typeof item === 'string' && (decodedIn.get(obj)?.get(markOf(key, item)) ?? pass) !== pass;
     if (itemsOf(value).every(isDecoded)) return value;
     // A validation error carries the value, so a list that is refused has no item decoded.
     if (!itemsOf(value).every(type.isValid)) {
@@ -58,7 +61,7 @@ export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}):
     }
     const decoded = map((item) => type.decode(item as string));
     if (Object.hasOwn(obj, key) && Reflect.set(obj, key, decoded)) {
-      for (const id of itemsOf(decoded)) remember(obj, key, id as string);
+      for (const id of itemsOf(decoded)) remember(obj, key, id as string, pass);
     }
     return decoded;
   };
@@ -66,7 +69,7 @@ export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}):
   const validator = {
     validate(item: unknown, { object, property }: ValidationArguments): boolean {
       if (typeof item !== 'string' || !/^\d+$/.test(item)) return false;
-      remember(object, property, item);
+      remember(object, property, item, validator);
       return true;
     },
     defaultMessage({ value }: ValidationArguments): string {

@@ -1,0 +1,4 @@
+import { definePublicId } from 'nestjs-snowflake-id';
+
+export const OrderId = definePublicId({ prefix: 'ord' });
+export const UserId = definePublicId({ prefix: 'usr' });
