@@ -7,7 +7,9 @@ import { blocksOf, ID, linesIn, output, scratchShell } from '../../cli/command-l
 
 const { folder, shell } = scratchShell();
 const NOW = Date.parse('2026-12-01T12:00:00Z');
-const COMMANDS = 'decode,generate,range,layout,sql functions,sql partitions,sql generator,nodes';
+const COMMANDS =
+  'decode,generate,range,layout,sql functions,sql partitions,sql generator,nodes,public-id key,public-id encode,public-id decode';
+const PUBLIC_ID_KEYS = '0123456789abcdef0123456789abcdef';
 
 beforeAll(async () => {
   writeFileSync(join(folder, 'ids.csv'), `id\r\n${ID}\r\n1.82395E+18\r\n`);
@@ -26,7 +28,9 @@ describe('the examples', () => {
     expect(await output(`help ${command}`)).toBe(help);
     const examples = linesIn(help.split('Examples:')[1]);
     expect(await output('--help')).toContain(examples[0]);
-    expect(await shell(examples.join('\n'), { DATABASE_URL: './snowflake-nodes' })).toEqual({
+    expect(
+      await shell(examples.join('\n'), { DATABASE_URL: './snowflake-nodes', PUBLIC_ID_KEYS }),
+    ).toEqual({
       status: 0,
       stdout: expect.stringMatching(/\w/),
       stderr: expect.any(String),
@@ -42,7 +46,7 @@ describe('the examples', () => {
 
   it.each(sessions)('in the docs print what is shown: %s', async (command, shown) => {
     const NODE_OPTIONS = `--import=${pathToFileURL(join(folder, 'clock.mjs')).href}`;
-    const { stdout } = await shell(`${command} 2>&1`, { NODE_OPTIONS });
+    const { stdout } = await shell(`${command} 2>&1`, { NODE_OPTIONS, PUBLIC_ID_KEYS });
     expect(stdout.trimEnd()).toBe(shown.trimEnd());
   });
 });
