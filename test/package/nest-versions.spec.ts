@@ -75,7 +75,9 @@ describe.each([
       return error.message;
     });
     const errors = output.split('\n').filter((line) => /error TS\d+/.test(line));
-    return errors.filter((line) => !/^node_modules\/(?!nestjs-snowflake-id\/)/.test(line));
+    // Prisma is not installed here. An application of its own compiles against it.
+    const foreign = /^node_modules\/(?!nestjs-snowflake-id\/)|Cannot find module '@prisma\//;
+    return errors.filter((line) => !foreign.test(line));
   }
 
   function itWorks(): void {

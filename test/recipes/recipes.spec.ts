@@ -4,15 +4,12 @@ import { buildAndTest, INSTALL_LIMIT_MS } from '../support/consumer.js';
 import { startPostgres } from '../support/servers.js';
 import { startMongodb } from '../support/mongodb.js';
 
-// Generating a client needs no engine. Unless told so, Prisma downloads one and reports its use.
-const offline = { PRISMA_SCHEMA_ENGINE_BINARY: '/usr/bin/false', CHECKPOINT_DISABLE: '1' };
-
 it.each(readdirSync('recipes'))(
   'the %s recipe compiles, and passes its tests on a real database',
   async (name) => {
     const server = await (name === 'mongoose' ? startMongodb() : startPostgres());
     try {
-      const env = { ...offline, DATABASE_URL: server.url };
+      const env = { DATABASE_URL: server.url };
       expect(await buildAndTest(`recipes/${name}`, env)).toMatch(/^. pass [1-9]/m);
     } finally {
       await server.stop();

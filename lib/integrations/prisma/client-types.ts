@@ -1,0 +1,115 @@
+// An extension can change the types of results, but not of arguments. So the client's type is built
+// here as `$extends` builds it, from a copy of Prisma's type map in which an ID may be a string.
+import type { DynamicClientExtensionThis, ExtendsHook } from '@prisma/client/runtime/client';
+import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
+
+type At<T, Key> = T[Key & keyof T];
+
+/** Prisma keeps the types of a model under a symbol. */
+type ScalarsOf<Model> = At<At<At<At<Model, symbol>, 'types'>, 'payload'>, 'scalars'>;
+
+type BigIntFields<Row> = {
+  [Field in keyof Row]: NonNullable<Row[Field]> extends bigint | bigint[] ? Field : never;
+}[keyof Row];
+
+/**
+ * The `BigInt` fields that hold IDs, by model. A `'generated'` field gets a new ID on create, and a
+ * `'reference'` never does. A generator in place of `'generated'` fills that one field.
+ *
+ * @example
+ * { order: { id: 'generated' }, line: { id: 'generated', orderId: 'reference' } }
+ */
+export type PrismaIdFields<Client> = {
+  [Model in Exclude<keyof Client & string, `$${string}`>]?: {
+    [Field in BigIntFields<ScalarsOf<Client[Model]>>]?: 'generated' | 'reference' | IdGenerator;
+  };
+};
+
+type Forbidden<Key extends PropertyKey> = [Key] extends [never] ? unknown : Record<Key, never>;
+
+/** Makes each key of `Given` that `Known` lacks a compile error. */
+export type NoStrays<Given, Known> = {
+  [Model in keyof Given]: Model extends keyof Known
+    ? Forbidden<Exclude<keyof Given[Model], keyof NonNullable<Known[Model]>>>
+    : never;
+};
+
+type AsString<T> = T extends bigint ? string : T extends bigint[] ? string[] : T;
+
+/** The IDs, as if they were computed fields of a result extension. */
+type StringResults<Client, Fields> = {
+  [Model in keyof Fields]: {
+    [Field in keyof Fields[Model]]: () => {
+      compute: () => AsString<At<ScalarsOf<At<Client, Model>>, Field>>;
+    };
+  };
+};
+
+/** Arguments in which a `bigint` at any depth may be a string. */
+type StringArgs<Args> = {
+  [Key in keyof Args]: Key extends 'select' | 'include'
+    ? Selection<Args[Key]>
+    : OrString<Args[Key]>;
+};
+
+type Selection<T> = { [Relation in keyof T]: StringArgs<T[Relation]> };
+
+// With `T` itself in the union, a value of a generated type such as `OrderWhereInput` fits at once.
+// Comparing it field by field through a large schema would overflow the compiler's stack.
+type OrString<T> = T extends bigint
+  ? bigint | string
+  : T extends Date | Uint8Array | ((...args: never) => unknown)
+    ? T
+    : T extends object
+      ? T | { [Key in keyof T]: OrString<T[Key]> }
+      : T;
+
+type StringModel<Model> = Omit<Model, 'operations'> & {
+  operations: {
+    [Name in keyof At<Model, 'operations'>]: {
+      args: StringArgs<At<At<Model, 'operations'>[Name], 'args'>>;
+      result: At<At<Model, 'operations'>[Name], 'result'>;
+    };
+  };
+};
+
+/** Prisma's own type map: what its function on types returns for these extensions. */
+type TypeMap<TypeMapCb, ExtArgs> = At<TypeMapCb & { params: { extArgs: ExtArgs } }, 'returns'>;
+
+type StringModels<Models> = { [Name in keyof Models]: StringModel<Models[Name]> };
+
+/**
+ * A part of `SnowflakePrismaClient`. It is exported only so that the compiler can name it in the
+ * declaration files of an application.
+ */
+export interface SnowflakePrismaTypeMap<TypeMapCb, ExtArgs> {
+  model: StringModels<At<TypeMap<TypeMapCb, ExtArgs>, 'model'>>;
+  meta: At<TypeMap<TypeMapCb, ExtArgs>, 'meta'>;
+  other: At<TypeMap<TypeMapCb, ExtArgs>, 'other'>;
+  globalOmitOptions: At<TypeMap<TypeMapCb, ExtArgs>, 'globalOmitOptions'>;
+  // These two make it a function on types as well, by which a later `$extends` keeps the strings.
+  params: { extArgs: unknown };
+  returns: SnowflakePrismaTypeMap<TypeMapCb, this['params']['extArgs']>;
+}
+
+type PartsOf<Client> = Client extends {
+  $extends: ExtendsHook<'extends', infer TypeMapCb, infer ExtArgs, infer _TypeMap>;
+}
+  ? { typeMapCb: TypeMapCb; extArgs: ExtArgs }
+  : never;
+
+/** Makes a client whose types come from another of Prisma's runtimes a compile error that says so. */
+export type Supported<Client> = [PartsOf<Client>] extends [never]
+  ? 'a client of Prisma 7, or of Prisma 6 with engineType = "client"'
+  : unknown;
+
+type ExtArgsOf<Client, Fields> = PartsOf<Client>['extArgs'] & {
+  result: StringResults<Client, Fields>;
+};
+
+/** What `withSnowflakeIds` returns: a Prisma client that takes and gives `Fields` as strings. */
+export type SnowflakePrismaClient<Client, Fields> = DynamicClientExtensionThis<
+  SnowflakePrismaTypeMap<PartsOf<Client>['typeMapCb'], ExtArgsOf<Client, Fields>>,
+  SnowflakePrismaTypeMap<PartsOf<Client>['typeMapCb'], unknown>,
+  ExtArgsOf<Client, Fields>
+>;

@@ -1,0 +1,6 @@
+export type {
+  PrismaIdFields,
+  SnowflakePrismaClient,
+  SnowflakePrismaTypeMap,
+} from './client-types.js';
+export { withSnowflakeIds } from './with-snowflake-ids.js';

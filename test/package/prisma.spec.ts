@@ -1,0 +1,35 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from '@jest/globals';
+import { buildAndTest, INSTALL_LIMIT_MS } from '../support/consumer.js';
+import { startPostgres } from '../support/servers.js';
+
+const app = 'test/package/apps/prisma';
+
+// Generating a client needs no engine. Unless told so, Prisma downloads one and reports its use.
+const offline = { PRISMA_SCHEMA_ENGINE_BINARY: '/usr/bin/false', CHECKPOINT_DISABLE: '1' };
+
+describe('a Prisma service that follows the docs', () => {
+  it(
+    "compiles against the packed package, and passes its tests and the extension's on PostgreSQL",
+    async () => {
+      const server = await startPostgres();
+      try {
+        const allPassed = /^# tests ([1-9]\d*)\n# suites \d+\n# pass \1$/m;
+        expect(await buildAndTest(app, { ...offline, DATABASE_URL: server.url })).toMatch(
+          allPassed,
+        );
+      } finally {
+        await server.stop();
+      }
+    },
+    INSTALL_LIMIT_MS,
+  );
+
+  it('needs no cast, `any`, compiler directive or conversion', () => {
+    const escapes = readdirSync(join(app, 'src'))
+      .flatMap((name) => readFileSync(join(app, 'src', name), 'utf8').split('\n'))
+      .filter((line) => /@ts-|\b(as|any|BigInt|String|toString)\b/.test(line));
+    expect(escapes).toEqual([]);
+  });
+});
