@@ -1,7 +1,13 @@
 import { afterEach, beforeEach, describe, expect, it, jest } from '@jest/globals';
 import { Controller, Get, Post } from '@nestjs/common';
 import { HealthCheck, HealthCheckService, TerminusModule } from '@nestjs/terminus';
-import { layouts, SnowflakeId, SnowflakeModule, type NodeStore } from 'nestjs-snowflake-id';
+import {
+  layouts,
+  SnowflakeId,
+  SnowflakeModule,
+  SnowflakeService,
+  type NodeStore,
+} from 'nestjs-snowflake-id';
 import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
 import { ManualClock, SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { isAscending, START } from '../support/clocked-generator.js';
@@ -139,6 +145,33 @@ describe('the store', () => {
     ids.push(await create());
     expect(isAscending(ids)).toBe(true);
     expect(layouts.twitter.decode(ids.at(-1)).timestamp).toBe(Date.now());
+  });
+
+  it('makes it degraded while a fence stands, and leaves the loss on record', async () => {
+    const { app, details, records, logs } = await startLeased();
+    records.wipe();
+    await aLeasePasses();
+    expect(await details(200)).toMatchObject({
+      status: 'degraded',
+      message: expect.stringContaining('is fenced until'),
+      lease: { state: 'held' },
+    });
+    await aLeasePasses();
+    expect((await details(200)).status).toBe('up');
+    expect(app.get(SnowflakeService).metrics().losses).toBe(1);
+    expect(logs.filter((line) => /^warn .* fenced off/.test(line))).toHaveLength(1);
+  });
+
+  it('is up again within a lease of a clock that was a year ahead for a moment', async () => {
+    let offsetMs = 0;
+    const { http, details } = await startLeased({ clock: () => Date.now() + offsetMs });
+    offsetMs = 365 * 86_400_000;
+    await http.post('/').expect(201);
+    await jest.advanceTimersByTimeAsync(300);
+    offsetMs = 0;
+    expect((await details(503)).clockBehindMs).toBeLessThan(durationMs);
+    await aLeasePasses();
+    expect(await details(200)).toMatchObject({ status: 'up', regressions: 1 });
   });
 
   it('makes it degraded when the record of a fixed node is damaged', async () => {
