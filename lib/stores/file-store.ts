@@ -26,20 +26,15 @@ export function fileStore(directory: string): NodeStore {
     );
   }
   const root = resolve(directory);
-  const writes = new Set<Promise<boolean>>();
 
   return {
     async read(scope, key) {
       const records = await readScope(join(root, scopeName(scope)), key);
-      // A rename shows before it is on disk, and a generator trusts what it reads of its own writes.
-      await Promise.allSettled(writes);
       return { now: Date.now(), values: Object.fromEntries(records) };
     },
     compareAndSet(scope, key, expected, next) {
       const folder = join(root, scopeName(scope), keyName(key));
-      const write = expected === null ? create(folder, next) : replace(folder, expected, next);
-      writes.add(write);
-      return write.finally(() => writes.delete(write));
+      return expected === null ? create(folder, next) : replace(folder, expected, next);
     },
     warnings: async () => (process.platform === 'win32' ? [WINDOWS_WARNING] : []),
   };
