@@ -35,7 +35,7 @@ export async function warningsOf(server: RedisServer): Promise<string[]> {
 async function persistence(server: RedisServer, aofEnabled: string): Promise<string[]> {
   if (aofEnabled === '0') {
     return [
-      `Redis has appendonly off, so a restart can lose reservations, ${RISK}. Set appendonly yes and appendfsync always, or lease.fence: 'strict'.`,
+      `Redis has appendonly off, so a restart can lose reservations, ${RISK}, unless you have set lease.fence: 'strict'. Set that, or appendonly yes and appendfsync always.`,
     ];
   }
   const warnings: string[] = [];
