@@ -67,6 +67,16 @@ describe('the docs', () => {
     expect(broken).toEqual([]);
   });
 
+  it('that ship link only to files that ship', () => {
+    const outside = ['README.md', ...manual].flatMap((page) =>
+      [...read(page).matchAll(/\]\((?!https?:|#)([^)#]*)/g)]
+        .map(([, file]) => join(dirname(page), file))
+        .filter((target) => !/^(docs\/|README\.md$|LICENSE$)/.test(target))
+        .map((target) => `${page}: ${target}`),
+    );
+    expect(outside).toEqual([]);
+  });
+
   it('are all listed in the README', () => {
     expect(manual.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
   });
