@@ -101,6 +101,63 @@ describe('decode', () => {
     expect(await output(`decode ${ID}`)).not.toContain('spreadsheet');
   });
 
+  it('warns once of a list in which every ID has only 15 significant digits', async () => {
+    const input = '1541815603606040000\n1823950123456790000\n';
+    expect(await cli('decode --json', { input })).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/^[^\n]*spreadsheet[^\n]*\n$/),
+    });
+    expect((await cli('decode --json', { input: input + ID })).stderr).toBe('');
+    expect((await cli('decode --json 1541815603606040')).stderr).toBe('');
+  });
+
+  it.each([
+    ['13179370605', '2010-11-04'],
+    ['6800000000000000001', '2062-03-20'],
+  ])('notes once that the layout may not fit %s, from %s', async (id, day) => {
+    const { status, stdout, stderr } = await cli(`decode --json ${id} ${ID} ${id}`);
+    expect([status, objectsIn(stdout).length]).toEqual([0, 3]);
+    expect(stderr).toMatch(new RegExp(`^${id} .*${day}.*"twitter" may not fit.*\n$`));
+  });
+
+  it('has no doubt of an early ID if the epoch is that recent', async () => {
+    const epoch = new Date(Date.now() - 60_000).toISOString();
+    expect((await cli(`decode --epoch ${epoch} 13179370605`)).stderr).toBe('');
+  });
+
+  it.each([
+    ['twitter', `https://x.com/nestframework/status/${ID}`],
+    ['twitter', `https://twitter.com/a_1/status/${ID}/photo/1?s=20&t=1823950123456789012`],
+    ['twitter', `x.com/i/web/status/${ID}#m`],
+    ['discord', `https://discord.com/channels/175928847299117063/175928847299117064/${ID}`],
+    ['discord', `<https://ptb.discord.com/channels/175928847299117063/${ID}/>`],
+    ['discord', `https://discord.com/channels/@me/175928847299117064/${ID}`],
+  ])('reads the last ID of a %s link: %s', async (layout, link) => {
+    const args = ['decode', '--json', '--layout', layout];
+    for (const result of [await cli([...args, link]), await cli(args, { input: link })]) {
+      expect([JSON.parse(result.stdout).id, result.stderr]).toEqual([ID, '']);
+    }
+  });
+
+  it("reads the short ID in an old tweet's link, and no other short number", async () => {
+    expect(await output('decode --json https://x.com/jack/status/20/photo/1')).toContain('"20"');
+    expect(await cli('decode https://x.com/jack/photo/1')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('a link with no ID'),
+    });
+  });
+
+  it.each([[[]], [['--find']]])(
+    "notes once that Discord's links need its layout",
+    async (flags) => {
+      const input = `https://discord.com/channels/175928847299117063/${ID}\n`.repeat(2);
+      expect(await cli(['decode', ...flags], { input })).toMatchObject({
+        status: 0,
+        stderr: expect.stringMatching(/^[^\n]*--layout discord[^\n]*\n$/),
+      });
+    },
+  );
+
   it('does not wait at a terminal, unless told to with -', async () => {
     const typed = { isTTY: true, input: ID };
     expect(await cli('decode', typed)).toEqual(usageError('No ID was given'));

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { PassThrough } from 'node:stream';
 import { describe, expect, it } from '@jest/globals';
-import { cli, ID, linesIn, objectsIn } from './command-line.js';
+import { run } from '../../lib/cli/run.js';
+import { cli, ID, linesIn, objectsIn, usageError } from './command-line.js';
 
 const OTHER = '1823950123456789012';
 const utf16 = (text: string) => Buffer.from(text, 'utf16le');
@@ -98,12 +101,15 @@ describe('a list of IDs', () => {
     });
   });
 
-  it.each([`user_id,order_id\n7,${ID}`, `total,id\n12,50,${ID}`, `total,id\n12`, `total,id\n12,`])(
-    'has no column guessed in %j',
-    async (input) => {
-      expect(await decode(input)).toMatchObject({ status: 1, ids: [] });
-    },
-  );
+  it.each([
+    `user_id,order_id\n7,${ID}`,
+    `total,id\n12,50,${ID}`,
+    `total,id\n12`,
+    `total,id\n12,`,
+    `id,a\n${ID.slice(0, 17)}`,
+  ])('has no column guessed in %j', async (input) => {
+    expect(await decode(input)).toMatchObject({ status: 1, ids: [] });
+  });
 
   it('keeps a first base62 ID that is all letters, and reports a damaged one', async () => {
     const flags = ['--encoding', 'base62'];
@@ -142,5 +148,188 @@ describe('a list of IDs', () => {
   it('cannot send control characters to the terminal through a message', async () => {
     const { errors } = await decode(`${ID}\n\x1b[2J123\n`);
     expect(errors).toEqual([expect.stringContaining('"\\u001b[2J123"')]);
+  });
+});
+
+describe('a table', () => {
+  const [A, B] = [ID, OTHER];
+  const reading = (name: string) => expect.stringContaining(`reading the column "${name}"`);
+
+  it.each([
+    ['a line break in a cell', 'ID', `ID,Contents\n${A},"scores:\n12,34"\n${B},hi\n`],
+    ['the ID after such a cell', 'id', `a,id\r\n"x\r\n\r\n""y""\r\n--",${A}\r\n"",${B}`],
+    ['two such cells in a row', 'id', `a,b,id\n"1\n2","3\n4",${A}\n,,${B}`],
+    ["a spreadsheet's text marks", 'id', `id,a\n="${A}","x\n1,2"\n="${B}",y`],
+    ['a line break in a name', 'Order ID', `"Order\nID",n\n${A},1\n${B},2`],
+    ['digits in a name', 'id', `id,sha256\n${A},ab12\n${B},cd34`],
+    ['numbers and signs as names', 'id', `2025,% paid,€/kg,id\n1,2,3,${A}\n1,2,3,${B}`],
+    ['a comma in a name', 'id', `Total (EUR, net);id\n1,5;${A}\n2;${B}`],
+    ['a space before each quote', 'id', `a, id\n "x, y", "${A}"\n z, ${B}`],
+    ['quotes inside cells', 'id', `a\tid\n5" disk\t${A}\n"Hi" she said\t${B}`],
+    ["a lone quote in psql's frame", 'id', ` a | id\n---+---\n "x | ${A}\n y | ${B}\n(2 rows)`],
+    ["Markdown's frame", 'id', `| id | n |\n|:--|--:|\n| ${A} | 1 |\n| ${B} | 2 |`],
+    ['its empty last cells left off', 'id', `id,a,b\n${A},x\n${B},y,z`],
+  ])('is read with %s', async (_, name, input) => {
+    const clean = { status: 0, ids: [A, B], errors: [reading(name)] };
+    expect(await decode(input)).toEqual(clean);
+    expect(await decode(byteByByte(input))).toEqual(clean);
+  });
+
+  it("is read past pandas' unnamed index", async () => {
+    expect(await decode(`,tweet_id\n0,${A}\n1,\n2,${B}\n`)).toEqual({
+      status: 1,
+      ids: [A, B],
+      errors: [expect.stringMatching(/^line 3: .*it is empty/)],
+    });
+  });
+
+  it.each([
+    ['Customer,Order,\nname,id,total', 'line 1: skipped', 'line 2: reading'],
+    ['Orders by ID,,\nname,order_id,total', 'line 1: skipped', 'line 2: reading'],
+    ['Exported 2026-01-01 12:00\nname,id,total', 'line 1: skipped', 'line 2: reading'],
+    ['name,id,total\n,,EUR', 'line 1: reading', 'line 2: skipped'],
+    ['name,id,total\ntext,primary key,numeric', 'line 1: reading', 'line 2: skipped'],
+  ])('is read under the header of two rows %j', async (header, ...notes) => {
+    expect(await decode(`${header}\nAnn,${A},5\nBo,${B},6\n`)).toEqual({
+      status: 0,
+      ids: [A, B],
+      errors: notes.map((note) => expect.stringContaining(note)),
+    });
+  });
+
+  it.each(['NULL,x', ',12', 'x1,y'])('does not lose a first row of %j as a header', async (row) => {
+    expect(await decode(`id,a\n${row}\n${A},z`)).toEqual({
+      status: 1,
+      ids: [A],
+      errors: [reading('id'), expect.stringMatching(/^line 2: .* is not a valid ID/)],
+    });
+  });
+
+  it('has its lines counted through a cell of several', async () => {
+    const { errors } = await decode(`id,a\r\n${A},"1\r\n2\r\n3"\r\nx,y\r\n`);
+    expect(errors[1]).toMatch(/^line 5: /);
+  });
+
+  it.each([
+    ['the end', `${B},hi\n`, 1],
+    ['the next quoted cell', `${B},hi\n${B},"a\n1,2"\n`, 2],
+    ['the limit of a row', `${B},hi\n`.repeat(4000), 4000],
+  ])('loses no other row to a quote that is still open at %s', async (_, rest, count) => {
+    expect(await decode(`id,a\n${A},"oops\n${rest}`)).toEqual({
+      status: 1,
+      ids: Array(count).fill(B),
+      errors: [reading('id'), expect.stringMatching(/^line 2: .*quote/)],
+    });
+  });
+
+  it.each([
+    ['user_id,order_id', '"user_id", "order_id"'],
+    ['id,ID', '"id", "ID"'],
+  ])('is not read if %s leaves a choice, which is said once', async (header, names) => {
+    expect(await decode(`${header}\n${A},${B}\n${A},${B}\n`)).toEqual({
+      status: 1,
+      ids: [],
+      errors: [expect.stringMatching(new RegExp(`^line 1: .*${names}.*--column NAME`))],
+    });
+  });
+
+  it.each([
+    ['order_id', `user_id,order_id\n${B},${A}`],
+    ['parent', `id,Parent\n${B},${A}`],
+    ['ID', `id,ID\n${B},${A}`],
+    ['Número', `Informe\n\na;Número\n7;${A}`],
+    ['0', `,0\n0,${A}`],
+    ['tweet', `tweet\n${A}`],
+  ])('is read from --column %s', async (name, input) => {
+    expect(await decode(input, ['--column', name])).toMatchObject({ status: 0, ids: [A] });
+  });
+
+  it('has its columns listed, as text, if --column is none of them', async () => {
+    expect(await decode(`id,\x1b[2Jb\n${A},${B}`, ['--column', 'c'])).toEqual({
+      status: 1,
+      ids: [],
+      errors: [expect.stringMatching(/no column "c".*"id", "\\u001b\[2Jb"/)],
+    });
+    expect(await decode(`${A}\n`, ['--column', 'c'])).toMatchObject({ status: 1, ids: [] });
+  });
+
+  it('is refused with a pointer to --column if no name suggests IDs', async () => {
+    const { status, errors } = await decode(`tweet,text\n${A},hi`);
+    expect([status, errors.at(-1)]).toEqual([1, expect.stringContaining('--column')]);
+  });
+
+  it('has no password shown from above its header', async () => {
+    const { ids, errors } = await decode(`# from postgres://app:hunter2@db/app\nid\n${A}`);
+    expect([ids, errors.join()]).toEqual([[A], expect.not.stringContaining('hunter2')]);
+  });
+});
+
+describe('--find', () => {
+  const find = (input: string | Iterable<Buffer>, ...flags: string[]) =>
+    decode(input, ['--find', ...flags]);
+
+  it.each([
+    `{"level":30,"time":1656432460105,"orderId":"${ID}","user":{"id":${OTHER}}}\n`,
+    `2026-01-01 12:00:00 INFO order ${ID} paid by user_${OTHER}.\n`,
+    `INFO loaded ${ID} ${OTHER}`,
+  ])('is advised for %j, and reads it', async (input) => {
+    expect(await decode(input)).toEqual({
+      status: 1,
+      ids: [],
+      errors: [expect.stringContaining('--find')],
+    });
+    expect(await find(input)).toEqual({ status: 0, ids: [ID, OTHER], errors: [] });
+  });
+
+  it.each([
+    `\x1b[33m${ID}n\x1b[39m <@${OTHER}>`,
+    `"a\\n${ID}\\u003d${OTHER}"`,
+    `?ids=%22${ID}%2C${OTHER}`,
+    `订单${ID}已付 ${OTHER}.json`,
+    `${ID}.${OTHER}`,
+    `1656432460105123 0.${ID} ab${ID}cd ${ID}f ${ID}${ID} ${ID} ${'1'.repeat(200)}${ID} ${OTHER}`,
+  ])('finds just the two IDs in %j, however it is split into chunks', async (input) => {
+    const clean = { status: 0, ids: [ID, OTHER], errors: [] };
+    expect(await find(input)).toEqual(clean);
+    expect(await find(byteByByte(input))).toEqual(clean);
+    expect(await find('', input)).toEqual(clean);
+  });
+
+  it('reads a line of any length', async () => {
+    expect((await find(`${ID},${'x '.repeat(100_000)}${OTHER}`)).ids).toEqual([ID, OTHER]);
+  });
+
+  it('finds the short IDs of a young layout', async () => {
+    const epoch = new Date(Date.now() - 7_200_000).toISOString();
+    const id = String(7_000_000n << 22n);
+    expect((await find(`port 3000, order ${id}`, '--epoch', epoch)).ids).toEqual([id]);
+  });
+
+  it('says what it looked for if it finds nothing', async () => {
+    expect(await find('order 12345\n')).toEqual({
+      status: 0,
+      ids: [],
+      errors: [expect.stringContaining('17 digits or more')],
+    });
+  });
+
+  it.each(['--column=id', '--encoding=base62'])('does not go with %s', async (flag) => {
+    expect(await cli(`decode --find ${flag}`)).toEqual(usageError('--find'));
+  });
+});
+
+describe('results', () => {
+  it.each([
+    [[], `${ID}\n`],
+    [[], '0x1565A11F6217A000\n'],
+    [[], `id,a\n${ID},"x"\n`],
+    [['--find'], `order ${ID}\n`],
+  ])('are printed before more input comes, with %j and %j', async (flags, text) => {
+    const [stdin, stdout] = [new PassThrough(), new PassThrough()];
+    const status = run(['decode', ...flags], { stdin, stdout, stderr: new PassThrough(), env: {} });
+    stdin.write(text);
+    expect(String(await Promise.race([once(stdout, 'data'), status]))).toContain(ID);
+    stdin.end();
+    expect(await status).toBe(0);
   });
 });

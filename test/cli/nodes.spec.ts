@@ -121,6 +121,8 @@ describe('a password', () => {
     [2, `nodes --store . --layout redis://:${SECRET}@HOST`],
     [2, `postgres://app:${SECRET}@HOST/db`],
     [2, `decode redis://HOST?password=${SECRET}`],
+    [2, `decode https://app:${SECRET}/x@HOST/1`],
+    [2, `decode https://${SECRET}@HOST/1`],
     [1, 'decode'],
   ])('is not printed with exit status %d by: %s', async (status, args) => {
     const host = `127.0.0.1:${await freePort()}`;

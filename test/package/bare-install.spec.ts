@@ -30,6 +30,8 @@ async function expectCoreAndBinToWork(): Promise<void> {
     process.stdout.write((await createGenerator({ node: 7 })).nextId());`);
   const bin = (...args: string[]) => app.run(`node_modules/.bin/${manifest.name}`, args);
   expect(JSON.parse(await bin('decode', id, '--json'))).toMatchObject({ id, node: 7 });
+  const piped = `echo ${id} | node_modules/.bin/${manifest.name} decode --json`;
+  expect(JSON.parse(await app.run('sh', ['-c', piped]))).toMatchObject({ id });
   expect(await bin('--version')).toContain(manifest.version);
 }
 

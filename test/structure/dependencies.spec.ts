@@ -35,13 +35,23 @@ function declarationImports(entry: string): Import[] {
 }
 
 describe('the package', () => {
-  it('has no dependencies but its peers', () => {
-    expect([manifest.dependencies, manifest.optionalDependencies]).toEqual([undefined, undefined]);
+  it('has one dependency besides its peers, csv-parse', () => {
+    expect(Object.keys(manifest.dependencies)).toEqual(['csv-parse']);
+    expect(manifest.optionalDependencies).toBeUndefined();
   });
 
-  it('imports only its peers, and an optional one only in its own integration', () => {
+  it('reaches csv-parse from no entry point, and only when decode asks for it', () => {
+    const importers = (name: string) =>
+      sourceImports.filter(({ to }) => to === name).map(({ from }) => from);
+    expect(importers('csv-parse')).toEqual(['lib/cli/input/rows.ts']);
+    expect(importers('lib/cli/input/rows')).toEqual(['lib/cli/input/id-list.ts']);
+    expect(importers('lib/cli/input/id-list')).toEqual(['lib/cli/commands/decode.ts']);
+    expect(readFileSync('lib/cli/commands/decode.ts', 'utf8')).not.toMatch(/from '.*id-list/);
+  });
+
+  it('imports only that and its peers, and an optional one only in its own integration', () => {
     const strays = sourceImports.filter((found) =>
-      isOutside([...requiredPeers, ...ownPeers(found.from)], found),
+      isOutside(['csv-parse', ...requiredPeers, ...ownPeers(found.from)], found),
     );
     expect(strays).toEqual([]);
   });

@@ -34,8 +34,10 @@ describe('the folders of lib/', () => {
     expect(crossing.filter(({ from, to }) => rowOf(to) <= rowOf(from))).toEqual([]);
   });
 
-  it('import nothing but Node below lib/nest/', () => {
+  it('import nothing but Node below lib/nest/, apart from the reader of CSV', () => {
     const packages = sourceImports.filter(({ to, isLocal }) => !isLocal && !to.startsWith('node:'));
-    expect(packages.filter(({ from }) => rowOf(from) > rowOf('lib/nest/'))).toEqual([]);
+    expect(packages.filter(({ from }) => rowOf(from) > rowOf('lib/nest/'))).toEqual([
+      { from: 'lib/cli/input/rows.ts', to: 'csv-parse', isLocal: false },
+    ]);
   });
 });

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 interface Manifest {
   name: string;
   version: string;
-  dependencies?: unknown;
+  dependencies: Record<string, string>;
   optionalDependencies?: unknown;
   peerDependencies: Record<string, string>;
   peerDependenciesMeta: Record<string, { optional: boolean }>;

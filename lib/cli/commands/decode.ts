@@ -6,15 +6,14 @@ import type { Command } from '../command.js';
 import { columns } from '../display/columns.js';
 import { binary, diagramOf } from '../display/diagram.js';
 import { relative } from '../display/quantities.js';
-import { IdList } from '../input/id-list.js';
+import { Doubts, PLAUSIBLE_LEAD_MS } from '../doubts.js';
+import { Finder } from '../input/find.js';
 import { readIdText, valueIn } from '../input/id-text.js';
-import { linesOf } from '../input/lines.js';
+import { linesOf, textOf } from '../input/lines.js';
 import { encodingOf, LAYOUT_FLAGS, layoutOf } from '../settings.js';
 
 type Parts = DecodedCounter<object> & { timestamp?: number };
 
-/** An ID dated further ahead than this is more likely of another layout than from a fast clock. */
-const PLAUSIBLE_LEAD_MS = 86_400_000;
 const MAYBE_ROUNDED =
   'It ends in zeros. If a spreadsheet rounded it, only the time can be trusted.';
 
@@ -23,50 +22,82 @@ export const decode: Command = {
   usage: '[ID...]',
   summary: 'Show when and where IDs were made',
   details:
-    'Without an ID, or with "-", it reads one ID per line from standard input.\n' +
-    'A uuid, a urn and hex that starts with 0x need no --encoding.',
-  flags: ['json', 'encoding', ...LAYOUT_FLAGS, 'name'],
+    'Without an ID, or with "-", it reads a list or a CSV file from standard input.\n' +
+    'A link, a uuid, a urn and hex that starts with 0x need no --encoding.',
+  flags: ['json', 'column', 'find', 'encoding', ...LAYOUT_FLAGS, 'name'],
   maxOperands: Infinity,
   examples: [
     '$0 decode 1541815603606036480',
     '$0 decode --layout discord 175928847299117063',
     '$0 decode --encoding hex 1565a11f6217a000',
     '$0 decode --json < ids.txt',
+    '$0 decode --column order_id < orders.csv',
+    '$0 decode --find < app.log',
   ],
   async run(call) {
     const { flags, operands, terminal } = call;
     const { layout, structure } = layoutOf(call);
     const encoding = encodingOf(call, structure);
+    const column = flags.column?.trim();
+    if (flags.find && (column || encoding)) {
+      throw new SnowflakeConfigError(
+        `--find reads decimal IDs from the whole text, so it does not go with --${column ? 'column' : 'encoding'}.`,
+      );
+    }
     if (operands.length === 0 && terminal.input.isTTY) {
       throw new SnowflakeConfigError(
         'No ID was given. Pass IDs as arguments, pipe them in, or use "decode -" to type them.',
       );
     }
     const write = flags.json ? JSON.stringify : describer(structure, terminal.hasColour);
+    const doubts = new Doubts(structure, terminal);
+    const finder = flags.find && new Finder(structure);
+    let count = 0;
+
+    const print = (id: string): void => {
+      const parts: Parts = layout.decode(id);
+      terminal.print(write(parts));
+      doubts.checkId(parts.id, parts.timestamp);
+      count++;
+    };
     const decodeOne = (text: string, kind: string, number: number): void => {
       try {
-        terminal.print(write(layout.decode(readIdText(text, layout, encoding))));
+        doubts.checkLinks(text);
+        print(readIdText(text, layout, encoding));
       } catch (error) {
         if (!(error instanceof SnowflakeError)) throw error;
         terminal.fail(`${kind} ${number}: ${error.message}`);
       }
     };
-    const decodeInput = async (): Promise<void> => {
-      const list = new IdList(layout, encoding, {
-        value: (text, number) => decodeOne(text, 'line', number),
-        fault: (cause, number) => terminal.fail(`line ${number}: ${cause}`),
-        note: (message) => terminal.note(message),
-      });
-      await terminal.flush();
+    const decodeList = async (): Promise<void> => {
+      // Here and nowhere else is csv-parse loaded.
+      const { IdList } = await import('../input/id-list.js');
+      const list = new IdList({ layout, encoding, column, terminal }, (text, number) =>
+        decodeOne(text, 'line', number),
+      );
       for await (const lines of linesOf(terminal.input)) {
-        for (const line of lines) list.add(line);
+        for (const line of lines) list.rows.add(line);
         await terminal.flush();
       }
       list.end();
     };
+
     for (const [i, operand] of (operands.length > 0 ? operands : ['-']).entries()) {
-      if (operand === '-') await decodeInput();
+      if (operand === '-') await terminal.flush();
+      if (finder) {
+        for await (const text of operand === '-' ? textOf(terminal.input) : [`${operand}\n`]) {
+          doubts.checkLinks(text);
+          finder.numbersIn(text).filter(layout.isValid).forEach(print);
+          await terminal.flush();
+        }
+      } else if (operand === '-') await decodeList();
       else decodeOne(valueIn(operand) || operand.trim(), 'argument', i + 1);
+    }
+    doubts.end();
+    if (finder && count === 0) {
+      terminal.note(
+        `No IDs were found: --find looks for numbers of ${finder.minDigits} digits or more that fit layout "${layout.name}".`,
+      );
     }
   },
 };

@@ -36,7 +36,8 @@ export const sqlPartitions: Command = {
   summary: 'Print SQL for range partitions on the ID',
   details:
     'There is one for each UTC day or month from --from up to, but not including, --to.\n' +
-    'In PostgreSQL the table must have been created with PARTITION BY RANGE (id).',
+    'In PostgreSQL the table must have been created with PARTITION BY RANGE (id).\n' +
+    '--column and --extend are for mysql only.',
   flags: ['table', 'from', 'to', 'by', 'dialect', 'column', 'extend', ...LAYOUT_FLAGS],
   maxOperands: 0,
   examples: [

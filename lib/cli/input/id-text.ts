@@ -9,10 +9,31 @@ import { mayHoldPassword } from '../../stores/address/passwords.js';
 import { publicIdHint } from '../commands/public-id.js';
 
 /** What surrounds the values when psql, mysql, PowerShell, Excel, JSON or Markdown writes a list. */
-const FRAME = /^(?:[+|]?--[-+| ]*|\(\d+ rows?\)|\[\]?|\]|"?sep=.?"?|```[a-z]*)$/;
-const SCIENTIFIC = /^\d+(?:[.,]\d+e[+-]?|e\+)\d+$/i;
+const FRAME = /^(?:[+:]?-[-+|: ]+|\(\d+ rows?\)|\[\]?|\]|"?sep=.?"?|```[a-z]*)$/;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const URN = /^(.{1,64})\.\d{8,10}\.[\da-z]+$/i;
+const LINK = /^<?(?:https?:\/\/[\w.:-]+|[\w.-]+\.com)(\/[^\s?#>,;|]*)(?:[?#][^\s,;|]*)?>?$/i;
+
+const EXPORT = 'Export it again, with the column as text';
+/** What text that is no ID may be instead. The first that fits is said. */
+const CAUSES: [RegExp, string][] = [
+  [
+    /^\d+(?:[.,]\d+e[+-]?|e\+)\d+$/i,
+    `a spreadsheet has rounded it, and its last digits are lost. ${EXPORT}`,
+  ],
+  [
+    /^\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})+$/,
+    `its digits are grouped, so a spreadsheet may have rounded it. ${EXPORT}`,
+  ],
+  [/^\d+[.,]0+$/, `it was kept as a floating-point number, which may have rounded it. ${EXPORT}`],
+  [LINK, 'it is a link with no ID in its path'],
+  [
+    /[,;|\t]|\d{6} +\d{6}/,
+    'it has several values. Use --column NAME for a table with a header, or --find for any text',
+  ],
+  [/\.(?:txt|csv|tsv|json|log)$/i, 'it looks like a file. To read one, use "decode < FILE"'],
+  [/\S\s+\S|[:=@_/"]\d{15}/, 'it has other text. Use --find to decode the IDs in any text'],
+];
 
 /** The value on a line, without the quotes, spaces and separators around it. Empty if it has none. */
 export function valueIn(line: string): string {
@@ -32,7 +53,8 @@ export function valueIn(line: string): string {
 
 /**
  * The ID in `text`, in decimal. Without an `encoding`, text is decimal unless its form says
- * otherwise, as that of a uuid, a urn or 0x-hex does. Other encodings overlap, and are not guessed.
+ * otherwise, as that of a uuid, a urn, 0x-hex or a link does. Other encodings overlap, and are not
+ * guessed.
  *
  * @throws SnowflakeError
  */
@@ -40,7 +62,7 @@ export function readIdText(text: string, layout: AnyLayout, encoding?: Encoding)
   if (!encoding && layout.isValid(text)) return text;
   const used = encoding ?? evidentEncoding(text);
   try {
-    if (!used) return layout.decode(text).id;
+    if (!used) return layout.decode(lastIdInLink(text) ?? text).id;
     return layout.parse(used === 'hex' ? text.replace(/^0x/i, '') : text, used);
   } catch (error) {
     if (!(error instanceof SnowflakeError)) throw error;
@@ -48,7 +70,13 @@ export function readIdText(text: string, layout: AnyLayout, encoding?: Encoding)
   }
 }
 
-function evidentEncoding(text: string): Encoding | undefined {
+/** A short number in a path is no ID, as in `/photo/1`, unless it is that of an early tweet. */
+function lastIdInLink(text: string): string | undefined {
+  const path = LINK.exec(text)?.[1];
+  return path?.match(/(?<=\/)\d{15,}(?![^/])|(?<=\/status(?:es)?\/)\d+(?![^/])/g)?.at(-1);
+}
+
+export function evidentEncoding(text: string): Encoding | undefined {
   if (UUID.test(text)) return 'uuid';
   if (URN.test(text)) return 'urn';
   return /^0x[\da-f]+$/i.test(text) ? 'hex' : undefined;
@@ -63,30 +91,8 @@ function explain(error: Error, text: string, layout: AnyLayout, used?: Encoding)
   }
   const hint = publicIdHint(text);
   if (hint) return new InvalidSnowflakeError(hint);
-  if (SCIENTIFIC.test(text)) {
-    return invalidId(
-      text,
-      'a spreadsheet has rounded it, and its last digits are lost. Export it again, with the column as text',
-    );
-  }
-  if (/^\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})+$/.test(text)) {
-    return invalidId(
-      text,
-      'its digits are grouped, so a spreadsheet may have rounded it. Export it again, with the column as text',
-    );
-  }
-  if (/^\d+[.,]0+$/.test(text)) {
-    return invalidId(
-      text,
-      'it was kept as a floating-point number, which may have rounded it. Export it again, with the column as text',
-    );
-  }
-  if (/[,;|\t]|\d{6} +\d{6}/.test(text)) {
-    return invalidId(text, 'it has several values. Give one ID per line, as "cut -d, -f1" does');
-  }
-  if (/\.(?:txt|csv|tsv|json|log)$/i.test(text)) {
-    return invalidId(text, 'it looks like a file. To read one, use "decode < FILE"');
-  }
+  const [, cause] = CAUSES.find(([form]) => form.test(text)) ?? [];
+  if (cause) return invalidId(text, cause);
   if (used === 'uuid' && layout.bits !== 128) {
     return invalidId(text, `a uuid has 128 bits, but layout "${layout.name}" has ${layout.bits}`);
   }

@@ -1,67 +1,46 @@
 import { TextDecoder } from 'node:util';
 
-/** Only this much of a line is kept, and so memory is constant whatever comes in. */
-const MAX_KEPT = 65_536;
+/** Little more than this is kept of a line or a row, and so memory is constant whatever comes in. */
+export const MAX_ROW = 65_536;
 /** A line this long is taken to have no end. */
 const MAX_SKIPPED = 64_000_000;
 
 export interface Line {
   readonly number: number;
-  /** `undefined` if the line was too long to keep. */
-  readonly text: string | undefined;
+  readonly text: string;
 }
 
-/**
- * The lines of `input`, in one batch for each chunk. They may end in LF, CRLF or CR.
- *
- * @throws Error at a line that does not end.
- */
+/** The lines of `input`, in one batch for each chunk. They may end in LF, CRLF or CR. */
 export async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Line[]> {
-  let number = 1;
-  let kept = '';
-  let length = 0;
-  let afterCr = false;
-  const append = (piece: string): void => {
-    length += piece.length;
-    if (length <= MAX_KEPT) kept += piece;
-  };
-  const finish = (): Line => {
-    const line = { number: number++, text: length <= MAX_KEPT ? kept : undefined };
-    [kept, length] = ['', 0];
-    return line;
-  };
-  for await (const text of textOf(input)) {
-    if (text === '') continue;
-    const pieces = (afterCr ? text.replace(/^\n/, '') : text).split(/\r\n?|\n/);
-    afterCr = text.endsWith('\r');
-    const rest = pieces.pop()!;
-    yield pieces.map((piece) => {
-      append(piece);
-      return finish();
-    });
-    append(rest);
-    if (length > MAX_SKIPPED) {
+  let [number, rest, skipped, afterCr] = [1, '', 0, false];
+  for await (const chunk of textOf(input)) {
+    const texts = (rest + (afterCr ? chunk.replace(/^\n/, '') : chunk)).split(/\r\n?|\n/);
+    afterCr = chunk.endsWith('\r');
+    rest = texts.pop()!.slice(0, MAX_ROW + 1);
+    yield texts.map((text) => ({ number: number++, text }));
+    skipped = texts.length > 0 ? 0 : skipped + chunk.length;
+    if (skipped > MAX_SKIPPED) {
       throw new Error(
-        `line ${number}: it has no end after ${length} characters, so reading stopped. Give one ID per line.`,
+        `line ${number}: it has no end, so reading stopped. Use --find for such text.`,
       );
     }
   }
-  if (length > 0) yield [finish()];
 }
 
-async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
+/** The text of `input` as it comes, and then a line end. */
+export async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
   let head = Buffer.alloc(0);
   let decoder: TextDecoder | undefined;
   for await (const chunk of input) {
     const bytes = decoder ? chunk : (head = Buffer.concat([head, chunk]));
     if (head.length < 2) continue;
-    decoder ??= new TextDecoder(charsetOf(head));
-    yield decoder.decode(bytes, { stream: true });
+    const text = (decoder ??= new TextDecoder(charsetOf(head))).decode(bytes, { stream: true });
+    if (text) yield text;
   }
-  yield decoder ? decoder.decode() : head.toString();
+  yield `${decoder ? decoder.decode() : head.toString()}\n`;
 }
 
-/** UTF-16 shows in its byte order mark, or in the zero half of an ASCII character. */
+/** Neither Node nor csv-parse tells UTF-16 that is big-endian or has no BOM, and both are promised. */
 function charsetOf([first, second]: Buffer): string {
   if ((first === 0xff && second === 0xfe) || (first > 0 && second === 0)) return 'utf-16le';
   if ((first === 0xfe && second === 0xff) || (first === 0 && second > 0)) return 'utf-16be';

@@ -6,7 +6,8 @@ type Secrets = Pick<ServerAddress, 'kind' | 'user' | 'password' | 'query'>;
 
 /** Whether `text` looks like a connection string with a password in it. */
 export function mayHoldPassword(text: string): boolean {
-  const scheme = text.indexOf('://');
+  // An @ in the path of a web link is no login: https://discord.com/channels/@me.
+  const scheme = text.search(/(?<!https?):\/\/|:\/\/(?![\w.-]+\/)/i);
   return (scheme >= 0 && text.includes('@', scheme)) || /(?:pass(?:word)?|pwd)\s?=/i.test(text);
 }
 

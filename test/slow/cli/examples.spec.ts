@@ -14,6 +14,8 @@ const PUBLIC_ID_KEYS = '0123456789abcdef0123456789abcdef';
 beforeAll(async () => {
   writeFileSync(join(folder, 'ids.csv'), `id\r\n${ID}\r\n1.82395E+18\r\n`);
   writeFileSync(join(folder, 'ids.txt'), `${ID}\n`);
+  writeFileSync(join(folder, 'orders.csv'), `user_id,order_id\n7,${ID}\n`);
+  writeFileSync(join(folder, 'app.log'), `{"time":1656432460105,"msg":"order ${ID} paid"}\n`);
   writeFileSync(join(folder, 'clock.mjs'), `Date.now = () => ${NOW};`);
   mkdirSync(join(folder, 'snowflake-nodes'));
   const store = fileStore(join(folder, 'snowflake-nodes'));

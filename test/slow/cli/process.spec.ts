@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it } from '@jest/globals';
@@ -15,6 +16,7 @@ describe('the bin', () => {
 
   it.each([
     `nestjs-snowflake-id decode --json < <(yes ${ID})`,
+    `nestjs-snowflake-id decode --json --find < <(yes ${ID} | tr '\\n' ' ')`,
     'nestjs-snowflake-id generate --node 1 --count 1000000000000',
   ])('ends quietly when head has had enough of: %s', async (command) => {
     const { status, stdout, stderr } = await shell(`${command} | head -n 2`);
@@ -44,6 +46,28 @@ describe('the bin', () => {
       { NODE_OPTIONS: '--max-old-space-size=16' },
     );
     expect([status, Number(stdout)]).toEqual([0, 400_000]);
+  });
+
+  it.each([
+    ['', `printf 'id,a\\n1,"'; yes ${ID},$(printf %0400d) | head -n 100000`, 100_000],
+    ['--find', `head -c 60000000 /dev/zero | tr '\\0' x; echo ' ${ID}'`, 1],
+  ])('holds neither an open quote nor a long line: decode %s', async (flag, source, count) => {
+    const { stdout } = await shell(
+      `nestjs-snowflake-id decode --json ${flag} < <(set +e; ${source}) | wc -l`,
+      { NODE_OPTIONS: '--max-old-space-size=16' },
+    );
+    expect(Number(stdout)).toBe(count);
+  });
+
+  it('needs csv-parse only to decode a list', async () => {
+    await shell(`mkdir bare; cp -r "$ROOT/dist/esm" "$ROOT/package.json" bare`, {
+      ROOT: resolve(),
+    });
+    const bare = (args: string) => shell(`node bare/esm/cli/main.js ${args}`);
+    for (const args of ['layout', 'generate --node 1', `decode ${ID}`]) {
+      expect(await bare(args)).toMatchObject({ status: 0, stderr: '' });
+    }
+    expect((await bare(`decode <<< ${ID}`)).stderr).toContain('csv-parse');
   });
 
   it('reads no further ahead than its output is read', async () => {
