@@ -85,7 +85,7 @@ export interface Layout<
   /**
    * Bounds that hold exactly the IDs whose timestamp is at or after `from` and before `to`. A missing
    * time leaves that end open. Times outside the layout's life are clamped, so both bounds fit its
-   * column.
+   * column. The column's own greatest value, 2^63 − 1 in a `BIGINT`, is therefore in no range.
    *
    * @throws SnowflakeConfigError if a time is unreadable or in Unix seconds, `to` is before `from`,
    * or `previous` versions keep that period elsewhere.

@@ -14,6 +14,13 @@ const WINDOWS_WARNING =
  * Keeps reservations in a directory, for the processes and threads of one machine. It takes no
  * lock: a value is the name of a file, and only one `rename` of that name can succeed.
  *
+ * A record is the empty file `<scope>/<key>/<value>`. Names that start with a dot are ignored.
+ *
+ * - `<scope>`: its first 64 characters, with `_` for all but ASCII letters and digits; `-`; and 32 hex
+ *   digits of its SHA-256.
+ * - `<key>`: `key-` and the key, with `%xx` for all but `a-z` and `0-9`.
+ * - `<value>`: the value in base64url; `.`; and 12 hex digits of its SHA-256.
+ *
  * @param directory Created with the first write. It must outlive the processes, and a reboot.
  * @throws SnowflakeConfigError if `directory` is not a path.
  * @example

@@ -52,7 +52,7 @@ const DUPLICATE_KEY = 11000;
 /**
  * Keeps reservations in the MongoDB collection `snowflake_nodes`. Each write waits for the journals
  * of a majority, whatever the client's own settings, and none joins a transaction. It never closes
- * the client.
+ * the client, whose driver also keeps connections of its own to watch each member.
  *
  * @param client A `MongoClient`, for the database in its URL, a `Db`, or a Mongoose connection.
  * @throws SnowflakeConfigError if `client` is none of these.

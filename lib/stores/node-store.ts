@@ -4,19 +4,26 @@
  *
  * A `scope` is at most 128 bytes of UTF-8, a `key` at most 64 of ASCII, and a value at most 180 of
  * ASCII. None is empty or has a control character. Letter case and trailing spaces count.
+ *
+ * A call may reject or hang: the generator has deadlines, and counts only a write that resolves to
+ * `true`.
  */
 export interface NodeStore {
   /**
    * Every value in `scope`, or only `key`, from the primary. `now` is the store's clock in Unix ms.
    *
    * `history` is text that changes when acknowledged writes may have been lost, as in a failover.
-   * It describes the very server that gave `values`. Leave it out if that is not known.
+   * It describes the very server that gave `values`, and is the same for every client. Leave it out
+   * if the store cannot lose writes, or cannot tell.
    */
   read(
     scope: string,
     key?: string,
   ): Promise<{ now: number; values: Record<string, string>; history?: string }>;
-  /** Atomic, byte-exact, and outside any caller's transaction. `null` means "must be absent". */
+  /**
+   * Stores `next` and resolves to `true` if the value is `expected`; `null` means "must be absent".
+   * Atomic, byte-exact, durable, and outside any caller's transaction.
+   */
   compareAndSet(
     scope: string,
     key: string,

@@ -24,7 +24,10 @@ import {
 import { keysOrTestSecret } from './test-keys.js';
 
 interface TimeOptions {
-  /** When time stands still. Default `'2026-01-01T00:00:00Z'`, if the layout is alive then. */
+  /**
+   * When time stands still. Default `'2026-01-01T00:00:00Z'`, or the layout's second tick if it is
+   * not alive then. A layout without a timestamp counts from 1.
+   */
   now?: Instant;
   /** In place of `now`, a clock that the test can move. */
   clock?: ManualClock;

@@ -32,8 +32,9 @@ describe('the page on layouts', () => {
   it.each(['base32', 'base62', 'hex', 'urn', 'uuid'] as const)(
     'has a true example of %s',
     (encoding) => {
-      const [, name, text] = rows.find(([first]) => first === encoding);
-      expect(layouts[name].format(layouts[name].parse(text, encoding), encoding)).toBe(text);
+      const [, text] = rows.find(([first]) => first === encoding);
+      const layout = encoding === 'uuid' ? layouts.boundary : layouts.twitter;
+      expect(layout.format(layout.parse(text, encoding), encoding)).toBe(text);
     },
   );
 });

@@ -92,7 +92,7 @@ export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}):
 /**
  * Makes `ClassSerializerInterceptor` write a property, or each item of a list, as a public ID of
  * `type`. It stands for `@Expose(options)` too. A plain object has no decorators and is sent as it
- * is, so name the class in `@SerializeOptions({ type })`.
+ * is, so name the class in `@SerializeOptions({ type })`. A value that is no ID fails the response.
  *
  * @throws SnowflakeConfigError if an option is unknown, or the property has `@IsPublicId` too.
  * @example

@@ -30,13 +30,15 @@ redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 return 1`;
 
 /**
- * Keeps reservations in Redis 5 or later, in hashes named `snowflake:*`. Each call touches one key,
- * so it works on Cluster. It never connects or closes the client.
+ * Keeps reservations in Redis 5 or later, in hashes named `snowflake:<scope>` after the client's
+ * `keyPrefix`. Each call is a script on one key, so it works on Cluster and reads from the primary.
+ * It never connects or closes the client.
  *
  * Start-up warns of settings that can lose writes. Without persistence, set `lease.fence` to
  * `'strict'`.
  *
- * @param client A client or cluster of `ioredis` or `redis` (node-redis).
+ * @param client A client or cluster of `ioredis` or `redis` (node-redis 4 or later, also in
+ * `legacyMode`).
  * @throws SnowflakeConfigError if `client` is neither.
  * @example
  * const ids = await createGenerator({ store: redisStore(new Redis(url)) });

@@ -52,6 +52,11 @@ const FAULTS: Record<number, Fault> = {
  * Keeps reservations in the MySQL or MariaDB table `snowflake_nodes`, which it creates if it is
  * missing. It never closes the pool.
  *
+ * It treats connections, overdue statements and the table's place as `postgresStore` does, with the
+ * process list and `USE`. The session's time zone, character set, SQL mode and `autocommit` make no
+ * difference. A row with an empty scope may appear: the store changes it to wait for a
+ * semi-synchronous replica.
+ *
  * @param client A `mysql2` pool of either kind, or a TypeORM `DataSource` of type `mysql` or `mariadb`.
  * @param options `database` is where the table is. Without it, that is the pool's database.
  * @throws SnowflakeConfigError if `client` is neither. If the user may not create or use the table,

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Cluster, Redis } from 'ioredis';
 import { createGenerator, redisStore } from 'nestjs-snowflake-id/core';
@@ -19,6 +20,16 @@ async function connected(client) {
 const nodeRedis = (url, options = {}) => connected(createClient({ url, ...options }));
 const historyOf = async (store) => (await store.read('s')).history;
 const warning = (pattern) => expect.stringMatching(pattern);
+
+/** The ACL rules that the manual's table gives for `purposes`. */
+function documentedRights(...purposes) {
+  const manual = readFileSync(new URL('../../../docs/stores.md', import.meta.url), 'utf8');
+  const rows = [...manual.matchAll(/^\| `([~+].*?)` +\| (.*?) +\|$/gm)];
+  return purposes.flatMap((purpose) => {
+    const [, rules] = rows.find((row) => purpose.test(row[2]));
+    return rules.replaceAll('\\', '').split(' ');
+  });
+}
 
 describe.each([
   ['ioredis', (url) => ioredis(url)],
@@ -82,7 +93,7 @@ describe('the Redis store', () => {
 
   it('works for a user with only the documented rights', async () => {
     const { url } = await serverWith();
-    const rights = ['~snowflake:*', '+eval', '+hget', '+hgetall', '+hset', '+time'];
+    const rights = documentedRights(/keys$/, /scripts/);
     await ioredis(url).call('ACL', 'SETUSER', 'app', 'on', '>test', ...rights);
     const store = redisStore(await nodeRedis(url, { username: 'app', password: 'test' }));
     await checkNodeStore(store);
@@ -241,10 +252,9 @@ describe('the Redis store on a cluster of three primaries and a replica', () => 
         ),
     ],
   ])('works on %s with a keyPrefix, for a user with the documented rights', async (_, connect) => {
-    const rights =
-      '~app:snowflake:* +eval +hget +hgetall +hset +time +info +config|get +cluster|slots +cluster|info';
+    const rights = documentedRights(/keyPrefix/, /scripts/, /Cluster/, /failover/);
     for (const admin of admins) {
-      await admin.call('ACL', 'SETUSER', 'app', 'reset', 'on', '>test', ...rights.split(' '));
+      await admin.call('ACL', 'SETUSER', 'app', 'reset', 'on', '>test', ...rights);
     }
     const store = redisStore(await connect({ username: 'app', password: 'test' }));
     await checkNodeStore(store);
