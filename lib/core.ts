@@ -10,8 +10,10 @@ export { createGenerator } from './generator/create-generator.js';
 export type {
   GeneratorMetrics,
   GeneratorStatus,
+  IdCalls,
   NextIdOptions,
   SnowflakeGenerator,
+  StartedGenerator,
 } from './generator/generator.js';
 export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
 

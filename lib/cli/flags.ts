@@ -10,6 +10,7 @@ export const FLAGS = {
   'tick-ms': ['N', 'The length of a tick (SNOWFLAKE_TICK_MS)'],
   name: ['NAME', 'The name that the layout has in a urn'],
   node: ['N', '7, or datacenter=1,worker=7 (SNOWFLAKE_NODE)'],
+  with: ['VALUES', 'The per-ID fields of the layout, as in shard=5'],
   namespace: ['NAME', 'The namespace of the leases (SNOWFLAKE_NAMESPACE)'],
   encoding: ['E', 'decimal (default), base32, base62, hex, uuid or urn'],
   count: ['N', 'How many IDs (default 1)'],

@@ -26,10 +26,10 @@ export function layoutOf(given: Given): { layout: AnyLayout; structure: IdStruct
   let layout = readLayout(options, optionNames(options), problems)!;
   problems.throwIfAny();
   if (given.flags.name !== undefined) {
-    const { fields, timestamp, epoch, tickMs } = structureOf(layout)!;
+    const { timestamp, epoch, tickMs } = structureOf(layout)!;
     layout = defineLayout({
       name: given.flags.name,
-      fields: fields.map(({ name, bits, value }) => ({ name, bits, value })),
+      fields: layout.fields,
       ...(timestamp && { epoch: new Date(epoch), tickMs }),
     });
   }

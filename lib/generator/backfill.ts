@@ -1,14 +1,15 @@
 import { SequenceExhaustedError, SnowflakeConfigError } from '../errors.js';
 import { readInstant, type Instant } from '../layout/instant.js';
-import type { AnyLayout } from '../layout/layout.js';
+import type { AnyLayout, PerIdValues } from '../layout/layout.js';
 import { readNode } from '../layout/node.js';
 import type { LayoutName } from '../layout/presets.js';
-import { packNode, structureOf, type IdStructure } from '../layout/id-structure.js';
+import { packNode, perIdFields, structureOf, type IdStructure } from '../layout/id-structure.js';
 import { isRecord, Problems } from '../problems.js';
 import { showTime } from '../show.js';
 import { IdWriter } from './id-writer.js';
+import { add, perIdReader, valuesMissing } from './with-values.js';
 import { optionNames } from '../options/option-names.js';
-import type { GeneratorOptions } from '../options/generator-options.js';
+import type { GeneratorOptions, LayoutOf } from '../options/generator-options.js';
 import { readLayout } from '../options/resolve-options.js';
 
 /** What `createBackfill` takes. `node` must be one that no generator, and no other backfill, uses. */
@@ -41,31 +42,54 @@ export interface Backfill {
  */
 export function createBackfill<const L extends LayoutName | AnyLayout = 'twitter'>(
   options: BackfillOptions<L>,
-): Backfill {
+): Backfill & {
+  /**
+   * `idAt` for IDs that carry these values in the layout's `perId` fields. Dates must ascend across
+   * all values, which share one sequence.
+   *
+   * @throws SnowflakeConfigError if a value is missing or out of range, or a name is not such a field.
+   * @example
+   * row.id = backfill.with({ shard: row.shard }).idAt(row.createdAt);
+   */
+  with(this: void, values: PerIdValues<LayoutOf<L>>): Backfill;
+} {
   const { structure, node } = readOptions(isRecord(options) ? options : {});
+  const idAt = datedIds(structure, node);
+  const amountOf = perIdReader(structure);
+  const refuse = (): never => {
+    throw valuesMissing(structure, 'idAt(date)');
+  };
+  return {
+    idAt: perIdFields(structure).length > 0 ? refuse : idAt,
+    with(values) {
+      const amount = amountOf(values);
+      return { idAt: (date) => add(idAt(date), amount) };
+    },
+  };
+}
+
+function datedIds(structure: IdStructure, node: number): Backfill['idAt'] {
   const writer = new IdWriter(structure, node);
   let lastMs = -Infinity;
   let tick = -1;
   let sequence = 0;
-  return {
-    idAt(date) {
-      // Order is judged in whole milliseconds, as that is all that a Date or an ID can tell apart.
-      const ms = Math.floor(readInstant('date', date));
-      checkDate(structure, ms, lastMs);
-      if (structure.tickAt(ms) > tick) {
-        [tick, sequence] = [structure.tickAt(ms), 0];
-      } else if (sequence + 1 < structure.sequence.size) {
-        sequence++;
-      } else if (tick < structure.lastTick) {
-        [tick, sequence] = [tick + 1, 0];
-      } else {
-        throw new SequenceExhaustedError(
-          `The last tick of layout "${structure.name}" is used up. Backfill the rest on another node.`,
-        );
-      }
-      lastMs = ms;
-      return writer.text(tick, sequence);
-    },
+  return (date) => {
+    // Order is judged in whole milliseconds, as that is all that a Date or an ID can tell apart.
+    const ms = Math.floor(readInstant('date', date));
+    checkDate(structure, ms, lastMs);
+    if (structure.tickAt(ms) > tick) {
+      [tick, sequence] = [structure.tickAt(ms), 0];
+    } else if (sequence + 1 < structure.sequence.size) {
+      sequence++;
+    } else if (tick < structure.lastTick) {
+      [tick, sequence] = [tick + 1, 0];
+    } else {
+      throw new SequenceExhaustedError(
+        `The last tick of layout "${structure.name}" is used up. Backfill the rest on another node.`,
+      );
+    }
+    lastMs = ms;
+    return writer.text(tick, sequence);
   };
 }
 

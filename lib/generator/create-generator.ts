@@ -1,7 +1,7 @@
 import { processHost } from '../host.js';
 import type { AnyLayout } from '../layout/layout.js';
 import type { LayoutName } from '../layout/presets.js';
-import type { SnowflakeGenerator } from './generator.js';
+import type { StartedGenerator } from './generator.js';
 import type { GeneratorOptions, LayoutOf } from '../options/generator-options.js';
 import { resolveOptions } from '../options/resolve-options.js';
 import { startGenerator } from './start.js';
@@ -19,10 +19,10 @@ import { startGenerator } from './start.js';
  */
 export async function createGenerator<const L extends LayoutName | AnyLayout = 'twitter'>(
   options: GeneratorOptions<L>,
-): Promise<SnowflakeGenerator<LayoutOf<L>>> {
+): Promise<StartedGenerator<LayoutOf<L>>> {
   const managed = await startGenerator(
     resolveOptions(options === undefined ? {} : options, processHost),
   );
   const { retire: _retire, fencedUntil: _fencedUntil, now: _now, ...generator } = managed;
-  return generator as SnowflakeGenerator<LayoutOf<L>>;
+  return generator as StartedGenerator<LayoutOf<L>>;
 }

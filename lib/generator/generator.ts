@@ -1,5 +1,5 @@
 import { GeneratorClosedError } from '../errors.js';
-import type { AnyLayout, Layout } from '../layout/layout.js';
+import type { AnyLayout, Layout, PerIdValues } from '../layout/layout.js';
 import type { LeaseStatus } from '../lease/lease-state.js';
 
 /** What the async calls take. */
@@ -43,12 +43,8 @@ export interface GeneratorMetrics {
   losses: number;
 }
 
-/**
- * Issues IDs, each greater than the last. Any call for an ID can fail with `LeaseError`,
- * `LayoutExpiredError` or `GeneratorClosedError`. A sync call that throws uses up nothing.
- */
-export interface SnowflakeGenerator<L extends AnyLayout = Layout> {
-  readonly layout: L;
+/** The calls that give IDs. A generator has them, and so has the result of its `with`. */
+export interface IdCalls {
   /**
    * A new ID, in decimal. If the tick is used up it sleeps until the next, for 100 ms at most.
    *
@@ -68,12 +64,33 @@ export interface SnowflakeGenerator<L extends AnyLayout = Layout> {
   nextIdAsync(this: void, options?: NextIdOptions): Promise<string>;
   /** As `nextIdAsync`, for `count` IDs in ascending order, up to 1,000,000. */
   nextIdsAsync(this: void, count: number, options?: NextIdOptions): Promise<string[]>;
+}
+
+/**
+ * Issues IDs, each greater than the last. Any call for an ID can fail with `LeaseError`,
+ * `LayoutExpiredError` or `GeneratorClosedError`. A sync call that throws uses up nothing.
+ */
+export interface SnowflakeGenerator<L extends AnyLayout = Layout> extends IdCalls {
+  readonly layout: L;
   /** The state of the clock and the lease. It does no I/O. */
   status(this: void): GeneratorStatus;
-  /** Counts and gauges, for a dashboard. It does no I/O. */
-  metrics(this: void): GeneratorMetrics;
   /** Stops issuing, then releases the node. It takes 3 s at most, never rejects, and can be repeated. */
   close(this: void): Promise<void>;
+}
+
+/** What `createGenerator` gives. A fake in a test need only be a `SnowflakeGenerator`. */
+export interface StartedGenerator<L extends AnyLayout = Layout> extends SnowflakeGenerator<L> {
+  /**
+   * The calls for IDs that carry these values in the layout's `perId` fields. Such a layout gives IDs
+   * in no other way. All share the generator's one node and sequence, so call it for each row.
+   *
+   * @throws SnowflakeConfigError if a value is missing or out of range, or a name is not such a field.
+   * @example
+   * const id = ids.with({ shard: tenant.shard }).nextId();
+   */
+  with(this: void, values: PerIdValues<L>): IdCalls;
+  /** Counts and gauges, for a dashboard. It does no I/O. */
+  metrics(this: void): GeneratorMetrics;
 }
 
 /** One way of coming by IDs: from the clock, or from a counter. */

@@ -3,12 +3,14 @@ import type { AnyLayout } from '../layout/layout.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show } from '../show.js';
 import { AsyncQueue } from './async-queue.js';
-import type { IdSource, NextIdOptions, SnowflakeGenerator } from './generator.js';
+import type { IdCalls, IdSource, NextIdOptions, StartedGenerator } from './generator.js';
+import { markGenuine } from './genuine.js';
+import { callsFor } from './with-values.js';
 
 const MAX_COUNT = 1_000_000;
 
 /** A generator, with the few more calls that the Nest module needs. */
-export interface ManagedGenerator extends SnowflakeGenerator<AnyLayout> {
+export interface ManagedGenerator extends StartedGenerator<AnyLayout> {
   /** As `close`, but it keeps back a few IDs for work that is still in flight. */
   retire(this: void): Promise<void>;
   /** The end of the latest fence in Unix ms, or 0. */
@@ -20,7 +22,7 @@ export interface ManagedGenerator extends SnowflakeGenerator<AnyLayout> {
 /** The face of a source: it checks arguments and counts. Its functions can be passed around. */
 export function generatorOver(
   source: IdSource,
-  { layout, clock, host }: ResolvedOptions,
+  { layout, structure, clock, host }: ResolvedOptions,
   closeStore?: () => Promise<void>,
 ): ManagedGenerator {
   const queue = new AsyncQueue(source, host);
@@ -44,8 +46,7 @@ export function generatorOver(
   let releasing: Promise<void> | undefined;
   const retire = (): Promise<void> => (releasing ??= source.release().then(closeStore));
 
-  return {
-    layout,
+  const plain: IdCalls = {
     nextId() {
       try {
         return issued(source.nextId(), 1);
@@ -73,6 +74,12 @@ export function generatorOver(
       return (Array.isArray(ids) ? ids : await ids)[0];
     },
     nextIdsAsync: async (count, options) => await take(checkCount(count), options),
+  };
+  markGenuine(plain.nextIdAsync);
+
+  return {
+    layout,
+    ...callsFor(structure, plain),
     status: () => source.status(),
     metrics: () => ({ ...counts, ...source.gauges() }),
     close() {

@@ -3,7 +3,8 @@ import { isRecord, Problems } from '../problems.js';
 import { show, showTime } from '../show.js';
 import { MAX_TIME, readInstant } from './instant.js';
 import { readNode } from './node.js';
-import { packNode, type IdStructure } from './id-structure.js';
+import { packNode, perIdFields, type IdStructure } from './id-structure.js';
+import { readPerId } from './per-id.js';
 
 /** The ID with the given parts, each checked against its field. */
 export function compose(structure: IdStructure, parts: unknown): string {
@@ -26,8 +27,19 @@ export function compose(structure: IdStructure, parts: unknown): string {
     0,
     2 ** structure.sequence.bits - 1,
   );
+  const amount = problems.attempt(() => readFields(structure, parts.fields ?? {}));
   problems.throwIfAny();
-  return String(structure.pack(tick!, node, sequence!));
+  return String(structure.pack(tick!, node, sequence!) + amount!);
+}
+
+/** Of `fields`, only the per-ID ones count: `node` and the layout decide the others. */
+function readFields(structure: IdStructure, given: unknown): bigint {
+  const fields = perIdFields(structure);
+  if (fields.length === 0) return 0n;
+  const values = isRecord(given)
+    ? Object.fromEntries(fields.map(({ name }) => [name, given[name]]))
+    : given;
+  return readPerId('fields', values, structure);
 }
 
 function readTick(structure: IdStructure, timestamp: unknown): number {

@@ -9,7 +9,7 @@ export interface DecodedCounter<Fields = Record<string, number>> {
   /** The node fields, packed high to low. */
   node: number;
   sequence: number;
-  /** Each node field and constant, by name. */
+  /** Each node field, per-ID field and constant, by name. */
   fields: Fields;
 }
 

@@ -28,7 +28,8 @@ export interface LayoutDefinition<
   tickMs?: number;
   /**
    * Most significant first, and 128 bits at most. `sequence` is required. `timestamp` comes before
-   * all but constants. The sequence has at most 53 bits, and so have the node fields together.
+   * all but constants, and per-ID fields after `sequence`. The sequence has at most 53 bits, and so
+   * have the node fields together.
    */
   fields: Fields;
   /** Older versions that `decode` still reads. Their constants differ from these in value only. */
@@ -36,7 +37,10 @@ export interface LayoutDefinition<
 }
 
 type Named<Field extends LayoutField> = Exclude<Field['name'], 'timestamp' | 'sequence'>;
-type NodeNames<Field extends LayoutField> = Named<Exclude<Field, { value: number }>>;
+type NodeNames<Field extends LayoutField> = Named<
+  Exclude<Field, { value: number } | { perId: true }>
+>;
+type PerIdNames<Field extends LayoutField> = Extract<Field, { perId: true }>['name'];
 type FieldsOf<Old> = Old extends { decode(id: string): { fields: infer Fields } } ? Fields : never;
 type InAny<Fields> = Fields extends unknown ? keyof Fields : never;
 type InAll<Fields> = [Fields] extends [never] ? string : keyof Fields;
@@ -47,8 +51,8 @@ type Values<Names extends string, Old> = [Old] extends [never]
   : Record<Names & InAll<Old>, number> & Partial<Record<Names | InAny<Old>, number>>;
 
 type Defined<Field extends LayoutField, Old> = 'timestamp' extends Field['name']
-  ? Layout<NodeNames<Field>, Values<Named<Field>, FieldsOf<Old>>>
-  : CounterLayout<NodeNames<Field>, Values<Named<Field>, FieldsOf<Old>>>;
+  ? Layout<NodeNames<Field>, Values<Named<Field>, FieldsOf<Old>>, PerIdNames<Field>>
+  : CounterLayout<NodeNames<Field>, Values<Named<Field>, FieldsOf<Old>>, PerIdNames<Field>>;
 
 /**
  * Makes a layout of your own. Field names are inferred, so a misspelt one does not compile.
@@ -115,8 +119,8 @@ function readFields(given: unknown, problems: Problems): LayoutField[] | undefin
   const before = problems.count;
   const seen = new Set<string>();
   for (const field of given) {
-    const { name, value } = field;
-    problems.unknownKeys('field option', field, ['name', 'bits', 'value']);
+    const { name, value, perId = false } = field;
+    problems.unknownKeys('field option', field, ['name', 'bits', 'value', 'perId']);
     if (typeof name !== 'string' || !/^[a-z][\w-]{0,63}$/i.test(name)) {
       problems.add(
         `A field's name is ${show(name)}, but must be a letter, then letters, digits, _ or -.`,
@@ -130,15 +134,25 @@ function readFields(given: unknown, problems: Problems): LayoutField[] | undefin
     seen.add(lower);
     const maxBits = lower === 'timestamp' ? MAX_BITS - 1 : EXACT_BITS;
     const bits = problems.integer(`The number of bits in "${name}"`, field.bits, 1, maxBits);
+    if (typeof perId !== 'boolean') {
+      problems.add(`perId of "${name}" is ${show(perId)}, but must be true or false.`);
+    } else if (perId && (reserved || value !== undefined)) {
+      problems.add(
+        `The field "${name}" cannot be per ID, as ${reserved ? 'the generator sets it' : 'it has a value'}.`,
+      );
+    }
     if (value === undefined || bits === undefined) continue;
     if (reserved) problems.add(`The field "${name}" cannot have a value; only a constant can.`);
     else problems.integer(`The value of "${name}"`, value, 0, 2 ** bits - 1);
   }
   return problems.count > before
     ? undefined
-    : (given as unknown as LayoutField[]).map(({ name, bits, value }) =>
-        value === undefined ? { name, bits } : { name, bits, value },
-      );
+    : (given as unknown as LayoutField[]).map(({ name, bits, value, perId }) => ({
+        name,
+        bits,
+        ...(value !== undefined && { value }),
+        ...(perId && { perId }),
+      }));
 }
 
 function checkArrangement(fields: LayoutField[], problems: Problems): void {
@@ -152,8 +166,12 @@ function checkArrangement(fields: LayoutField[], problems: Problems): void {
       `The node fields have ${nodeBits} bits, but together may have at most ${EXACT_BITS}.`,
     );
   }
-  if (!fields.some(({ name }) => name === 'sequence')) {
-    problems.add('A layout needs a field named "sequence".');
+  const sequenceAt = fields.findIndex(({ name }) => name === 'sequence');
+  if (sequenceAt < 0) problems.add('A layout needs a field named "sequence".');
+  for (const { name } of fields.filter(({ perId }, i) => perId && i < sequenceAt)) {
+    problems.add(
+      `The per-ID field "${name}" must come after "sequence", or IDs would not always increase.`,
+    );
   }
   const variable = fields.filter(({ value }) => value === undefined);
   if (variable.findIndex(({ name }) => name === 'timestamp') > 0) {

@@ -1,5 +1,5 @@
 import type { DecodedSnowflake } from './decode.js';
-import type { IdStructure } from './id-structure.js';
+import { isNodeField, type IdStructure } from './id-structure.js';
 import { MAX_TIME } from './instant.js';
 
 const ZERO = 48;
@@ -31,12 +31,12 @@ export function fastDecoder(structure: IdStructure): FastDecoder {
   const constantBits = Number(structure.pack(0, 0, 0));
   const named = structure.fields
     .filter((field) => field !== top && field !== structure.sequence)
-    .map(({ name, bits, shift, value }) => ({
-      name,
-      bits,
-      shift,
-      mask: (1 << bits) - 1,
-      isNode: value === undefined,
+    .map((field) => ({
+      name: field.name,
+      bits: field.bits,
+      shift: field.shift,
+      mask: (1 << field.bits) - 1,
+      isNode: isNodeField(field),
     }));
 
   /** The low 32 bits of the ID that `timestampOf` read last. */

@@ -1,12 +1,15 @@
+import { SnowflakeConfigError } from '../errors.js';
 import { MAX_TIME } from './instant.js';
 
 /** One run of bits in an ID. */
 export interface LayoutField {
-  /** `timestamp`, `sequence`, or any other name for a node field or a constant. */
+  /** `timestamp`, `sequence`, or any other name for a node field, a constant or a per-ID field. */
   readonly name: string;
   readonly bits: number;
   /** Makes the field a constant, which marks the layout's version. */
   readonly value?: number;
+  /** Each ID gets its own value, such as its row's shard, from `with()`. It must come after `sequence`. */
+  readonly perId?: boolean;
 }
 
 export interface PlacedField extends LayoutField {
@@ -72,7 +75,7 @@ export class IdStructure {
     return this.startOf(this.lastTick + 1);
   }
 
-  /** The ID with these parts, which must fit their fields. */
+  /** The ID with these parts, which must fit their fields. Its per-ID fields are 0. */
   pack(tick: number, node: number, sequence: number): bigint {
     const values: Record<string, number> = {
       ...splitNode(this.nodeFields, node),
@@ -80,14 +83,19 @@ export class IdStructure {
       sequence,
     };
     return this.fields.reduce(
-      (id, { name, bits, value }) => (id << BigInt(bits)) | BigInt(value ?? values[name]),
+      (id, { name, bits, value, perId }) =>
+        (id << BigInt(bits)) | BigInt(perId ? 0 : (value ?? values[name])),
       0n,
     );
   }
 }
 
-export function isNodeField({ name, value }: LayoutField): boolean {
-  return name !== 'timestamp' && name !== 'sequence' && value === undefined;
+export function isNodeField({ name, value, perId }: LayoutField): boolean {
+  return name !== 'timestamp' && name !== 'sequence' && value === undefined && !perId;
+}
+
+export function perIdFields({ fields }: IdStructure): PlacedField[] {
+  return fields.filter(({ perId }) => perId);
 }
 
 /** How many different values `fields` can take together. */
@@ -124,10 +132,29 @@ export function constantPositions({ constants }: IdStructure): string {
   return constants.map(({ shift, bits }) => `${bits}@${shift}`).join(',');
 }
 
-// A registered symbol, so that a layout made by another copy of this package is still one.
-export const STRUCTURE = Symbol.for('nestjs-snowflake-id.shape');
+// Registered symbols, so that a layout made by another copy of this package is still one.
+const STRUCTURE = Symbol.for('nestjs-snowflake-id.shape');
+const PER_ID_STRUCTURE = Symbol.for('nestjs-snowflake-id.per-id-shape');
+
+/** Lets `structureOf` find `structure` behind `layout`. */
+export function attachStructure<T>(layout: T, structure: IdStructure): T {
+  if (perIdFields(structure).length === 0) {
+    return Object.defineProperty(layout, STRUCTURE, { value: structure });
+  }
+  // A copy that knows only the first symbol would put every ID in shard 0, and pin the field as a node's.
+  const get = (): never => {
+    throw new SnowflakeConfigError(
+      `Layout "${structure.name}" has a per-ID field, but was given to an older copy of nestjs-snowflake-id, which has none. Find it with "npm ls nestjs-snowflake-id", and upgrade it.`,
+    );
+  };
+  return Object.defineProperties(layout, {
+    [PER_ID_STRUCTURE]: { value: structure },
+    [STRUCTURE]: { get },
+  });
+}
 
 /** The structure behind a layout, or `undefined` for anything else. */
 export function structureOf(layout: unknown): IdStructure | undefined {
-  return (layout as { [STRUCTURE]?: IdStructure } | undefined)?.[STRUCTURE];
+  const holder = layout as Record<symbol, IdStructure | undefined> | undefined;
+  return holder?.[PER_ID_STRUCTURE] ?? holder?.[STRUCTURE];
 }

@@ -9,7 +9,7 @@ import {
 } from './decode.js';
 import { format, parse, type Encoding } from './encodings.js';
 import { fastDecoder } from './fast-decode.js';
-import { IdStructure, STRUCTURE, type LayoutField } from './id-structure.js';
+import { attachStructure, IdStructure, type LayoutField } from './id-structure.js';
 import type { SnowflakeInput } from './id.js';
 import { readEpoch, type Instant } from './instant.js';
 import { range, refuseRangeInSeconds, type IdRange } from './range.js';
@@ -22,6 +22,13 @@ interface CounterParts<NodeField extends string> {
   /** Default 0. */
   sequence?: number;
 }
+
+/** `fields` has the value of each per-ID field. Other fields in it are ignored. */
+type PerIdParts<Fields, PerIdField extends string> = [PerIdField] extends [never]
+  ? string extends keyof Fields
+    ? { fields?: unknown }
+    : unknown
+  : { fields: Pick<Fields, PerIdField & keyof Fields> };
 
 interface LayoutBase {
   readonly name: string;
@@ -53,6 +60,7 @@ interface LayoutBase {
 export interface Layout<
   NodeField extends string = string,
   Fields = Record<string, number>,
+  PerIdField extends string = never,
 > extends LayoutBase {
   /** The start of tick 0, in Unix ms. */
   readonly epoch: number;
@@ -81,7 +89,9 @@ export interface Layout<
    *
    * @throws SnowflakeConfigError if a part does not fit its field.
    */
-  compose(parts: CounterParts<NodeField> & { timestamp: Instant }): string;
+  compose(
+    parts: CounterParts<NodeField> & PerIdParts<Fields, PerIdField> & { timestamp: Instant },
+  ): string;
   /**
    * Bounds that hold exactly the IDs whose timestamp is at or after `from` and before `to`. A missing
    * time leaves that end open. Times outside the layout's life are clamped, so both bounds fit its
@@ -99,13 +109,14 @@ export interface Layout<
    *
    * @throws SnowflakeConfigError if the epoch is unreadable or ambiguous.
    */
-  withEpoch(this: void, epoch: Instant): Layout<NodeField, Fields>;
+  withEpoch(this: void, epoch: Instant): Layout<NodeField, Fields, PerIdField>;
 }
 
 /** A layout without a timestamp: a plain counter with node bits. Its generator needs a store. */
 export interface CounterLayout<
   NodeField extends string = string,
   Fields = Record<string, number>,
+  PerIdField extends string = never,
 > extends LayoutBase {
   readonly epoch?: undefined;
   /**
@@ -119,13 +130,27 @@ export interface CounterLayout<
    *
    * @throws SnowflakeConfigError if a part does not fit its field.
    */
-  compose(parts: CounterParts<NodeField>): string;
+  compose(parts: CounterParts<NodeField> & PerIdParts<Fields, PerIdField>): string;
 }
 
 /** A layout of either kind, with any field names. */
 export type AnyLayout =
   | Layout<string, Record<string, number | undefined>>
   | CounterLayout<string, Record<string, number | undefined>>;
+
+/** What `with` takes: a number for each per-ID field, or for any names if the type does not know them. */
+export type PerIdValues<L extends AnyLayout> =
+  L extends Layout<infer Node, unknown, infer PerId>
+    ? ValuesFor<Node, PerId>
+    : L extends CounterLayout<infer Node, unknown, infer PerId>
+      ? ValuesFor<Node, PerId>
+      : never;
+
+type ValuesFor<NodeField, PerIdField extends string> = string extends NodeField
+  ? Readonly<Record<string, number>>
+  : [PerIdField] extends [never]
+    ? never
+    : Readonly<Record<PerIdField, number>>;
 
 /** The public face of a structure. */
 export function layoutOf(structure: IdStructure): AnyLayout {
@@ -180,5 +205,5 @@ export function layoutOf(structure: IdStructure): AnyLayout {
     const get = (): Date => new Date(structure.expiresAt);
     Object.defineProperty(layout, 'expiresAt', { get, enumerable: true });
   }
-  return Object.freeze(Object.defineProperty(layout, STRUCTURE, { value: structure }));
+  return Object.freeze(attachStructure(layout, structure));
 }

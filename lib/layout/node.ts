@@ -76,7 +76,8 @@ function entriesOf(node: unknown): [string, unknown][] | undefined {
   return isPlain ? Object.entries(node) : undefined;
 }
 
-function splitPairs(text: string): [string, string][] | undefined {
+/** The names and values in text such as `datacenter=1,worker=7`, if it has that form. */
+export function splitPairs(text: string): [string, string][] | undefined {
   const pairs = tidy(text)
     .split(',')
     .filter((pair) => pair.trim())

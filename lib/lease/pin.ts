@@ -30,7 +30,9 @@ export async function pinLayout(
   const pinnedConstants = await pin(link, scope, 'constants', constants, CONSTANTS_PIN);
   if (pinnedConstants !== constants) refuse('its constants sit in other bits');
 
-  const fields = structure.fields.map(({ name, bits, value }) => `${name}:${bits}=${value ?? ''}`);
+  const fields = structure.fields.map(
+    ({ name, bits, value, perId }) => `${name}:${bits}=${perId ? '?' : (value ?? '')}`,
+  );
   const fingerprint = `v1 ${structure.epoch} ${structure.tickMs} ${digest(fields.join(','))}`;
   const pinned = await pin(link, scope, `version:${structure.version}`, fingerprint, VERSION_PIN);
   if (pinned === fingerprint) return;

@@ -2,11 +2,17 @@ import { Inject, type OnApplicationShutdown } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { SnowflakeConfigError } from '../errors.js';
 import type { SnowflakeEvent } from '../events.js';
-import type { GeneratorMetrics, GeneratorStatus, NextIdOptions } from '../generator/generator.js';
+import type {
+  GeneratorMetrics,
+  GeneratorStatus,
+  IdCalls,
+  NextIdOptions,
+} from '../generator/generator.js';
+import { markGenuine } from '../generator/genuine.js';
 import type { ManagedGenerator } from '../generator/managed-generator.js';
 import type { SnowflakeInput } from '../layout/id.js';
 import type { Instant } from '../layout/instant.js';
-import type { AnyLayout, IdRange, Layout } from '../layout/layout.js';
+import type { AnyLayout, IdRange, Layout, PerIdValues } from '../layout/layout.js';
 import { DEFAULT_NAME, missingGenerator, readName, tokenOf } from './generator-name.js';
 import type { EventHub } from './module/event-hub.js';
 import { fillNow } from './new-ids/id-filler.js';
@@ -30,7 +36,7 @@ export const GENERATOR = Symbol('generator');
  * Issues and reads IDs. `SnowflakeModule` provides it. Any call for an ID can fail with
  * `LeaseError`, `LayoutExpiredError` or `GeneratorClosedError`.
  *
- * `SnowflakeService<typeof layout>` gives `decode` that layout's field names.
+ * `SnowflakeService<typeof layout>` gives `decode` and `with` that layout's field names.
  *
  * @example
  * constructor(private readonly snowflake: SnowflakeService) {}
@@ -49,6 +55,11 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
   /** @internal */
   readonly [GENERATOR]: ManagedGenerator;
 
+  static {
+    // oxlint-disable-next-line typescript/unbound-method -- It is compared, and never called.
+    markGenuine(this.prototype.nextIdAsync);
+  }
+
   /** @internal */
   constructor(private readonly parts: Parts) {
     if (!parts?.generator) {
@@ -56,6 +67,7 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
         'SnowflakeService cannot be listed in providers or made with new. Import SnowflakeModule.forRoot(), or in a test SnowflakeTestingModule.forRoot().',
       );
     }
+    markGenuine(this);
     this[GENERATOR] = parts.generator;
     this.layout = parts.generator.layout as Known<L>;
     this.events$ = parts.events.open();
@@ -89,6 +101,18 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
   /** As `nextIdAsync`, for up to 1,000,000 IDs in ascending order. */
   nextIdsAsync(count: number, options?: NextIdOptions): Promise<string[]> {
     return this[GENERATOR].nextIdsAsync(count, options);
+  }
+
+  /**
+   * The five calls above, for IDs that carry these values in the layout's `perId` fields. Such a
+   * layout gives IDs in no other way. It is cheap enough to call for each row.
+   *
+   * @throws SnowflakeConfigError if a value is missing or out of range, or a name is not such a field.
+   * @example
+   * const id = snowflake.with({ shard: tenant.shard }).nextId();
+   */
+  with(values: PerIdValues<L>): IdCalls {
+    return this[GENERATOR].with(values);
   }
 
   /**

@@ -44,14 +44,14 @@ export function readLayoutSetting(
   return problems.attempt(() => defineLayout(definition), `${given.name}: `);
 }
 
-/** The fields in text such as `timestamp:31,sequence:12,machine:10,version:3=1`. */
+/** The fields in text such as `timestamp:31,sequence:12,machine:4,shard:6=?,version:3=1`. */
 function readFieldList(label: string, text: string): LayoutField[] {
   return text
     .split(',')
     .map(tidy)
     .filter((part) => part !== '')
     .map((part) => {
-      const match = /^([^\s:]+)\s*:\s*(\d+)(?:\s*=\s*(\d+))?$/.exec(part);
+      const match = /^([^\s:]+)\s*:\s*(\d+)(?:\s*=\s*(\d+|\?))?$/.exec(part);
       if (!match) {
         throw new SnowflakeConfigError(
           `${label} has ${show(part)}, which is neither a preset (${Object.keys(layouts).join(', ')}) nor a field. ` +
@@ -60,6 +60,7 @@ function readFieldList(label: string, text: string): LayoutField[] {
       }
       const [, typed, bits, value] = match;
       const name = /^(timestamp|sequence)$/i.test(typed) ? typed.toLowerCase() : typed;
+      if (value === '?') return { name, bits: Number(bits), perId: true };
       return { name, bits: Number(bits), value: value === undefined ? undefined : Number(value) };
     });
 }

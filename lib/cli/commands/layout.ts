@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import type { Layout } from '../../layout/layout.js';
-import type { PlacedField, IdStructure } from '../../layout/id-structure.js';
+import { perIdFields, type PlacedField, type IdStructure } from '../../layout/id-structure.js';
 import { showTime } from '../../show.js';
 import { isUnset } from '../../typed-text.js';
 import type { Command } from '../command.js';
@@ -15,7 +15,8 @@ export const layout: Command = {
   summary: "Show a layout's bits, nodes, rate and last date",
   details:
     'LAYOUT is a preset, or fields as name:bits, most significant first. A field with\n' +
-    'a value, such as version:2=1, is a constant. Their epoch is today unless given.',
+    'a value, such as version:2=1, is a constant, and one such as shard:8=? is set for\n' +
+    'each ID. Their epoch is today unless given.',
   flags: ['json', ...LAYOUT_FLAGS],
   maxOperands: 1,
   examples: [
@@ -60,7 +61,10 @@ export const layout: Command = {
 };
 
 function largestId(structure: IdStructure): bigint {
-  return structure.pack(structure.lastTick, structure.maxNodes - 1, structure.sequence.size - 1);
+  return perIdFields(structure).reduce(
+    (id, { size, shift }) => id + (BigInt(size - 1) << BigInt(shift)),
+    structure.pack(structure.lastTick, structure.maxNodes - 1, structure.sequence.size - 1),
+  );
 }
 
 function describeField(field: PlacedField, structure: IdStructure): string[] {
@@ -70,7 +74,7 @@ function describeField(field: PlacedField, structure: IdStructure): string[] {
   const values =
     field === structure.timestamp
       ? `${duration(structure.expiresAt - structure.epoch)}, in ticks of ${grouped(structure.tickMs)} ms`
-      : `0 to ${grouped(size - 1)}`;
+      : `0 to ${grouped(size - 1)}${field.perId ? ', set for each ID' : ''}`;
   return [name, width, size < 2 ** bits ? `${values} (the sign bit stays 0)` : values];
 }
 

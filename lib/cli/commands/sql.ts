@@ -1,4 +1,5 @@
 import { SnowflakeConfigError } from '../../errors.js';
+import { perIdFields } from '../../layout/id-structure.js';
 import type { Command } from '../command.js';
 import { oneOf, required } from '../flags.js';
 import { LAYOUT_FLAGS, layoutOf, needTimestamp, nodeOf, readTime } from '../settings.js';
@@ -85,6 +86,12 @@ export const sqlGenerator: Command = {
     if (readDialect(call.flags.dialect) !== 'postgres') {
       throw new SnowflakeConfigError(
         'sql generator is for PostgreSQL only: MySQL and MariaDB allow no stored function in a column default.',
+      );
+    }
+    const [perId] = perIdFields(structure);
+    if (perId) {
+      throw new SnowflakeConfigError(
+        `sql generator cannot serve layout "${structure.name}", because a column default does not know each row's ${perId.name}. Make these IDs in the application, with with().`,
       );
     }
     const prefix = readPrefix(call.flags.prefix, 'postgres');

@@ -9,7 +9,8 @@ export function isWide({ bits }: IdStructure): boolean {
 /** All that decides what an ID's bits mean, on one line. */
 export function fingerprint({ fields, timestamp, epoch, tickMs }: IdStructure): string {
   const list = fields.map(
-    ({ name, bits, value }) => `${name}:${bits}${value === undefined ? '' : `=${value}`}`,
+    ({ name, bits, value, perId }) =>
+      `${name}:${bits}${perId ? '=?' : value === undefined ? '' : `=${value}`}`,
   );
   return list.join(',') + (timestamp ? `, epoch ${showTime(epoch)}, tick ${tickMs} ms` : '');
 }

@@ -1,5 +1,5 @@
 import { DEFAULT_NAME } from '../../nest/generator-name.js';
-import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
+import { refusePerId, type IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import type { SchemaModel } from './schema.js';
@@ -80,6 +80,12 @@ export function planModels(schema: SchemaModel[], snowflake: unknown, listed: un
           `${label} is ${show(role)}, but must be "generated", "reference" or a generator.`,
         );
       }
+      const generator =
+        model.generated.has(field) && plan.generators.get(model.generated.get(field)!);
+      if (generator)
+        problems.attempt(() =>
+          refusePerId(generator, label, "List it as 'reference', and set it to"),
+        );
     }
   }
   checkForeignKeys(schema, plan.models, problems);

@@ -1,6 +1,6 @@
 import { DEFAULT_NAME } from '../generator-name.js';
 import { asType, type IdType } from '../id-type.js';
-import { IdIssuer, type IdGenerator } from './id-issuer.js';
+import { IdIssuer, refusePerId, type IdGenerator } from './id-issuer.js';
 
 /** A place that should hold an ID: a property of an instance, a column of a row, a key of a document. */
 export interface IdSlot {
@@ -37,7 +37,7 @@ export class IdFiller {
 
   private issuerOf(name: string, user: string): IdIssuer {
     if (!this.issuers.has(name)) {
-      this.issuers.set(name, new IdIssuer(this.find(name, user), name, 'rows'));
+      this.issuers.set(name, new IdIssuer(findFor(this.find, name, user), name, 'rows'));
     }
     return this.issuers.get(name)!;
   }
@@ -45,9 +45,16 @@ export class IdFiller {
 
 /** As `IdFiller.fill`, but it never waits, and throws the generator's own error. */
 export function fillNow(slots: readonly IdSlot[], find: FindGenerator): void {
-  const groups = emptyByGenerator(slots, find);
+  const groups = emptyByGenerator(slots, (name, user) => findFor(find, name, user));
   const taken = groups.map(([generator, empty]) => generator.nextIds(empty.length));
   groups.forEach(([, empty], i) => setIds(empty, taken[i]));
+}
+
+/** Asked only for an empty slot, and not at start-up: a row that comes with its ID is in order. */
+function findFor(find: FindGenerator, name: string, user: string): IdGenerator {
+  const generator = find(name, user);
+  refusePerId(generator, user, 'Set it first, to');
+  return generator;
 }
 
 export function isEmpty(slot: IdSlot): boolean {

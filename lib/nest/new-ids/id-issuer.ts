@@ -1,14 +1,33 @@
 import { ServiceUnavailableException } from '@nestjs/common';
-import { ClockRegressionError, SequenceExhaustedError, SnowflakeError } from '../../errors.js';
-import type { SnowflakeGenerator } from '../../generator/generator.js';
+import {
+  ClockRegressionError,
+  SequenceExhaustedError,
+  SnowflakeConfigError,
+  SnowflakeError,
+} from '../../errors.js';
+import type { IdCalls, SnowflakeGenerator } from '../../generator/generator.js';
+import { isGenuine } from '../../generator/genuine.js';
+import type { AnyLayout } from '../../layout/layout.js';
+import { showPerId } from '../../layout/per-id.js';
 import { loggerFor } from '../generator-name.js';
 import { asType, type IdType } from '../id-type.js';
 
 /** A `SnowflakeService`, or a generator from `createGenerator`. */
-export type IdGenerator = Pick<
-  SnowflakeGenerator,
-  'nextId' | 'nextBigInt' | 'nextIds' | 'nextIdsAsync' | 'status'
->;
+export type IdGenerator = IdCalls &
+  Pick<SnowflakeGenerator, 'status'> & { readonly layout?: Pick<AnyLayout, 'name' | 'fields'> };
+
+/**
+ * Only the application knows a row's shard, so nothing can make such an ID for it.
+ *
+ * @throws SnowflakeConfigError that names `user`, if the generator's layout has a per-ID field.
+ */
+export function refusePerId({ layout }: IdGenerator, user: string, advice: string): void {
+  if (!Array.isArray(layout?.fields) || !layout.fields.some(({ perId }) => perId)) return;
+  const names = showPerId(layout.fields);
+  throw new SnowflakeConfigError(
+    `${user} cannot be given an ID, because each ID of layout "${layout.name}" needs its own ${names}. ${advice} snowflake.with(${names}).nextId().`,
+  );
+}
 
 /** How long a caller waits for an ID: enough for a tick of one second, or for a renewal. */
 const PATIENCE_MS = 2000;
@@ -49,8 +68,8 @@ export class IdIssuer {
     private readonly name: string,
     private readonly serves: 'requests' | 'rows',
   ) {
-    // A test's stand-in for the service may have no more than nextId.
-    this.leased = typeof generator.status?.()?.lease?.state === 'string';
+    const isReal = isGenuine(generator) || isGenuine(generator.nextIdAsync);
+    this.leased = isReal && Boolean(generator.status()?.lease);
   }
 
   one(user: string, as: IdType = 'string'): string | bigint | Promise<string | bigint> {
@@ -62,6 +81,7 @@ export class IdIssuer {
   }
 
   many(user: string, count: number): string[] | Promise<string[]> {
+    if (isStandIn(this.generator)) return this.later(user, count);
     const ids = this.atOnce(user, () => this.generator.nextIds(count));
     return ids === WAIT ? this.later(user, count) : ids;
   }
@@ -116,16 +136,19 @@ export class IdIssuer {
   /** When waiting is of no use, the sync call says what is wrong, or succeeds after all. */
   private async waitFor(count: number): Promise<string[]> {
     const { generator } = this;
-    const { canIssue, clockBehindMs } = generator.status();
-    if (!canIssue && clockBehindMs > PATIENCE_MS) return generator.nextIds(count);
+    const calls = isStandIn(generator) ? oneByOne(generator) : generator;
+    if (calls === generator || this.serves === 'requests') {
+      const { canIssue, clockBehindMs } = generator.status();
+      if (!canIssue && clockBehindMs > PATIENCE_MS) return calls.nextIds(count);
+    }
     const patience = new AbortController();
     const timer = setInterval(() => {
       if (this.serves === 'requests' || !generator.status().canIssue) patience.abort();
     }, PATIENCE_MS);
     try {
-      return await generator.nextIdsAsync(count, { signal: patience.signal });
+      return await calls.nextIdsAsync(count, { signal: patience.signal });
     } catch (error) {
-      if (patience.signal.aborted) return generator.nextIds(count);
+      if (patience.signal.aborted) return calls.nextIds(count);
       throw error;
     } finally {
       clearInterval(timer);
@@ -144,4 +167,23 @@ export class IdIssuer {
       description: 'Service Unavailable',
     });
   }
+}
+
+/**
+ * Whether a test has put in its own `nextIdAsync`. It is then the call that rows and waiting requests
+ * get their IDs from, and rows need no other. A spy can come and go, so this is asked each time.
+ */
+function isStandIn({ nextIdAsync }: IdGenerator): boolean {
+  return typeof nextIdAsync === 'function' && !isGenuine(nextIdAsync);
+}
+
+function oneByOne(generator: IdGenerator): Pick<IdCalls, 'nextIds' | 'nextIdsAsync'> {
+  return {
+    nextIds: (count) => Array.from({ length: count }, () => generator.nextId()),
+    async nextIdsAsync(count, options) {
+      const ids: string[] = [];
+      while (ids.length < count) ids.push(await generator.nextIdAsync(options));
+      return ids;
+    },
+  };
 }

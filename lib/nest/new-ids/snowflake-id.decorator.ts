@@ -12,7 +12,7 @@ import { show } from '../../show.js';
 import { DEFAULT_NAME, missingGenerator, readName } from '../generator-name.js';
 import { readIdType, typeMismatch, type IdType } from '../id-type.js';
 import { getSnowflakeToken, type SnowflakeService } from '../snowflake.service.js';
-import { IdIssuer } from './id-issuer.js';
+import { IdIssuer, refusePerId } from './id-issuer.js';
 import { markIdProperty } from './id-properties.js';
 
 /** What `@SnowflakeId()` takes. */
@@ -35,7 +35,8 @@ const Placeholder = createParamDecorator(() => '');
  * To read an ID from a request, use `ParseSnowflakePipe`.
  *
  * @throws SnowflakeConfigError when the class is defined, if the decorator is misplaced or the
- * declared type cannot hold the ID; at start-up, if a parameter's generator is not registered.
+ * declared type cannot hold the ID; at start-up, if a parameter's generator is not registered, or
+ * its layout has a `perId` field.
  * @example
  * @Post()
  * create(@SnowflakeId() id: string, @Body() dto: CreateOrderDto) {}
@@ -74,6 +75,7 @@ function newIdPipe(user: string, name: string, as: IdType): Type<PipeTransform> 
 
     constructor(@Optional() @Inject(getSnowflakeToken(name)) snowflake?: SnowflakeService) {
       if (!snowflake) throw missingGenerator(user, name);
+      refusePerId(snowflake, user, 'Inject SnowflakeService instead, and call');
       this.issuer = new IdIssuer(snowflake, name, 'requests');
     }
 

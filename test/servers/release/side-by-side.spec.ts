@@ -50,6 +50,12 @@ it('has two copies of the package to compare', () => {
   expect(release.SnowflakeError).not.toBe(today.SnowflakeError);
 });
 
+it('stops the release from running a layout with a per-ID field, which it would leave at 0', async () => {
+  const fields = [timestamp, sequence, { name: 'shard', bits: 8, perId: true }];
+  const layout = today.defineLayout({ epoch: '2024-01-01', fields });
+  await expect(release.start({ layout, node: 0 })).rejects.toThrow('an older copy');
+});
+
 describe.each(STORE_HOMES)('on %s', (_, startHome) => {
   describe.each(ORDERS)('%s', (_, first, second) => {
     // A server for each order, so that each copy also works on a table that the other created.
