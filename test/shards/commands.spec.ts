@@ -41,9 +41,9 @@ describe('generate', () => {
 it('decode shows the shard, and range bounds every shard', async () => {
   const id = layout.compose({ timestamp: START, node: 3, fields: { shard: 200 } });
   expect(await output(`decode ${id}`, { env })).toMatch(/^ +shard +200$/m);
-  expect(
-    objectsIn(await output('range 2026-01-01 2026-01-02 --json', { env })),
-  ).toMatchObject([layout.range(START, START + 86_400_000)]);
+  expect(objectsIn(await output('range 2026-01-01 2026-01-02 --json', { env }))).toMatchObject([
+    layout.range(START, START + 86_400_000),
+  ]);
 });
 
 it('layout counts the field in the largest ID, and not in the nodes', async () => {

@@ -3,8 +3,6 @@ import { SnowflakeService } from 'nestjs-snowflake-id';
 import pg from 'pg';
 import { layout } from './layout.js';
 
-const shardOf = (id: string): number => layout.decode(id).fields.shard;
-
 @Injectable()
 export class OrdersService {
   constructor(
@@ -14,21 +12,20 @@ export class OrdersService {
 
   async create(tenant: { name: string; shard: number }) {
     const id = this.snowflake.with({ shard: tenant.shard }).nextId();
-    await this.db.query(`INSERT INTO shard_${shardOf(id)}.orders VALUES ($1, $2)`, [
-      id,
-      tenant.name,
-    ]);
+    const sql = `INSERT INTO shard_${tenant.shard}.orders VALUES ($1, $2)`;
+    await this.db.query(sql, [id, tenant.name]);
     return id;
   }
 
   async addLine(orderId: string) {
-    const id = this.snowflake.with({ shard: shardOf(orderId) }).nextId();
-    await this.db.query(`INSERT INTO shard_${shardOf(id)}.lines VALUES ($1, $2)`, [id, orderId]);
+    const { shard } = layout.decode(orderId).fields;
+    const id = this.snowflake.with({ shard }).nextId();
+    await this.db.query(`INSERT INTO shard_${shard}.lines VALUES ($1, $2)`, [id, orderId]);
     return id;
   }
 
   async find(table: 'orders' | 'lines', id: string) {
-    const sql = `SELECT * FROM shard_${shardOf(id)}.${table} WHERE id = $1`;
+    const sql = `SELECT * FROM shard_${layout.decode(id).fields.shard}.${table} WHERE id = $1`;
     return (await this.db.query(sql, [id])).rows[0];
   }
 }
