@@ -41,6 +41,7 @@ install_from_conda_forge() {
 
 install_programs() {
   local packages=(postgresql postgresql-client pgbouncer mariadb-server mariadb-client redis-server faketime)
+  packages+=(prometheus) # For promtool.
   # Ubuntu's package is a snap, so a Chromium from anywhere else will do.
   command -v chromium >/dev/null || packages+=(chromium)
   install_debian_packages "${packages[@]}"

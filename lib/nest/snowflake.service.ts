@@ -46,6 +46,8 @@ export const GENERATOR = Symbol('generator');
  * }
  */
 export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplicationShutdown {
+  /** The name that the generator was registered under, or `"default"`. */
+  readonly name: string;
   readonly layout: Known<L>;
   /**
    * Each change of state. A subscriber first gets the events of start-up, which came before it
@@ -69,6 +71,7 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
     }
     markGenuine(this);
     this[GENERATOR] = parts.generator;
+    this.name = parts.name;
     this.layout = parts.generator.layout as Known<L>;
     this.events$ = parts.events.open();
   }

@@ -48,8 +48,8 @@ export class SnowflakeHealthIndicator {
 
   /**
    * Down if no ID can be issued, or the clock is behind. Degraded if the lease is in trouble, a
-   * fence stands, or the layout ends within a year; Terminus 11 has no such state, and gets `up` with a `warning`. The
-   * details are the generator's `status()`. It does no I/O.
+   * fence stands, or the layout ends within a year; Terminus 11 has no such state, and gets `up`
+   * with a `warning`. The details are the generator's `status()`. It does no I/O.
    *
    * @throws SnowflakeConfigError if an option is wrong, or the generator is not registered.
    */

@@ -1,0 +1,1 @@
+export { observeSnowflake, type ObserveSnowflakeOptions } from './observe-snowflake.js';
