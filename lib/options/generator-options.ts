@@ -71,8 +71,8 @@ export interface GeneratorOptions<L extends LayoutName | AnyLayout = LayoutName 
   borrowMs?: number;
   /**
    * Starts each tick at a small random sequence, so that `id % n` is even at low rates. The
-   * sequence must be the lowest field. The start is under 256 with 12 sequence bits or more, and under
-   * 16 with 8 or fewer, and the tick loses the values that it skips. Default `false`.
+   * sequence must be the lowest field. The start is under 256 with 12 sequence bits or more, and
+   * under 16 with 8 or fewer, and the tick loses the values that it skips. Default `false`.
    */
   spreadSequence?: boolean;
   /** Returns Unix ms. Default `Date.now`. */

@@ -9,8 +9,8 @@ import { isUnset, tidy } from '../typed-text.js';
  * least 32 random characters, without `,`, `@` or white space. A key serves the IDs from its `from`
  * up to the next key's, and the first has no `from`.
  *
- * Spaces and quotes around the text or its keys are ignored. A secret that still starts or ends with
- * a quote, or stands in brackets, is refused. No error shows a secret.
+ * Spaces and quotes around the text or its keys are ignored. A secret that still starts or ends
+ * with a quote, or stands in brackets, is refused. No error shows a secret.
  */
 export type PublicIdKeys =
   string | readonly { readonly secret: string; readonly from?: string | bigint }[];

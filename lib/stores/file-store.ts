@@ -16,8 +16,8 @@ const WINDOWS_WARNING =
  *
  * A record is the empty file `<scope>/<key>/<value>`. Names that start with a dot are ignored.
  *
- * - `<scope>`: its first 64 characters, with `_` for all but ASCII letters and digits; `-`; and 32 hex
- *   digits of its SHA-256.
+ * - `<scope>`: its first 64 characters, with `_` for all but ASCII letters and digits; `-`; and 32
+ *   hex digits of its SHA-256.
  * - `<key>`: `key-` and the key, with `%xx` for all but `a-z` and `0-9`.
  * - `<value>`: the value in base64url; `.`; and 12 hex digits of its SHA-256.
  *

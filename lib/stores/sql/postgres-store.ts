@@ -37,17 +37,17 @@ const UNSUPPORTED = /^(0A|22|42|58|XX)...$|^55000$/;
  * Keeps reservations in the PostgreSQL table `snowflake_nodes`, which it creates if it is missing.
  * It holds no session state, so it works through PgBouncer, and it never closes the pool.
  *
- * - A commit waits for the disk and any synchronous standby, even where `synchronous_commit` is `off`
- *   or `local`. One whose wait is cancelled counts as failed.
+ * - A commit waits for the disk and any synchronous standby, even where `synchronous_commit` is
+ *   `off` or `local`. One whose wait is cancelled counts as failed.
  * - Each call takes its own connection. One that was released with a transaction open is refused,
  *   where the driver reports that. One that is silent for 10 seconds is closed, so that renewals
  *   cannot use up the pool.
- * - While the server still runs an overdue read or write, no other of that kind is sent, so backends
- *   do not pile up. The store looks among its own role's statements in `pg_stat_activity`.
+ * - While the server still runs an overdue read or write, no other of that kind is sent, so
+ *   backends do not pile up. The store looks among its own role's statements in `pg_stat_activity`.
  * - The table's place is fixed at start-up, so a later `SET search_path` does no harm. If a new
- *   connection and a pooled one lead to different places, the one with the table is taken. If both or
- *   neither have it, that is the new one's, or the pooled one's if a hook prepares the connections.
- *   Start-up warns if the choice is in doubt.
+ *   connection and a pooled one lead to different places, the one with the table is taken. If both
+ *   or neither have it, that is the new one's, or the pooled one's if a hook prepares the
+ *   connections. Start-up warns if the choice is in doubt.
  *
  * @param client A `pg` pool, or a TypeORM `DataSource` of type `postgres`.
  * @param options `schema` is where the table is. Without it, `search_path` decides, once.
