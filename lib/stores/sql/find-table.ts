@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import { show } from '../../show.js';
-import { isRefusal, type Place, type SqlDialect } from './sql-dialect.js';
+import { unlessRefused, type Place, type SqlDialect } from './sql-dialect.js';
 
 export interface Table {
   /** Qualified and quoted, so that no `SET search_path` or `USE` can redirect a statement. */
@@ -39,13 +39,8 @@ async function find(sql: SqlDialect): Promise<Table> {
 }
 
 async function hasTable(place: string, sql: SqlDialect): Promise<boolean> {
-  try {
-    await sql.read(`SELECT 1 FROM ${nameIn(place, sql)} LIMIT 0`);
-    return true;
-  } catch (error) {
-    if (isRefusal(sql, error)) return false;
-    throw error;
-  }
+  const select = `SELECT 1 FROM ${nameIn(place, sql)} LIMIT 0`;
+  return (await unlessRefused(sql, () => sql.read(select))) !== undefined;
 }
 
 function nameIn(place: Place, sql: SqlDialect): string {

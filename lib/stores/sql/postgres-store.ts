@@ -1,6 +1,6 @@
 import type { NodeStore } from '../node-store.js';
 import { postgresDriver, postgresPool, send, type PostgresPool } from './postgres-driver.js';
-import { isRefusal, type Fault, type Place } from './sql-dialect.js';
+import { unlessRefused, type Fault, type Place } from './sql-dialect.js';
 import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
 import { sqlStore } from './sql-store.js';
 import { statementRunner } from './statement-runner.js';
@@ -68,11 +68,10 @@ export function postgresStore(
   });
   const changesRow = async (statement: string, values: string[]): Promise<boolean> =>
     (await write(durably(statement), ...values)).length === 1;
-  const placeBy = (statement: string): Promise<Place> =>
-    read<{ place: string | null }>(statement).then(
-      ([row]) => row?.place ?? undefined,
-      (error: unknown) => (isRefusal({ faultOf }, error) ? undefined : Promise.reject(error)),
-    );
+  const placeBy = async (statement: string): Promise<Place> => {
+    const ask = (): Promise<{ place: string | null }[]> => read(statement);
+    return (await unlessRefused({ faultOf, read }, ask))?.[0]?.place ?? undefined;
+  };
 
   return sqlStore(
     {

@@ -38,8 +38,24 @@ export interface SqlDialect {
   warnings(): Promise<string[]>;
 }
 
-/** Whether the statement will never work as it stands, as opposed to a passing fault. */
-export function isRefusal(sql: Pick<SqlDialect, 'faultOf'>, error: unknown): boolean {
+type Server = Pick<SqlDialect, 'faultOf' | 'read'>;
+
+/**
+ * The result of `statement`, or `undefined` if this server will never run it. A server or a pooler
+ * that is going down gives the same codes, so it must run another statement, and then refuse again.
+ */
+export async function unlessRefused<T>(
+  sql: Server,
+  statement: () => Promise<T>,
+): Promise<T | undefined> {
+  const attempt = (): Promise<T | undefined> =>
+    statement().catch((error: unknown) =>
+      isRefusal(sql, error) ? undefined : Promise.reject(error),
+    );
+  return (await attempt()) ?? sql.read('SELECT 1').then(attempt);
+}
+
+export function isRefusal(sql: Server, error: unknown): boolean {
   const fault = sql.faultOf(error);
   return fault !== undefined && fault !== 'conflict';
 }

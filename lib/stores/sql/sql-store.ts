@@ -2,7 +2,7 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { showCause } from '../../show.js';
 import type { NodeStore } from '../node-store.js';
 import { tableFinder } from './find-table.js';
-import { isRefusal, type Row, type SqlDialect } from './sql-dialect.js';
+import { isRefusal, unlessRefused, type Row, type SqlDialect } from './sql-dialect.js';
 
 const MAX_TRIES = 20;
 
@@ -11,6 +11,7 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
   const findTable = tableFinder(sql, options);
   const bareClock = `SELECT ${sql.now} AS now`;
   let clock = `${bareClock}, ${sql.history} AS history`;
+  let hasTold = false;
 
   async function attempt<T>(
     table: string,
@@ -29,23 +30,17 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
     }
   }
 
-  /** A server that refuses to tell its history is not asked again. */
+  /** A server that refuses to tell its history is not asked again, unless it has told it before. */
   async function select(table: string, scope: string, key: string | undefined): Promise<Row[]> {
     const asked = clock;
     try {
       return await sql.select(table, asked, scope, key);
     } catch (error) {
-      if (asked === bareClock || !isRefusal(sql, error) || !(await refuses(asked))) throw error;
-      clock = bareClock;
-      return sql.select(table, clock, scope, key);
+      if (asked === bareClock || !isRefusal(sql, error)) throw error;
+      if (await unlessRefused(sql, () => sql.read(asked))) throw error;
+      if (!hasTold) clock = bareClock;
+      return sql.select(table, bareClock, scope, key);
     }
-  }
-
-  function refuses(statement: string): Promise<boolean> {
-    return sql.read(statement).then(
-      () => false,
-      (error: unknown) => isRefusal(sql, error) || Promise.reject(error),
-    );
   }
 
   async function createTableFor(table: string, insert: () => Promise<boolean>): Promise<boolean> {
@@ -62,12 +57,13 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
       const rows = await attempt(
         table,
         () => select(table, scope, key),
-        () => sql.read(clock),
+        async () => (await unlessRefused(sql, () => sql.read(clock))) ?? sql.read(bareClock),
       );
       const records = rows.flatMap(({ name, value }) =>
         name ? [[String(name), String(value)]] : [],
       );
       const [{ now, history }] = rows;
+      if (history) hasTold = true;
       return {
         now: Number(now),
         values: Object.fromEntries(records),

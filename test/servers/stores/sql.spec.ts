@@ -213,9 +213,32 @@ describe('the PostgreSQL store', () => {
     expect(await starting.read('s')).toEqual({ now: expect.any(Number), values: {} });
     await starting.compareAndSet('s', 'k', null, 'v');
     expect(await running.read('s')).toEqual({ now: expect.any(Number), values: { k: 'v' } });
+    await admin.query('GRANT EXECUTE ON FUNCTION pg_control_system TO PUBLIC');
+    expect(await historyOf(running)).toEqual(expect.any(String));
 
     await admin.query('ALTER FUNCTION pg_walfile_name RENAME TO gone');
     expect(await postgresStore(admin).read('s')).not.toHaveProperty('history');
+  });
+
+  it('keeps its history and its table after the database refused connections', async () => {
+    const { url } = await serverWith();
+    const admin = pgPool(url);
+    await admin.query('CREATE DATABASE app');
+    const [old, fresh] = [0, 1].map(() => pgPool(url.replace(/\w+$/, 'app'), { max: 1 }));
+    const [running, starting] = [old, fresh].map((pool) => postgresStore(pool));
+    const history = await historyOf(running);
+    (await old.connect()).release(true);
+
+    await admin.query('ALTER DATABASE app ALLOW_CONNECTIONS false');
+    for (const store of [running, starting]) {
+      await expect(store.read('s')).rejects.toThrow('not currently accepting connections');
+    }
+    await admin.query('ALTER DATABASE app ALLOW_CONNECTIONS true');
+
+    expect([await historyOf(running), await historyOf(starting)]).toEqual([history, history]);
+    await fresh.query('CREATE SCHEMA tenant; SET search_path = tenant');
+    await starting.compareAndSet('s', 'k', null, 'v');
+    expect((await running.read('s')).values).toEqual({ k: 'v' });
   });
 
   it('works on PGlite', async () => {
