@@ -23,7 +23,14 @@ export interface View {
   readonly limit: number;
 }
 
-const NO_FENCE: FenceRecord = { history: undefined, seenAt: 0, until: 0, leaseMs: 0 };
+const NO_FENCE: FenceRecord = {
+  history: undefined,
+  seenAt: 0,
+  until: 0,
+  leaseMs: 0,
+  recentMs: 0,
+  since: 0,
+};
 const MAX_ROUNDS = 8;
 
 /**
@@ -45,6 +52,8 @@ export class Fence {
   /** A loss is proven, and a fence that ends at or before this was raised too early to cover it. */
   private disproved = -1;
   private reported = 0;
+  /** The longest lease as of the last view, in case a loss takes the record of it. */
+  private knownLeaseMs = 0;
   private readonly clock: StoreClock;
   private readonly nodes: string;
   private readonly pins: string;
@@ -73,9 +82,10 @@ export class Fence {
       if (mode !== 'off') await this.refresh();
       const snapshot = await this.link.read(this.nodes, node?.toString());
       const { now, believed } = this.clock.read(snapshot);
-      const next = mode === 'off' ? undefined : this.successor(snapshot.history, now);
+      const next = mode === 'off' ? undefined : this.successor(snapshot.history, now, believed);
       if (!next) {
         this.report(now);
+        this.knownLeaseMs = this.record.leaseMs;
         const limit = Math.max(now + timing.maxLeadMs, this.until + timing.pastFenceMs);
         return { now, values: snapshot.values, fence: this.record, limit };
       }
@@ -112,23 +122,34 @@ export class Fence {
     if (!record) throw unreadableRecord(this.pins, this.key, text!);
     const expected = this.text !== undefined || this.options.fence === 'strict';
     if (record.until < this.until || (text === undefined && expected)) this.proveLoss(this.record);
-    this.record = { ...record, leaseMs: Math.max(record.leaseMs, this.record.leaseMs) };
+    this.record = record;
     this.text = text;
   }
 
   /** The record that should stand in place of the present one, if that will not do. */
-  private successor(seen: string | undefined, now: number): FenceRecord | undefined {
+  private successor(
+    seen: string | undefined,
+    now: number,
+    believed: boolean,
+  ): FenceRecord | undefined {
     const { record } = this;
+    const { durationMs } = this.options.timing;
     const history = seen ? digest(seen) : record.history;
-    const leaseMs = Math.max(record.leaseMs, this.options.timing.durationMs);
+    const recentMs = Math.max(record.recentMs, durationMs);
+    const next = { ...record, history, recentMs, leaseMs: Math.max(record.leaseMs, durationMs) };
     if (record.until <= this.disproved || history !== (record.history ?? history)) {
+      const leaseMs = Math.max(next.leaseMs, this.knownLeaseMs);
       const { fenceMs, pastFenceMs } = leaseTiming(leaseMs);
       const until = Math.max(now + fenceMs, Math.max(record.until, this.disproved) + pastFenceMs);
-      return { history, seenAt: Math.max(now, record.seenAt), until, leaseMs };
+      return { ...next, seenAt: Math.max(now, record.seenAt), until, leaseMs };
     }
     // A store that tells no history needs no record until it loses a write.
     if (!history && !this.text) return undefined;
-    const next = { ...record, history, leaseMs };
+    // Only ceilings raised since `since` can still stand, so a lease unused since then is forgotten.
+    const isOld = believed && now > Math.max(record.since, record.until) + 2 * record.leaseMs;
+    if (isOld && record.leaseMs > durationMs) {
+      return { ...next, leaseMs: recentMs, recentMs: durationMs, since: now };
+    }
     return writeFence(next) === this.text ? undefined : next;
   }
 

@@ -70,20 +70,21 @@ export class FirstSearch {
       this.watched = { ...found, since: options.host.elapsed() };
       return false;
     }
-    const leaseMs = Math.max(options.timing.durationMs, view.fence.leaseMs);
-    if (askedAt - watched.since <= leaseMs + 1) return false;
+    if (askedAt - watched.since <= longestLease(options, found) + 1) return false;
     if (hasRoom(found, options)) return true;
     throw stillReserved(found);
   }
 }
 
-function announceWait(
-  { emit, timing }: ResolvedOptions,
-  { node, holder, ceiling, view }: Found,
-): void {
-  emit(
+function longestLease({ timing }: ResolvedOptions, { view }: Found): number {
+  return Math.max(timing.durationMs, view.fence.leaseMs);
+}
+
+function announceWait(options: ResolvedOptions, found: Found): void {
+  const { node, holder, ceiling, view } = found;
+  options.emit(
     'lease-waiting',
-    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(ceiling - view.now + 1, timing.durationMs)} ms for its lease to end. A process that closes its generator leaves no wait: in Nest, call app.enableShutdownHooks().`,
+    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(ceiling - view.now + 1, longestLease(options, found))} ms for its lease to end. A process that closes its generator leaves no wait: in Nest, call app.enableShutdownHooks().`,
     { node },
   );
 }

@@ -38,6 +38,7 @@ export class Lease {
   /** Whether the last renewal got ahead of the clock. If not, the timer alone tries again. */
   private caughtUp = true;
   private reportedLost: Span | undefined;
+  private provedLost: Span | undefined;
   private cancelTimer = (): void => {};
 
   private constructor(
@@ -162,8 +163,11 @@ export class Lease {
     const trouble = `Lost node ${span.node}: ${LOSSES[loss]}. IDs come from what is already reserved until a node is claimed again.`;
     // A store that reads but cannot write would otherwise swing between two states, with an event each.
     if (span !== this.reportedLost) this.state.lost(span.node, trouble);
-    if (span !== this.reportedLost && PROOFS.includes(loss)) this.fence.proveLoss(span.fence);
     this.reportedLost = span;
+    if (span !== this.provedLost && PROOFS.includes(loss)) {
+      this.provedLost = span;
+      this.fence.proveLoss(span.fence);
+    }
     if (this.closed) return false;
     // The pins have probably gone the way of the record.
     if (loss === 'vanished') await pinLayout(this.link, options.namespace, options.structure);

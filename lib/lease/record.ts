@@ -16,7 +16,7 @@ export interface NodeRecord {
   readonly holder: string;
 }
 
-/** What a store keeps for one layout version. Stored as `v1 <history> <seenAt> <until> <leaseMs>`. */
+/** What a store keeps for one layout version. Stored as `v1`, and then these in order. */
 export interface FenceRecord {
   /** A digest of the store's history, if it tells one. */
   readonly history: string | undefined;
@@ -24,8 +24,11 @@ export interface FenceRecord {
   readonly seenAt: number;
   /** All time up to and including this counts as used, on every node. */
   readonly until: number;
-  /** The longest lease that any generator has had. */
+  /** The longest lease under which a ceiling may still be standing. */
   readonly leaseMs: number;
+  /** The longest lease that has been used since `since`. */
+  readonly recentMs: number;
+  readonly since: number;
 }
 
 /** The scope of a namespace's pins and fences. */
@@ -79,16 +82,17 @@ export function recordOf(text: string | undefined): NodeRecord | undefined {
   return text === undefined ? { ceiling: 0, holder: '' } : readRecord(text);
 }
 
-export function writeFence({ history = '-', seenAt, until, leaseMs }: FenceRecord): string {
-  return `v1 ${history} ${seenAt} ${until} ${leaseMs}`;
+export function writeFence(fence: FenceRecord): string {
+  const { history = '-', seenAt, until, leaseMs, recentMs, since } = fence;
+  return `v1 ${history} ${seenAt} ${until} ${leaseMs} ${recentMs} ${since}`;
 }
 
 /** The fence, or `undefined` if this release cannot read it. */
 export function readFence(text: string): FenceRecord | undefined {
-  const match = /^v1 (?:-|([\da-f]{32})) (\d{1,16}) (\d{1,16}) (\d{1,16})$/.exec(text);
+  const match = /^v1 (?:-|([\da-f]{32})) ((?:\d{1,16} ){4}\d{1,16})$/.exec(text);
   if (!match) return undefined;
-  const [seenAt, until, leaseMs] = match.slice(2).map(Number);
-  return { history: match[1], seenAt, until, leaseMs };
+  const [seenAt, until, leaseMs, recentMs, since] = match[2].split(' ').map(Number);
+  return { history: match[1], seenAt, until, leaseMs, recentMs, since };
 }
 
 export function digest(text: string): string {

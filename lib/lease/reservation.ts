@@ -64,6 +64,8 @@ export class Reservation {
   private attempts: Span[] = [];
   /** The latest claim's write, which may be on its way. */
   private claiming: Promise<boolean> | undefined;
+  /** A span whose record another holder has had. */
+  private taken: Span | undefined;
   private renewals = 0;
   private stopped = false;
   private readonly scope: string;
@@ -109,7 +111,11 @@ export class Reservation {
       if (!record) return 'unreadable';
       // Whoever takes a node starts at its ceiling, so a lower one is a lost write under any name.
       if (record.ceiling < span.ceiling) return 'fallen';
-      if (!isHeldBy(record, span)) return view.now < span.expiresAt ? 'takenEarly' : 'taken';
+      if (!isHeldBy(record, span)) {
+        this.taken = span;
+        return view.now < span.expiresAt ? 'takenEarly' : 'taken';
+      }
+      if (span === this.taken) return 'fallen';
       // A claim that was lost may have taken the node, if it could be had before the loss was seen.
       const mayBeTaken = span.expiresAt < view.fence.seenAt + this.options.maxSkewMs;
       if (mayBeTaken && view.fence.until !== span.fence.until) return 'lapsed';

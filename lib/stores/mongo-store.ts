@@ -43,7 +43,7 @@ interface Collection {
 }
 
 const COLLECTION = 'snowflake_nodes';
-/** Longer than any generator waits for a call. It frees the connection that the call has taken. */
+/** A call is ended after this long, to free the connection that it has taken. */
 const ABANDON_MS = 10_000;
 const EXACT = { collation: { locale: 'simple' }, maxTimeMS: ABANDON_MS };
 const UNAUTHORIZED = 13;

@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
 import { layouts, type GeneratorOptions } from 'nestjs-snowflake-id/core';
+import { readFence } from '../../lib/lease/record.js';
 import {
   healthy,
   isFenceWrite,
@@ -180,6 +181,47 @@ describe('after a failover', () => {
     expect(until - seenAt).toBe(15 * LEASE_MS);
   });
 
+  it('a long lease that is no longer in use is forgotten', async () => {
+    await world.start({ node: 1 });
+    await (await world.start({ node: 2, lease: { durationMs: 10 * LEASE_MS } })).close();
+    await world.run(41 * LEASE_MS);
+    world.store.failOver();
+    await world.run(RENEWAL_MS);
+    const { seenAt, until } = world.store.fence();
+    expect(until - seenAt).toBe(1.5 * LEASE_MS);
+  });
+
+  it('a lease that is in use is never forgotten, not for a moment', async () => {
+    await world.start({ node: 1 });
+    await world.start({ node: 2, lease: { durationMs: 3 * LEASE_MS } });
+    await (await world.start({ node: 3, lease: { durationMs: 4 * LEASE_MS } })).close();
+    world.store.log.length = 0;
+    await world.run(40 * LEASE_MS);
+    const written = world.store.log.filter(({ key }) => key === 'fence:0');
+    const lengths = new Set(written.map(({ next }) => readFence(next)!.leaseMs / LEASE_MS));
+    expect([...lengths]).toEqual([4, 3]);
+  });
+
+  it('a long lease is remembered until well after a fence has ended', async () => {
+    await world.start({ node: 1 });
+    await (await world.start({ node: 2, lease: { durationMs: 10 * LEASE_MS } })).close();
+    await world.run(19 * LEASE_MS);
+    world.store.failOver();
+    await world.run(20 * LEASE_MS);
+    expect(world.store.fence().leaseMs).toBe(10 * LEASE_MS);
+  });
+
+  it('a survivor remembers a long lease whose record was lost', async () => {
+    await world.start({ node: 1 });
+    const kept = world.store.log.length;
+    (await world.start({ node: 2, lease: { durationMs: 10 * LEASE_MS } })).network = refusing;
+    await world.run(RENEWAL_MS);
+    world.store.failOver(kept);
+    await world.run(RENEWAL_MS);
+    const { seenAt, until } = world.store.fence();
+    expect(until - seenAt).toBe(15 * LEASE_MS);
+  });
+
   it.each([YEAR_MS, -YEAR_MS])(
     'the fence waits while the store’s clock is off by %d ms',
     async (offsetMs) => {
@@ -241,13 +283,29 @@ describe('a loss that leaves the history as it is', () => {
     expect([holder.ids.status().lease!.state, world.store.fence().until]).toEqual(['lost', 0]);
   });
 
+  it('is fenced when a holder finds its record back, after it saw it taken', async () => {
+    world.store.history = undefined;
+    const holder = await world.start(ONE_NODE);
+    const kept = world.store.log.length;
+    holder.network = refusing;
+    await world.run(LEASE_MS + 100);
+    const taker = await world.start(ONE_NODE);
+    holder.network = healthy;
+    await world.run(RENEWAL_MS);
+    taker.network = refusing;
+    world.store.failOver(kept);
+    await world.run(RENEWAL_MS);
+    expect(timeOf(holder)).toBeGreaterThan(taker.ids.status().lease!.ceiling);
+    expect(holder.ids.metrics().losses).toBe(1);
+  });
+
   it.each(['vanishes', 'falls'])('is fenced when the fence itself %s', async (how) => {
     const holder = await world.start();
     const pins = world.store.scope('pins:default');
     if (how === 'falls') {
       world.store.failOver();
       await world.run(RENEWAL_MS);
-      pins.set('fence:0', pins.get('fence:0')!.replace(/ \d+ \d+ (\d+)$/, ' 0 0 $1'));
+      pins.set('fence:0', pins.get('fence:0')!.replace(/^(v1 \S+) \d+ \d+/, '$1 0 0'));
     } else pins.delete('fence:0');
     const before = holder.ids.fencedUntil();
     await world.run(RENEWAL_MS);

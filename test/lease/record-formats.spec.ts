@@ -93,7 +93,7 @@ describe('the records that a fence adds to format 1', () => {
     await world.run(10_100);
     const [seenAt, until] = [world.store.fence().seenAt, world.store.fence().seenAt + 90_000];
     expect(world.store.scope('pins:default').get('fence:0')).toBe(
-      `v1 ${HISTORY} ${seenAt} ${until} 60000`,
+      `v1 ${HISTORY} ${seenAt} ${until} 60000 60000 0`,
     );
     expect(world.store.scope().get('1')).toBe(
       `v1 ${until + 20_000} 1000000000001000000000001 ${here}`,
@@ -105,7 +105,7 @@ describe('the records that a fence adds to format 1', () => {
   it.each([HISTORY, '-'])('are read as they always were, with the history %s', async (history) => {
     const world = new World();
     world.store.history = 'a';
-    const fence = `v1 ${history} 1893455990000 1893456080000 60000`;
+    const fence = `v1 ${history} 1893455990000 1893456080000 60000 60000 0`;
     world.store.scope('pins:default').set('fence:0', fence);
     world.store.scope().set('1', 'v1 1893456085000 0 api-7d9f:1');
     const { ids } = await world.start({ node: 1 });

@@ -50,7 +50,7 @@ export class Losses {
   private isNeeded({ key, previous, next }: World['store']['log'][number]) {
     if (!key.startsWith('fence:')) return false;
     const { until, leaseMs } = readFence(next)!;
-    return until >= this.world.store.now || leaseMs !== readFence(previous ?? '')?.leaseMs;
+    return until >= this.world.store.now || leaseMs > (readFence(previous ?? '')?.leaseMs ?? 0);
   }
 
   private wipe() {

@@ -14,7 +14,7 @@ export interface Connection {
 /** Makes a client, which calls `lost` for each error that it emits. */
 export type Connect = (lost: (error: unknown) => void) => Connection;
 
-/** Longer than any generator waits for a call. */
+/** A connection that is silent for this long is taken for dead. */
 const SILENCE_MS = 10_000;
 const CLOSE_MS = 1000;
 

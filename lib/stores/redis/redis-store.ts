@@ -12,6 +12,7 @@ end`;
 
 // The history is run_id, which differs between servers and restarts, and master_replid2, which a
 // promotion sets. master_replid would also change when a first replica or a backup connects.
+// Redis clears master_replid2 after an hour without a replica, which costs one needless fence.
 const READ = `${ON_PRIMARY}
 local function field(text, name)
   return type(text) == 'string' and string.match(text, name .. ':(%w+)')
