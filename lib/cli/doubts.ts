@@ -11,6 +11,7 @@ const FIRST_HOUR_MS = 3_600_000;
 const LINKS = [
   ['discord', /\bdiscord(?:app)?\.com\/channels\//i],
   ['twitter', /\b(?:twitter|x)\.com\/[\w/]{1,40}\/status/i],
+  ['mastodon', /:\/\/[\w.-]{1,64}\/@[\w.@-]{1,99}\/\d{17}/],
 ] as const;
 
 /** Notes on IDs that decode without an error, but probably to the wrong answer. Each is made once. */

@@ -158,6 +158,12 @@ describe('decode', () => {
     },
   );
 
+  it('notes that a link to Mastodon needs its layout', async () => {
+    const link = 'https://mastodon.social/@ann/111111111111111111';
+    expect((await cli(`decode ${link}`)).stderr).toContain('--layout mastodon');
+    expect(await cli(`decode --layout mastodon ${link}`)).toMatchObject({ status: 0, stderr: '' });
+  });
+
   it('does not wait at a terminal, unless told to with -', async () => {
     const typed = { isTTY: true, input: ID };
     expect(await cli('decode', typed)).toEqual(usageError('No ID was given'));

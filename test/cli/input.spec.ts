@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { describe, expect, it } from '@jest/globals';
+import fc from 'fast-check';
 import { run } from '../../lib/cli/run.js';
 import { cli, ID, linesIn, objectsIn, usageError } from './command-line.js';
 
@@ -168,6 +169,7 @@ describe('a table', () => {
     ['quotes inside cells', 'id', `a\tid\n5" disk\t${A}\n"Hi" she said\t${B}`],
     ["a lone quote in psql's frame", 'id', ` a | id\n---+---\n "x | ${A}\n y | ${B}\n(2 rows)`],
     ["Markdown's frame", 'id', `| id | n |\n|:--|--:|\n| ${A} | 1 |\n| ${B} | 2 |`],
+    ["a lone quote in mysql's tabs", 'id', `a\tid\n"Bob\t${A}\nx\t${B}`],
     ['its empty last cells left off', 'id', `id,a,b\n${A},x\n${B},y,z`],
   ])('is read with %s', async (_, name, input) => {
     const clean = { status: 0, ids: [A, B], errors: [reading(name)] };
@@ -179,8 +181,29 @@ describe('a table', () => {
     expect(await decode(`,tweet_id\n0,${A}\n1,\n2,${B}\n`)).toEqual({
       status: 1,
       ids: [A, B],
-      errors: [expect.stringMatching(/^line 3: .*it is empty/)],
+      errors: [expect.stringMatching(/^line 3: .*"tweet_id" is empty/)],
     });
+  });
+
+  it("is read from pandas' index, which is named below the other columns", async () => {
+    expect(await decode(`,likes,likes\n,max,sum\ntweet_id,,\n${A},1,2\n${B},3,4\n`)).toMatchObject({
+      status: 0,
+      ids: [A, B],
+    });
+  });
+
+  it('gives just its IDs, whatever the other cells hold', async () => {
+    const text = fc.string({ unit: fc.constantFrom(...'",;\t|\n\r 1a-é'), maxLength: 8 });
+    const rows = fc.array(fc.tuple(text, text), { minLength: 1, maxLength: 4 });
+    const property = fc.asyncProperty(rows, fc.constantFrom(...',;\t'), async (rows, delimiter) => {
+      const write = (cell: string) =>
+        /["\r\n]/.test(cell) || cell.includes(delimiter) ? `"${cell.replaceAll('"', '""')}"` : cell;
+      const ids = rows.map((_, i) => String(BigInt(B) + BigInt(i)));
+      const table = [['a', 'id', 'b'], ...rows.map(([a, b], i) => [a, ids[i], b])];
+      const input = table.map((row) => row.map(write).join(delimiter)).join('\r\n');
+      expect(await decode(input)).toEqual({ status: 0, ids, errors: [reading('id')] });
+    });
+    await fc.assert(property, { seed: 15, numRuns: 200 });
   });
 
   it.each([
@@ -201,7 +224,7 @@ describe('a table', () => {
     expect(await decode(`id,a\n${row}\n${A},z`)).toEqual({
       status: 1,
       ids: [A],
-      errors: [reading('id'), expect.stringMatching(/^line 2: .* is not a valid ID/)],
+      errors: [reading('id'), expect.stringMatching(/^line 2: .* is (not a valid ID|empty)/)],
     });
   });
 
@@ -214,12 +237,25 @@ describe('a table', () => {
     ['the end', `${B},hi\n`, 1],
     ['the next quoted cell', `${B},hi\n${B},"a\n1,2"\n`, 2],
     ['the limit of a row', `${B},hi\n`.repeat(4000), 4000],
-  ])('loses no other row to a quote that is still open at %s', async (_, rest, count) => {
+  ])('loses no row to a quote that is still open at %s', async (_, rest, count) => {
     expect(await decode(`id,a\n${A},"oops\n${rest}`)).toEqual({
       status: 1,
-      ids: Array(count).fill(B),
+      ids: [A, ...Array(count).fill(B)],
       errors: [reading('id'), expect.stringMatching(/^line 2: .*quote/)],
     });
+  });
+
+  it('has a note if two stray quotes may have made one cell of several rows', async () => {
+    expect(await decode(`id\ta\n${A}\t"Hi\n${B}\t5"\n`)).toEqual({
+      status: 0,
+      ids: [A],
+      errors: [reading('id'), expect.stringMatching(/^line 2: .*--find/)],
+    });
+  });
+
+  it('has its public IDs sent to the command that reads them', async () => {
+    const { status, errors } = await decode('id,a\nord_1xR8O7TejXLMnvxebAOhEL,x\n');
+    expect([status, errors[1]]).toEqual([1, expect.stringContaining('"public-id decode"')]);
   });
 
   it.each([
@@ -311,6 +347,10 @@ describe('--find', () => {
       ids: [],
       errors: [expect.stringContaining('17 digits or more')],
     });
+  });
+
+  it('says how to read a file if it is given the name of one', async () => {
+    expect((await find('', 'app.log')).errors.join()).toContain('--find < FILE');
   });
 
   it.each(['--column=id', '--encoding=base62'])('does not go with %s', async (flag) => {

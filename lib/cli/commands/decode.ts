@@ -95,8 +95,11 @@ export const decode: Command = {
     }
     doubts.end();
     if (finder && count === 0) {
+      const advice = operands.some((operand) => operand !== '-')
+        ? ' To read a file, use "decode --find < FILE".'
+        : '';
       terminal.note(
-        `No IDs were found: --find looks for numbers of ${finder.minDigits} digits or more that fit layout "${layout.name}".`,
+        `No IDs were found: --find looks for numbers of ${finder.minDigits} digits or more that fit layout "${layout.name}".${advice}`,
       );
     }
   },

@@ -21,13 +21,21 @@ interface Reading {
   readonly terminal: Terminal;
 }
 
+interface Column {
+  readonly name: string;
+  readonly index: number;
+  /** How many cells the header has up to its last name, and how many in all. */
+  readonly named: number;
+  readonly width: number;
+}
+
 /** Picks the IDs out of a list or a table: past its title and header, and from one column. */
 export class IdList {
   readonly rows = new Rows((row) => this.add(row));
   /** The rows before the first ID. Only all of them together show which is the header. */
   private top: Row[] | undefined = [];
   private header: { row: Row; names: string[]; rank: number } | undefined;
-  private column: { index: number; width: number } | undefined;
+  private column: Column | undefined;
   private hasValues = false;
 
   constructor(
@@ -81,7 +89,8 @@ export class IdList {
     }
     const at = top.indexOf(header?.row as Row);
     for (const [i, row] of top.entries()) {
-      const isUnits = this.column && i === at + 1 && !namesIn(row).some((name) => DATA.test(name));
+      const isTable = this.column && this.column.named > 1;
+      const isUnits = isTable && i === at + 1 && !namesIn(row).some((name) => DATA.test(name));
       const isLoneName = !header && hasMore && top.length === 1 && this.isWords(valueIn(row.text));
       if (i === at) this.chooseColumn(header!);
       else if (i >= at && !isUnits && !isLoneName) this.read(row);
@@ -104,27 +113,49 @@ export class IdList {
         `line ${row.number}: the IDs could be in any of ${list(best)}. Choose one with --column NAME, or use --find for all.`,
       );
     }
-    const width = names.lastIndexOf(names.filter(Boolean).at(-1)!) + 1;
-    if (width > 1) this.column = { index: names.indexOf(best[0]), width };
+    const [name, width] = [best[0], names.length];
+    const named = names.lastIndexOf(names.filter(Boolean).at(-1)!) + 1;
+    if (width > 1) this.column = { name, index: names.indexOf(name), named, width };
     if (names.filter(Boolean).length > 1) {
       this.reading.terminal.note(`line ${row.number}: reading the column ${list(best)}.`);
     }
   }
 
-  private read({ text, cells, number, fault }: Row): void {
+  private read(row: Row): void {
     const { terminal } = this.reading;
+    const { text, number, fault } = row;
     this.hasValues = true;
-    if (fault) return terminal.fail(`line ${number}: ${fault}`);
-    if (!this.column) return this.take(valueIn(text), number);
-    const { index, width } = this.column;
-    const cell = valueIn(cells[index] ?? '');
-    // A spreadsheet may leave off empty last cells. In any other misfit, the ID could have moved.
-    const isWhole = cells.length >= width || (cells.length > index + 1 && /^\d{15}/.test(cell));
-    if (isWhole && !cells.slice(width).some(valueIn)) return this.take(cell, number);
-    terminal.fail(
-      `line ${number}: its columns do not match the header. For text that is no table, use --find.`,
-    );
+    if (fault) terminal.fail(`line ${number}: ${fault}`);
+    if (!this.column) return fault ? undefined : this.take(valueIn(text), number);
+    const cell = cellIn(row, this.column);
+    if (cell) this.take(cell, number);
+    else if (!fault) {
+      const cause =
+        cell === ''
+          ? `its ${list([this.column.name])} is empty.`
+          : 'its columns do not match the header. For text that is no table, use --find.';
+      terminal.fail(`line ${number}: ${cause}`);
+    }
+    if (this.hidesRows(row, this.column, cell)) {
+      terminal.note(
+        `line ${number}: a quoted cell holds what looks like more rows. If they are, use --find.`,
+      );
+    }
   }
+
+  private hidesRows({ text }: Row, { index }: Column, own?: string): boolean {
+    if (!text.includes('\n')) return false;
+    const cells = text.split('\n').map((line) => line.split(this.rows.delimiter!)[index]);
+    return cells.some((cell) => cell !== own && /^\d{15,}$/.test(cell));
+  }
+}
+
+/** `undefined` if the row does not fit the header, as then another cell could be taken for the ID. */
+function cellIn({ cells }: Row, { index, named, width }: Column): string | undefined {
+  const cell = valueIn(cells[index] ?? '');
+  // Beside what is plainly an ID, last cells may be left off, or be in columns without a name.
+  const [least, most] = /^\d{15}/.test(cell) ? [Math.min(named, index + 2), width] : [named, named];
+  return cells.length >= least && !cells.slice(most).some(valueIn) ? cell : undefined;
 }
 
 const namesIn = (row: Row): string[] => row.cells.map((cell) => valueIn(cell).replace(/\s+/g, ' '));

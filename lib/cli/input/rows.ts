@@ -3,7 +3,7 @@ import { MAX_ROW, type Line } from './lines.js';
 
 export interface Row extends Line {
   readonly cells: readonly string[];
-  /** Why the row could not be read, and so has no cells. */
+  /** What is wrong with the row. Its cells, if it has any, were split without regard to quotes. */
   readonly fault?: string;
 }
 
@@ -23,14 +23,15 @@ export class Rows {
   add(line: Line): void {
     this.size = (this.open.length > 0 ? this.size + 1 : 0) + line.text.length;
     if (this.open.push(line) > 1) {
-      if (this.size > MAX_ROW) return this.dropFirstLine();
+      if (this.size > MAX_ROW) return this.takeFirstLine();
       if (!line.text.includes('"')) return;
       // Strictly, so that the quote which opens a later row's cell is not taken for this one's end.
       const rest = this.split(`"${line.text}`, false);
-      if (rest === 'CSV_INVALID_CLOSING_QUOTE') return this.dropFirstLine();
+      if (rest === 'CSV_INVALID_CLOSING_QUOTE') return this.takeFirstLine();
       if (rest === 'CSV_QUOTE_NOT_CLOSED') return;
     } else if (this.size > MAX_ROW) {
-      return this.dropFirstLine('it is far too long. Give one ID per line, or use --find.');
+      const fault = 'it is far too long. Give one ID per line, or use --find.';
+      return this.take({ ...this.open.pop()!, cells: [], fault });
     }
     const text = this.open.map((part) => part.text).join('\n');
     const cells = this.split(text, true);
@@ -38,12 +39,16 @@ export class Rows {
   }
 
   end(): void {
-    while (this.open.length > 0) this.dropFirstLine();
+    while (this.open.length > 0) this.takeFirstLine();
   }
 
-  private dropFirstLine(fault = 'its quote is not closed. Close it, or use --find.'): void {
+  /** Gives up on the open quote. Between tabs or bars it is no fault: psql and mysql quote nothing. */
+  private takeFirstLine(): void {
     const [first, ...others] = this.open.splice(0);
-    this.take({ ...first, cells: [], fault });
+    const delimiter = this.delimiter ?? delimiterIn(first.text);
+    const cells = first.text.split(delimiter);
+    const isText = cells.length > 1 && '\t|'.includes(delimiter);
+    this.take({ ...first, cells, fault: isText ? undefined : 'its quote is not closed.' });
     for (const line of others) this.add(line);
   }
 

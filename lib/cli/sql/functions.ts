@@ -54,6 +54,7 @@ export function mysqlFunctions(structure: IdStructure, prefix: string): string {
   const unixMs = `CEIL(TIMESTAMPDIFF(MICROSECOND, ${unixEpoch}, moment) * 0.001)`;
   const traits = 'DETERMINISTIC NO SQL SQL SECURITY INVOKER';
   return `${heading(structure)}
+-- Running this again drops the grants on these functions: grant EXECUTE again afterwards.
 
 -- When an ID was made, in UTC, or NULL if it is not one of this layout.
 DROP FUNCTION IF EXISTS ${prefix}_timestamp;

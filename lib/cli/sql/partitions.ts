@@ -9,6 +9,10 @@ import { heading, isWide } from './terms.js';
 /** MySQL allows 8,192, and one is kept for the future. PostgreSQL is slow long before that. */
 const MAX_PERIODS = 8191;
 
+const MYSQL_KEYS = `
+-- The server refuses this if the table has a unique key without the ID column,
+-- or a foreign key to or from it.`;
+
 interface Period {
   /** `2026_01`, or `2026_01_31`. */
   readonly label: string;
@@ -83,7 +87,7 @@ export function mysqlPartitions(
   const action = extend
     ? 'REORGANIZE PARTITION p_future INTO'
     : `PARTITION BY RANGE (${quote('mysql', column)})`;
-  return `${heading(structure)}
+  return `${heading(structure)}${extend ? '' : MYSQL_KEYS}
 
 ALTER TABLE ${quote('mysql', ...table)} ${action} (
 ${periods.map(({ label, lt }) => `  PARTITION p_${label} VALUES LESS THAN (${lt}),`).join('\n')}

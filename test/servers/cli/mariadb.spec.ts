@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
-import { blocksOf, scratchShell } from '../../cli/command-line.js';
+import { blocksOf, output, scratchShell } from '../../cli/command-line.js';
 import { lastIdAt, TIMED } from '../../cli/layout-cases.js';
 import { useMariadb } from './databases.js';
 import { samplesOf } from './samples.js';
@@ -36,6 +36,17 @@ describe('sql functions on MariaDB', () => {
     const values = ['NULL', '-4', '5', String(2n ** 53n)];
     expect(await each('small_timestamp', values)).toEqual([null, null, null, null]);
   });
+
+  it('lose their grants when installed again, as their SQL says', async () => {
+    const sql = await output('sql functions --dialect mysql');
+    const grants = () => db.rows("SELECT 1 FROM mysql.procs_priv WHERE User = 'reader'");
+    await db.client(
+      `${sql} CREATE USER reader; GRANT EXECUTE ON FUNCTION snowflake_timestamp TO reader`,
+    );
+    expect(await grants()).toHaveLength(1);
+    await db.client(sql);
+    expect([await grants(), sql]).toEqual([[], expect.stringMatching(/^-- .*drops the grants/m)]);
+  });
 });
 
 describe('sql partitions on MariaDB', () => {
@@ -61,6 +72,21 @@ describe('sql partitions on MariaDB', () => {
         "SELECT * FROM t WHERE pk >= snowflake_first_id('2026-03-01') AND pk < snowflake_first_id('2026-04-01')",
       ),
     ).toBe('p_2026_03');
+  });
+
+  it.each([
+    ['a', 'unique key', 'ALTER TABLE a ADD UNIQUE (n)'],
+    ['b', 'foreign key', 'CREATE TABLE child (n BIGINT, FOREIGN KEY (n) REFERENCES b (id))'],
+    [
+      'c',
+      'foreign key',
+      'CREATE TABLE parent (id BIGINT PRIMARY KEY); ALTER TABLE c ADD FOREIGN KEY (n) REFERENCES parent (id)',
+    ],
+  ])('are refused for table %s by its %s, as their SQL says', async (table, key, addKey) => {
+    await db.client(`CREATE TABLE ${table} (id BIGINT PRIMARY KEY, n BIGINT); ${addKey}`);
+    const sql = await output(`${command} --table ${table} --from 2026-01 --to 2026-02`);
+    expect(sql).toMatch(new RegExp(`^-- .*${key}`, 'm'));
+    await expect(db.client(sql)).rejects.toThrow(/ERROR.*(unique index|foreign key)/i);
   });
 
   it.each([
