@@ -41,6 +41,8 @@ async function bundle() {
     manualChunks: {
       layout: [exports['./layout'].import],
       core: [exports['./core'].import],
+      // The command line reads settings too, and must run without Nest.
+      settings: [`${ESM}/options/from-settings.js`],
       nest: [exports['.'].import],
     },
     minifyInternalExports: false,

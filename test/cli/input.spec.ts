@@ -193,16 +193,22 @@ describe('a table', () => {
   });
 
   it('gives just its IDs, whatever the other cells hold', async () => {
-    const text = fc.string({ unit: fc.constantFrom(...'",;\t|\n\r 1a-é'), maxLength: 8 });
+    const text = fc.string({ unit: fc.constantFrom(...'",;\t|\n\r 1a-é'.split('')), maxLength: 8 });
     const rows = fc.array(fc.tuple(text, text), { minLength: 1, maxLength: 4 });
-    const property = fc.asyncProperty(rows, fc.constantFrom(...',;\t'), async (rows, delimiter) => {
-      const write = (cell: string) =>
-        /["\r\n]/.test(cell) || cell.includes(delimiter) ? `"${cell.replaceAll('"', '""')}"` : cell;
-      const ids = rows.map((_, i) => String(BigInt(B) + BigInt(i)));
-      const table = [['a', 'id', 'b'], ...rows.map(([a, b], i) => [a, ids[i], b])];
-      const input = table.map((row) => row.map(write).join(delimiter)).join('\r\n');
-      expect(await decode(input)).toEqual({ status: 0, ids, errors: [reading('id')] });
-    });
+    const property = fc.asyncProperty(
+      rows,
+      fc.constantFrom(',', ';', '\t'),
+      async (rows, delimiter) => {
+        const write = (cell: string) =>
+          /["\r\n]/.test(cell) || cell.includes(delimiter)
+            ? `"${cell.replaceAll('"', '""')}"`
+            : cell;
+        const ids = rows.map((_, i) => String(BigInt(B) + BigInt(i)));
+        const table = [['a', 'id', 'b'], ...rows.map(([a, b], i) => [a, ids[i], b])];
+        const input = table.map((row) => row.map(write).join(delimiter)).join('\r\n');
+        expect(await decode(input)).toEqual({ status: 0, ids, errors: [reading('id')] });
+      },
+    );
     await fc.assert(property, { seed: 15, numRuns: 200 });
   });
 

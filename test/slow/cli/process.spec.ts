@@ -49,7 +49,7 @@ describe('the bin', () => {
   });
 
   it.each([
-    ['', `printf 'id,a\\n1,"'; yes ${ID},$(printf %0400d) | head -n 100000`, 100_000],
+    ['', `printf 'id,a\\nx,"\\n'; yes ${ID},$(printf %0400d) | head -n 100000`, 100_000],
     ['--find', `head -c 60000000 /dev/zero | tr '\\0' x; echo ' ${ID}'`, 1],
   ])('holds neither an open quote nor a long line: decode %s', async (flag, source, count) => {
     const { stdout } = await shell(
