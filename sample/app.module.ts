@@ -21,10 +21,8 @@ import { OrdersModule } from './orders/orders.module.js';
     // After TypeOrmModule: global modules shut down in reverse, and the release needs the pool.
     SnowflakeModule.forRootAsync({
       inject: [ConfigService, DataSource],
-      useFactory: (config: ConfigService, dataSource: DataSource) => ({
-        ...optionsFromConfig(config),
-        store: postgresStore(dataSource),
-      }),
+      useFactory: (config: ConfigService, dataSource: DataSource) =>
+        optionsFromConfig(config, { store: postgresStore(dataSource) }),
     }),
     SnowflakeTypeOrmModule.register(),
     TerminusModule,

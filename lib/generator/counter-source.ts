@@ -3,7 +3,7 @@ import { reserveBlock, type Block } from '../lease/blocks.js';
 import { LeaseState } from '../lease/lease-state.js';
 import { processOf } from '../lease/record.js';
 import type { StoreLink } from '../lease/store-link.js';
-import type { ResolvedOptions } from '../options/resolve-options.js';
+import { describeSetUp, type ResolvedOptions } from '../options/resolve-options.js';
 import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
 import { IdWriter } from './id-writer.js';
 
@@ -59,7 +59,10 @@ export class CounterSource implements IdSource {
       this.endWait?.();
     });
     this.require(1);
-    this.state.acquired(this.node, `Counting on node ${this.node} from ${this.newest!.floor + 1}.`);
+    this.state.acquired(
+      this.node,
+      `Counting on node ${this.node} from ${this.newest!.floor + 1} ${describeSetUp(this.options)}.`,
+    );
   }
 
   nextId(): string {

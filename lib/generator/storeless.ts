@@ -16,9 +16,13 @@ type Registry = { [CURSORS]?: WeakMap<object, Map<string, Cursor>> };
 export async function storelessSequencer(options: ResolvedOptions): Promise<Sequencer> {
   const { structure, candidates, clock, emit } = options;
   if (cluster.isWorker || !isMainThread) {
+    const advice =
+      structure.maxNodes === 1
+        ? `Layout "${structure.name}" has no node bits, so run only one generator.`
+        : 'Leave node out, and set store: fileStore(directory).';
     emit(
       'config-warning',
-      `This ${isMainThread ? 'cluster worker' : 'worker thread'} has the fixed node ${candidates.nodeAt(0)}. If its siblings have the same node, IDs will repeat. Leave node out, and set store: fileStore(directory).`,
+      `This ${isMainThread ? 'cluster worker' : 'worker thread'} has the fixed node ${candidates.nodeAt(0)}. If its siblings have the same node, IDs will repeat. ${advice}`,
     );
   }
   // The process that this one replaces may have issued IDs up to the moment that this one started.

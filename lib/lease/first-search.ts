@@ -66,13 +66,14 @@ export class FirstSearch {
     const { ceiling, holder, view } = found;
     const sameFence = watched?.view.fence.until === view.fence.until;
     if (!sameFence || watched.ceiling !== ceiling || watched.holder !== holder) {
-      if (sameFence && ceiling >= watched.ceiling && !isReleased(found)) throw liveTwin(found);
+      if (sameFence && ceiling >= watched.ceiling && !isReleased(found))
+        throw liveTwin(found, options);
       this.watched = { ...found, since: options.host.elapsed() };
       return false;
     }
     if (askedAt - watched.since <= longestLease(options, found) + 1) return false;
     if (hasRoom(found, options)) return true;
-    throw stillReserved(found);
+    throw stillReserved(found, options);
   }
 }
 
@@ -84,7 +85,7 @@ function announceWait(options: ResolvedOptions, found: Found): void {
   const { node, holder, ceiling, view } = found;
   options.emit(
     'lease-waiting',
-    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(ceiling - view.now + 1, longestLease(options, found))} ms for its lease to end. A process that closes its generator leaves no wait: in Nest, call app.enableShutdownHooks().`,
+    `Node ${node} is still reserved by ${processOf(holder)}, which may have crashed. Waiting up to ${Math.min(ceiling - view.now + 1, longestLease(options, found))} ms for its lease to end. If every restart waits, as under nest start --watch, call app.enableShutdownHooks(), or outside Nest close().`,
     { node },
   );
 }
@@ -100,14 +101,23 @@ function noneFree(
   );
 }
 
-function liveTwin({ node, holder }: Found): LeaseError {
+function liveTwin({ node, holder }: Found, { structure }: ResolvedOptions): LeaseError {
+  const advice =
+    structure.maxNodes === 1
+      ? `Layout "${structure.name}" has no node bits, so only one generator can run. Stop the other first.`
+      : 'Give each generator its own node, or leave node out to lease a free one.';
   return new LeaseError(
-    `Node ${node} is in use by ${processOf(holder)}, which is alive and renewing its lease. Give each generator its own node, or leave node out to lease a free one.`,
+    `Node ${node} is in use by ${processOf(holder)}, which is alive and renewing its lease. ${advice}`,
   );
 }
 
-function stillReserved({ node, holder, ceiling }: Found): LeaseError {
+function stillReserved(
+  { node, holder, ceiling }: Found,
+  { structure }: ResolvedOptions,
+): LeaseError {
+  const other =
+    structure.maxNodes === 1 ? '' : ', use another node, or leave node out to lease a free one';
   return new LeaseError(
-    `Node ${node} is reserved by ${processOf(holder)} until ${showTime(ceiling)}, which is more than one lease away. Start after that, use another node, or leave node out to lease a free one.`,
+    `Node ${node} is reserved by ${processOf(holder)} until ${showTime(ceiling)}, which is more than one lease away. Start after that${other}.`,
   );
 }

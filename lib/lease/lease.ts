@@ -1,6 +1,5 @@
 import { TIMED_OUT, within } from '../host.js';
-import type { ResolvedOptions } from '../options/resolve-options.js';
-import { show } from '../show.js';
+import { describeSetUp, type ResolvedOptions } from '../options/resolve-options.js';
 import { Fence } from './fence.js';
 import { FirstSearch } from './first-search.js';
 import { LeaseState, type LeaseStatus } from './lease-state.js';
@@ -189,7 +188,7 @@ export class Lease {
 
   private announce(): void {
     const { node } = this.span;
-    const message = `Reserved node ${node} in namespace ${show(this.options.namespace)}.`;
+    const message = `Reserved node ${node} ${describeSetUp(this.options)}.`;
     this.state.acquired(node, message);
   }
 

@@ -20,8 +20,9 @@ export async function pinLayout(
   const refuse = (difference: string): never => {
     throw new SnowflakeConfigError(
       `Layout "${structure.name}" does not match the one that namespace ${show(namespace)} has used: ${difference}. ` +
-        'Its IDs could repeat earlier ones. Restore the layout, add a version with another constant value, ' +
-        'or, for IDs that never mix with these, set another lease.namespace.',
+        'Its IDs could repeat earlier ones, so restore the layout, or add a version with another constant value. ' +
+        'If the earlier layout was a mistake, stop every generator, delete the IDs that it gave, and start in a new namespace (SNOWFLAKE_NAMESPACE). ' +
+        'If this is a second generator, whose IDs never mix with those, give it a lease.namespace of its own.',
     );
   };
 

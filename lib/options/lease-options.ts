@@ -116,12 +116,13 @@ export function readCandidates(
       ? 'No node is set'
       : `${nameOf('node')} lacks ${leased.map(({ name }) => name).join(' and ')}`;
     problems.add(
-      `${lack}, and a node is never guessed. Either set store (postgresStore, mysqlStore, redisStore or fileStore), so that ` +
-        `each replica leases a free node, or give each process its own node from 0 to ${structure.maxNodes - 1}: ` +
+      `${lack}, and a node is never guessed. Set SNOWFLAKE_STORE_URL (which optionsFromConfig reads), storeUrl or store, so that ` +
+        `each replica leases a free node. Or give each process its own node from 0 to ${structure.maxNodes - 1}: ` +
         'set node or SNOWFLAKE_NODE, or use statefulSetOrdinal(), nodeFromPrivateIp() or nodeFromMac().',
     );
   }
   const [low, high] = readRange(
+    nameOf('lease.range'),
     range,
     leased.length > 0 ? countValues(leased) : undefined,
     problems,
@@ -136,6 +137,7 @@ export function readCandidates(
 
 /** `values` is how many the leased fields have. With nothing to lease, a range has no effect. */
 function readRange(
+  name: string,
   range: unknown,
   values: number | undefined,
   problems: Problems,
@@ -143,11 +145,12 @@ function readRange(
   const usual: [number, number] = [0, Math.min(values ?? 1, LEASED_VALUES) - 1];
   if (range === undefined) return usual;
   if (!Array.isArray(range) || range.length !== 2) {
-    problems.add(`lease.range is ${show(range)}, but must be [lowest, highest].`);
+    const form = name === 'lease.range' ? '[lowest, highest]' : 'lowest-highest, as in 16-1023';
+    problems.add(`${name} is ${show(range)}, but must be ${form}.`);
     return usual;
   }
   const max = (values ?? Infinity) - 1;
-  const low = problems.integer('The start of lease.range', range[0], 0, max);
-  const high = problems.integer('The end of lease.range', range[1], low ?? 0, max);
+  const low = problems.integer(`The start of ${name}`, range[0], 0, max);
+  const high = problems.integer(`The end of ${name}`, range[1], low ?? 0, max);
   return values === undefined || low === undefined || high === undefined ? usual : [low, high];
 }

@@ -2,6 +2,7 @@ import os from 'node:os';
 import { SnowflakeConfigError } from '../errors.js';
 import { isRecord, Problems } from '../problems.js';
 import { show } from '../show.js';
+import { isUnset, tidy } from '../typed-text.js';
 
 const WAY_OUT = 'Set store to lease a node, or set node yourself.';
 
@@ -23,17 +24,35 @@ const SHARED = /^100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7])\./;
  * @example
  * SnowflakeModule.forRoot({ node: statefulSetOrdinal({ offset: 100 }) });
  */
-export function statefulSetOrdinal(options: { offset?: number } = {}): number {
+export function statefulSetOrdinal(options?: { offset?: number }): number;
+/**
+ * The ordinal in `podName`. Use this form under `hostNetwork`, where the host name is the machine's.
+ *
+ * @param podName The pod's `metadata.name`, which the Downward API can put in a variable.
+ * @throws SnowflakeConfigError if that is not the name of a StatefulSet's pod.
+ * @example
+ * statefulSetOrdinal(config.getOrThrow<string>('POD_NAME'), { offset: 100 });
+ */
+export function statefulSetOrdinal(podName: string, options?: { offset?: number }): number;
+export function statefulSetOrdinal(first?: unknown, second?: unknown): number {
+  const isNamed = typeof first === 'string' || (first === undefined && second !== undefined);
+  const [given, options = {}] = isNamed ? [first, second] : [os.hostname(), first];
   const problems = new Problems();
+  if (isNamed && isUnset(given)) {
+    problems.add(
+      `The pod name is ${show(given)}. Pass the pod's metadata.name, such as "orders-3".`,
+    );
+  }
   if (isRecord(options)) problems.unknownKeys('option', options, ['offset']);
   else problems.add(`The options are ${show(options)}, but must be as in { offset: 100 }.`);
-  const offset = problems.integer('offset', options?.offset ?? 0, 0) ?? 0;
+  const offset = problems.integer('offset', (options as { offset?: number })?.offset ?? 0, 0) ?? 0;
   problems.throwIfAny();
 
-  const [name] = os.hostname().split('.');
+  const [name] = tidy(given as string).split('.');
   const refuse = (why: string): never => {
+    const hint = isNamed ? '' : " Under hostNetwork, pass the pod's name.";
     throw new SnowflakeConfigError(
-      `The host name ${show(name)} has no StatefulSet ordinal: ${why}. ${WAY_OUT}`,
+      `The ${isNamed ? 'pod' : 'host'} name ${show(name)} has no StatefulSet ordinal: ${why}. ${WAY_OUT}${hint}`,
     );
   };
   if (RANDOM_SUFFIX.test(name)) refuse("it ends like the random name of a Deployment's pod");

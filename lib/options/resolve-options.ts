@@ -6,11 +6,15 @@ import type { AnyLayout, Layout } from '../layout/layout.js';
 import { resolveLayout } from '../layout/presets.js';
 import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import { checkStoreUrl } from '../stores/address/open-store.js';
-import type { NodeStore } from '../stores/node-store.js';
+import { readAddress } from '../stores/address/address.js';
+import { hideAddress } from '../stores/address/passwords.js';
+import { KIND, type NodeStore } from '../stores/node-store.js';
 import { isRecord, Problems } from '../problems.js';
 import { show, showTime } from '../show.js';
 import { isUnset } from '../typed-text.js';
-import { optionNames, type NameOf } from './option-names.js';
+import { fillGaps } from './gap-settings.js';
+import { lostSettings } from './lost-settings.js';
+import { optionNames, type NameOf, type Options } from './option-names.js';
 import { readCandidates, readLease, type Candidates, type FenceMode } from './lease-options.js';
 import type { LeaseTiming } from './lease-timing.js';
 import type { GeneratorOptions } from './generator-options.js';
@@ -37,7 +41,7 @@ export interface ResolvedOptions {
   readonly warnings: readonly string[];
 }
 
-const OPTIONS = [
+export const OPTIONS: readonly string[] = [
   'layout',
   'epoch',
   'node',
@@ -54,20 +58,50 @@ const OPTIONS = [
 /** Looks `Date` up on each call, so that it follows a test's fake timers. */
 export const systemClock = (): number => Date.now();
 
-/** @throws SnowflakeConfigError that lists everything wrong with `options`. */
-export function resolveOptions(options: unknown, host: Host): ResolvedOptions {
-  if (!isRecord(options)) {
+/** @throws SnowflakeConfigError that lists everything wrong with the options. */
+export function resolveOptions(given: unknown, host: Host): ResolvedOptions {
+  if (!isRecord(given)) {
     throw new SnowflakeConfigError(
-      `The options are ${show(options)}, but must be an object such as { node: 1 }.`,
+      `The options are ${show(hideAddress(given))}, but must be an object such as { node: 1 }.`,
     );
   }
+  const check = (options: Options, problems: Problems): ReturnType<typeof checkOptions> =>
+    checkOptions(options, namesStore(options), problems);
+  const { options, warnings } = fillGaps(given, check);
   const problems = new Problems();
-  const hasStore = Boolean(options.store) || !isUnset(options.storeUrl);
-  const { onEvent, ...checked } = checkOptions(options, hasStore, problems);
+  const { onEvent, ...checked } = check(options, problems);
+  const lost = lostSettings(options, checked.structure);
+  // A lost setting may be the very cause.
+  if (problems.count > 0) for (const warning of lost) problems.add(warning);
   problems.throwIfAny();
-  const unused = options.lease && !hasStore;
-  const warnings = unused ? ['The lease settings have no effect, because no store is set.'] : [];
+
+  warnings.push(...lost);
+  if (!namesStore(options)) {
+    const { name, maxNodes } = checked.structure!;
+    if (options.lease) warnings.push('The lease settings have no effect, because no store is set.');
+    if (maxNodes === 1 && isUnset(options.node)) {
+      warnings.push(
+        `Layout "${name}" has no node bits, so only one generator may run at a time. A store would refuse a second one. If there can be none, say so with node: 0.`,
+      );
+    }
+  }
   return { ...checked, warnings, emit: emitTo(onEvent), host } as ResolvedOptions;
+}
+
+/** What all replicas must agree on, for the line at start-up. */
+export function describeSetUp({ store, storeUrl, structure, namespace }: ResolvedOptions): string {
+  const kind = storeUrl
+    ? readAddress('storeUrl', storeUrl).kind
+    : store && (store[KIND] ?? 'custom');
+  const epoch = structure.timestamp ? `, epoch ${showTime(structure.epoch)}` : '';
+  const layout = `layout "${structure.name}"${epoch}`;
+  return kind
+    ? `in namespace ${show(namespace)} (${kind} store, ${layout})`
+    : `(no store, ${layout})`;
+}
+
+function namesStore(options: Options): boolean {
+  return Boolean(options.store) || !isUnset(options.storeUrl);
 }
 
 /** Notes all that is wrong with `options`. The result is whole only if nothing is. */
@@ -157,7 +191,7 @@ function readPace(
   const borrowMs = problems.integer('borrowMs', options.borrowMs ?? 0, 0) ?? 0;
   const spreadSequence = options.spreadSequence ?? false;
 
-  if (borrowMs > 0 && !options.store && isUnset(options.storeUrl)) {
+  if (borrowMs > 0 && !namesStore(options)) {
     problems.add('borrowMs needs a store: without one, a restart would repeat the borrowed ticks.');
   } else if (borrowMs > maxOffsetMs) {
     problems.add(

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { SnowflakeConfigError } from '../errors.js';
-import type { NodeStore } from './node-store.js';
+import { KIND, type NodeStore } from './node-store.js';
 import { show } from '../show.js';
 import { keyIn, keyName, scopeName, valueIn, valueName } from './file-names.js';
 
@@ -35,6 +35,7 @@ export function fileStore(directory: string): NodeStore {
   const root = resolve(directory);
 
   return {
+    [KIND]: 'file',
     async read(scope, key) {
       const records = await readScope(join(root, scopeName(scope)), key);
       return { now: Date.now(), values: Object.fromEntries(records) };

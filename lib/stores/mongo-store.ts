@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { showCause } from '../show.js';
-import type { NodeStore } from './node-store.js';
+import { KIND, type NodeStore } from './node-store.js';
 import { hasMethods, wrongClient } from './wrong-client.js';
 
 /** A `MongoClient` of the `mongodb` package. */
@@ -80,6 +80,7 @@ export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): 
   }
 
   return {
+    [KIND]: 'mongodb',
     read: (scope, key) =>
       run(async (records, { localTime }) => {
         // A scope is one stretch of the index on _id, since \v is the character after \n.

@@ -1,3 +1,6 @@
+/** @internal The key under which the built-in stores tell their kind, for the line at start-up. */
+export const KIND = Symbol.for('nestjs-snowflake-id.store-kind');
+
 /**
  * Where generators record what they have reserved. A store only moves bytes; it makes no decision,
  * deletes nothing, and lets nothing expire. Check your own with `checkNodeStore` from `/testing`.
@@ -32,4 +35,6 @@ export interface NodeStore {
   ): Promise<boolean>;
   /** Reasons why this store might lose a write that it acknowledged. Logged once, at start-up. */
   warnings?(): Promise<string[]>;
+  /** @internal */
+  readonly [KIND]?: string;
 }

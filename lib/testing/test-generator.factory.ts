@@ -5,8 +5,11 @@ import type { ManagedGenerator } from '../generator/managed-generator.js';
 import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import { DEFAULT_NAME } from '../nest/generator-name.js';
 import type { EventHub } from '../nest/module/event-hub.js';
-import type { GeneratorFactory, OptionsLoader } from '../nest/module/generator.factory.js';
-import { GENERATOR_NAME } from '../nest/module/snowflake.module.js';
+import {
+  GENERATOR_NAME,
+  type GeneratorFactory,
+  type OptionsLoader,
+} from '../nest/module/generator.factory.js';
 import { isRecord, Problems } from '../problems.js';
 import { showCause } from '../show.js';
 import { DEFAULT_NOW, ManualClock } from './manual-clock.js';

@@ -21,7 +21,7 @@ describe('a held lease', () => {
       ceiling: world.store.record(7, 'nodes:0:orders').ceiling,
       skewMs: 0,
     });
-    const message = 'Reserved node 7 in namespace "orders".';
+    const message = expect.stringMatching(/^Reserved node 7 in namespace "orders" /);
     expect(events).toEqual([{ type: 'lease-acquired', level: 'info', node: 7, message }]);
   });
 

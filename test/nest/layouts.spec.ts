@@ -9,6 +9,7 @@ import {
   SnowflakeId,
   SnowflakeModule,
   SnowflakeService,
+  optionsFromConfig,
 } from 'nestjs-snowflake-id';
 import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
 import { fromDotEnv, serve, switchableStore } from '../support/nest-app.js';
@@ -60,7 +61,9 @@ describe('SNOWFLAKE_LAYOUT', () => {
   ])('%j works from the decorator to the pipes and the health check', async (setting, bits) => {
     const node = setting === 'mastodon' ? 0 : 1;
     const text = `SNOWFLAKE_NODE=${node}\nSNOWFLAKE_LAYOUT=${setting}`;
-    const { app, http } = await start(fromDotEnv(text, { store: switchableStore() }));
+    const { app, http } = await start(
+      fromDotEnv(text, (config) => optionsFromConfig(config, { store: switchableStore() })),
+    );
     const { layout } = app.get(SnowflakeService);
     const { id } = (await http.post('/').expect(201)).body;
 

@@ -221,7 +221,10 @@ describe('events', () => {
     const app = await compile({ imports: [root] });
     now -= 5000;
     expect(nodeOf(app.get(SnowflakeService))).toBe(1);
-    expect(app.logs).toEqual([expect.stringContaining('stepped back by 5000 ms')]);
+    expect(app.logs).toEqual([
+      expect.stringContaining('Using node 1'),
+      expect.stringContaining('stepped back by 5000 ms'),
+    ]);
     expect(warn).toHaveBeenCalledWith('onEvent threw: no pager', 'SnowflakeWarning');
     warn.mockRestore();
   });

@@ -51,6 +51,21 @@ describe('statefulSetOrdinal', () => {
     expect(statefulSetOrdinal).toThrow(cause);
   });
 
+  it("takes the pod's name, since under hostNetwork the host name is the machine's", () => {
+    onHost('worker-7');
+    expect(statefulSetOrdinal(' orders-3\n')).toBe(3);
+    expect(statefulSetOrdinal('orders-3', { offset: 100 })).toBe(103);
+  });
+
+  it.each([
+    [undefined, /pod name is undefined.*metadata\.name/],
+    ['', /pod name is ""/],
+    ['orders-7d9f8c6b5-24567', /The pod name .*random name/],
+  ])('refuses the pod name %j, and does not turn to the host name', (name, message) => {
+    onHost('worker-7');
+    expect(() => statefulSetOrdinal(name, { offset: 100 })).toThrow(message);
+  });
+
   it.each([
     [{ offset: -1 }, /offset is -1/],
     [{ offset: '100' }, /offset is "100"/],

@@ -7,7 +7,12 @@ import type { INestApplication, ModuleMetadata } from '@nestjs/common';
 import { ConfigModule, ConfigService } from '@nestjs/config';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { Test, type TestingModuleBuilder } from '@nestjs/testing';
-import { fileStore, optionsFromConfig, SnowflakeModule } from 'nestjs-snowflake-id';
+import {
+  fileStore,
+  optionsFromConfig,
+  SnowflakeModule,
+  SnowflakeService,
+} from 'nestjs-snowflake-id';
 import request from 'supertest';
 
 const open: { close(): Promise<void> }[] = [];
@@ -22,7 +27,8 @@ afterEach(async () => {
   }
 });
 
-function folder() {
+/** A new directory, which is removed after the test. */
+export function folder() {
   folders.push(mkdtempSync(join(tmpdir(), 'snowflake-nest-')));
   return folders.at(-1);
 }
@@ -96,13 +102,20 @@ export async function eventually(check: () => unknown) {
   }
 }
 
-/** `SnowflakeModule`, set up by `optionsFromConfig` from the text of a .env file. */
-export function fromDotEnv(text: string, more = {}) {
+/** `SnowflakeModule`, set up from the text of a .env file. */
+export function fromDotEnv(text: string, useFactory = optionsFromConfig, configOptions = {}) {
   const envFilePath = join(folder(), '.env');
   writeFileSync(envFilePath, text);
   return SnowflakeModule.forRootAsync({
-    imports: [ConfigModule.forRoot({ envFilePath })],
+    imports: [ConfigModule.forRoot({ envFilePath, ...configOptions })],
     inject: [ConfigService],
-    useFactory: (config: ConfigService) => ({ ...optionsFromConfig(config), ...more }),
+    useFactory,
   });
+}
+
+/** The service that `fromDotEnv` starts, and the warnings of its start-up. */
+export async function startFrom(...args: Parameters<typeof fromDotEnv>) {
+  const app = await compile({ imports: [fromDotEnv(...args)] });
+  const warnings = app.logs.flatMap((line) => /^warn \S+ (.*)/s.exec(line)?.[1] ?? []);
+  return { snowflake: app.get(SnowflakeService), warnings };
 }

@@ -8,28 +8,31 @@ import { ModuleRef } from '@nestjs/core';
 import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
+import { OPTIONS } from '../../options/resolve-options.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import { DEFAULT_NAME, findGenerator, readName, tokenOf } from '../generator-name.js';
 import { getSnowflakeToken, SnowflakeService } from '../snowflake.service.js';
 import { EventHub } from './event-hub.js';
-import { GeneratorFactory, type OptionsLoader } from './generator.factory.js';
+import {
+  GENERATOR_NAME,
+  GeneratorFactory,
+  OPTIONS_LOADER,
+  type OptionsLoader,
+} from './generator.factory.js';
+import { optionsFromConfig } from './options-from-config.js';
 import type {
   SnowflakeModuleAsyncOptions,
   SnowflakeModuleOptions,
   SnowflakeOptionsFactory,
 } from './snowflake.options.js';
 
-/** The token of the name under which a module registers its generator. */
-export const GENERATOR_NAME = Symbol('SnowflakeGeneratorName');
-
 // The options are provided as a function, so that a test can do without the user's factory.
-const { ConfigurableModuleClass: OptionsModule, MODULE_OPTIONS_TOKEN: OPTIONS_LOADER } =
-  new ConfigurableModuleBuilder<OptionsLoader>({
-    optionsInjectionToken: Symbol('SnowflakeOptions'),
-    // Under Nest's deep-hash module IDs, options that differ only in a store would be one module.
-    alwaysTransient: true,
-  }).build();
+const { ConfigurableModuleClass: OptionsModule } = new ConfigurableModuleBuilder<OptionsLoader>({
+  optionsInjectionToken: OPTIONS_LOADER,
+  // Under Nest's deep-hash module IDs, options that differ only in a store would be one module.
+  alwaysTransient: true,
+}).build();
 
 const FACTORIES = ['useFactory', 'useClass', 'useExisting'] as const;
 const ASYNC_OPTIONS = [
@@ -70,10 +73,7 @@ export class SnowflakeModule {
    *
    * @throws SnowflakeConfigError if an option is unknown, or there is not exactly one factory.
    * @example
-   * SnowflakeModule.forRootAsync({
-   *   inject: [DataSource],
-   *   useFactory: (dataSource: DataSource) => ({ store: postgresStore(dataSource) }),
-   * });
+   * SnowflakeModule.forRootAsync({ inject: [ConfigService], useFactory: optionsFromConfig });
    */
   static forRootAsync(options: SnowflakeModuleAsyncOptions): DynamicModule {
     const problems = new Problems();
@@ -111,7 +111,7 @@ function register(options: SnowflakeModuleAsyncOptions): Omit<DynamicModule, 'mo
 function optionsProviders(options: SnowflakeModuleAsyncOptions): Provider[] {
   const factoryClass = options.useExisting || options.useClass;
   const factory: Function =
-    options.useFactory ||
+    (options.useFactory === optionsFromConfig ? fromInjected : options.useFactory) ||
     ((instance: SnowflakeOptionsFactory) => instance.createSnowflakeOptions());
   return OptionsModule.registerAsync({
     inject: factoryClass ? [factoryClass] : options.inject,
@@ -121,6 +121,12 @@ function optionsProviders(options: SnowflakeModuleAsyncOptions): Provider[] {
       async () =>
         refuseExtras(await factory(...injected)),
   }).providers!;
+}
+
+/** What is injected after the config may be any provider, and is overrides only if it looks so. */
+function fromInjected(...[config, second]: Parameters<typeof optionsFromConfig>): unknown {
+  const isOptions = isRecord(second) && Object.keys(second).every((key) => OPTIONS.includes(key));
+  return optionsFromConfig(config, isOptions ? second : undefined);
 }
 
 function refuseExtras(options: unknown): unknown {

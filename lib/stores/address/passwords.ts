@@ -11,6 +11,11 @@ export function mayHoldPassword(text: string): boolean {
   return (scheme >= 0 && text.includes('@', scheme)) || /(?:pass(?:word)?|pwd)\s?=/i.test(text);
 }
 
+/** `value`, cut short if it is an address, for a message about something that should be none. */
+export function hideAddress(value: unknown): unknown {
+  return typeof value === 'string' ? value.replace(/:\/\/.*/s, '://...') : value;
+}
+
 /** A driver's `message` without any secret of the address, whether as typed or percent-decoded. */
 export function withoutPasswords(
   message: string,

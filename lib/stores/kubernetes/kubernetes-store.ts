@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { SnowflakeConfigError } from '../../errors.js';
 import { leaseApi, type KubernetesStoreOptions, type LeaseApi } from './lease-api.js';
-import type { NodeStore } from '../node-store.js';
+import { KIND, type NodeStore } from '../node-store.js';
 
 interface Lease {
   metadata: { name: string; labels?: object; annotations?: Partial<Record<string, string>> };
@@ -28,6 +28,7 @@ export function kubernetesStore(options: KubernetesStoreOptions = {}): NodeStore
     api<Lease>('GET', `/${nameOf(scope, key)}`, ['NotFound']);
 
   return {
+    [KIND]: 'kubernetes',
     async read(scope, key) {
       if (key !== undefined) {
         const { body, date } = await get(scope, key);

@@ -1,4 +1,4 @@
-import type { NodeStore } from '../node-store.js';
+import { KIND, type NodeStore } from '../node-store.js';
 import { adaptRedis, type RedisClient } from './redis-client.js';
 import { warningsOf } from './redis-warnings.js';
 
@@ -58,6 +58,7 @@ export function redisStore(client: RedisClient): NodeStore {
     );
 
   return {
+    [KIND]: 'redis',
     async read(scope, key) {
       // A client can be set to give buffers.
       const reply = (await run(READ, scope, key)) as (string | Buffer)[][];

@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import { showCause } from '../../show.js';
-import type { NodeStore } from '../node-store.js';
+import { KIND, type NodeStore } from '../node-store.js';
 import { tableFinder } from './find-table.js';
 import { isRefusal, unlessRefused, type Row, type SqlDialect } from './sql-dialect.js';
 
@@ -52,6 +52,7 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
   }
 
   return {
+    [KIND]: sql.store === 'postgresStore' ? 'postgres' : 'mysql',
     async read(scope, key) {
       const { name: table } = await findTable();
       const rows = await attempt(

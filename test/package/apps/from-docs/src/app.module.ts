@@ -32,10 +32,8 @@ import { TicketsService } from './tickets.service.js';
     }),
     SnowflakeModule.forRootAsync({
       inject: [ConfigService, DataSource],
-      useFactory: (config: ConfigService, dataSource: DataSource) => ({
-        ...optionsFromConfig(config),
-        store: postgresStore(dataSource),
-      }),
+      useFactory: (config: ConfigService, dataSource: DataSource) =>
+        optionsFromConfig(config, { store: postgresStore(dataSource) }),
     }),
     SnowflakeTypeOrmModule.register(),
     TypeOrmModule.forFeature([Ticket, Note]),
