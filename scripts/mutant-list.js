@@ -120,7 +120,7 @@ export const MUTANTS = [
     'if (skew) throw', 'if (false) throw',
     startUp('is refused, and reserves nothing')),
   firstSearch('claim: does not see a live twin',
-    'throw liveTwin(found)', 'throw stillReserved(found)',
+    'throw liveTwin(found, options)', 'throw stillReserved(found, options)',
     whichNode('a live twin')),
   leaseOptions('claim: a lease may be under six ticks',
     'durationMs < sixTicks', 'false',

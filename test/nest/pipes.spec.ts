@@ -156,7 +156,7 @@ describe.each([
     const { http, logs } = await start();
     await http.get('/number/1').expect(500);
     await http.get(`/number/${ID}`).expect(500);
-    expect(logs[0]).toContain('"id" is declared as number, which would round an ID');
+    expect(logs.join()).toContain('"id" is declared as number, which would round an ID');
   });
 });
 

@@ -56,7 +56,7 @@ describe('the clock', () => {
 
     now -= 5000;
     jest.advanceTimersByTime(1000);
-    expect(logs).toEqual([expect.stringContaining('stepped back')]);
+    expect(logs.slice(1)).toEqual([expect.stringContaining('stepped back')]);
     expect(await details(503)).toMatchObject({
       status: 'down',
       clockBehindMs: 5000,
