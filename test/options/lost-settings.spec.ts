@@ -67,7 +67,7 @@ describe('a setting that a spread drops', () => {
 
 describe('a setting that ConfigModule withholds', () => {
   const text = 'SNOWFLAKE_NODE=1\nSNOWFLAKE_EPOCH=2025-01-01';
-  const stripping = z.object({ SNOWFLAKE_NODE: z.string().optional() });
+  const stripping = (env) => z.object({ SNOWFLAKE_NODE: z.string().optional() }).parse(env);
 
   function startBeside(dotEnv: string, options: object) {
     const home = folder();
@@ -77,33 +77,35 @@ describe('a setting that ConfigModule withholds', () => {
   }
 
   it('gets a warning if validate strips it from .env', async () => {
-    const { snowflake, warnings } = await startBeside(text, { validate: stripping.parse });
+    const { snowflake, warnings } = await startBeside(text, { validate: stripping });
     expect(snowflake.layout.epoch).toBe(layouts.twitter.epoch);
     expect(warnings).toEqual([expect.stringMatching(/^SNOWFLAKE_EPOCH .* \.env.*z\.looseObject/)]);
   });
 
   it('gets a warning if it is in the environment, which ConfigService skips', async () => {
     process.env.SNOWFLAKE_EPOCH = '2025-01-01';
-    const options = { validate: stripping.parse, skipProcessEnv: true };
+    const options = { validate: stripping, skipProcessEnv: true };
     const { warnings } = await startBeside('SNOWFLAKE_NODE=1', options);
     expect(warnings).toEqual([expect.stringMatching(/^SNOWFLAKE_EPOCH .* the environment/)]);
   });
 
   it('is named in the error, if start-up fails for the lack of it', () =>
     expect(
-      startBeside(`SNOWFLAKE_STORE_URL=file:${folder()}`, { validate: stripping.parse }),
+      startBeside(`SNOWFLAKE_STORE_URL=file:${folder()}`, { validate: stripping }),
     ).rejects.toThrow(/No node is set[^]*SNOWFLAKE_STORE_URL is set in \.env/));
 
   it('gets a warning from another file, if ConfigService knows its path', async () => {
     const path = join(folder(), '.env.staging');
     writeFileSync(path, '\uFEFFSNOWFLAKE_EPOCH="2025-01-01"\r\n');
     const useFactory = (config) => (config.setEnvFilePaths([path]), optionsFromConfig(config));
-    const { warnings } = await startFrom(text, useFactory, { validate: stripping.parse });
+    const { warnings } = await startFrom(text, useFactory, { validate: stripping });
     expect(warnings).toEqual([expect.stringMatching(/^SNOWFLAKE_EPOCH .*\.env\.staging/)]);
   });
 
   it('is read through a loose schema', async () => {
-    const { snowflake, warnings } = await startBeside(text, { validate: z.looseObject({}).parse });
+    const { snowflake, warnings } = await startBeside(text, {
+      validate: (env) => z.looseObject({}).parse(env),
+    });
     expect([snowflake.layout.epoch, warnings]).toEqual([Date.UTC(2025, 0), []]);
   });
 
