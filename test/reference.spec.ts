@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
 import * as core from 'nestjs-snowflake-id/core';
 import { LEVELS } from '../lib/events.js';
+import { OPTION_OF } from '../lib/options/option-names.js';
+import { manifest } from './support/manifest.js';
 
 const page = readFileSync(new URL('../docs/reference.md', import.meta.url), 'utf8').replace(
   / +/g,
@@ -24,6 +26,12 @@ describe('the reference', () => {
   it('lists each event with its level', () => {
     for (const [type, level] of Object.entries(LEVELS))
       expect(page).toContain(`| \`${type}\` | ${level} |`);
+  });
+
+  it('lists each setting and entry point', () => {
+    const entries = Object.keys(manifest.exports).filter((path) => /^\.\/[a-z-]+$/.test(path));
+    const names = [...Object.keys(OPTION_OF), ...entries.map((path) => path.slice(1))];
+    expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
   });
 
   it('lists each option', async () => {

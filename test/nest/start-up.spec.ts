@@ -1,4 +1,5 @@
-import { describe, expect, it } from '@jest/globals';
+import cluster from 'node:cluster';
+import { describe, expect, it, jest } from '@jest/globals';
 import { Controller, Get, Injectable, Module, Scope } from '@nestjs/common';
 import {
   defineLayout,
@@ -80,6 +81,12 @@ describe('a layout without node bits', () => {
     for (const options of [{ node: 0 }, { store: switchableStore() }]) {
       expect((await start({ layout: 'mastodon', ...options })).logs.join()).not.toContain('warn');
     }
+  });
+
+  it('tells a cluster worker to run one generator, not to lease a node', async () => {
+    const worker = jest.replaceProperty(cluster, 'isWorker', true);
+    const { logs } = await start({ layout: 'mastodon', node: 0 }).finally(() => worker.restore());
+    expect(logs[0]).toMatch(/^warn .*cluster worker.*run only one generator\.$/);
   });
 
   it('does not send a second generator to look for another node', async () => {
