@@ -1,6 +1,10 @@
 import { describe, expect, it } from '@jest/globals';
 import { defineLayout, layouts, SnowflakeConfigError, SnowflakeId } from 'nestjs-snowflake-id';
-import { SnowflakePrimaryColumn, SnowflakeTypeOrmModule } from 'nestjs-snowflake-id/typeorm';
+import {
+  SnowflakeColumn,
+  SnowflakePrimaryColumn,
+  SnowflakeTypeOrmModule,
+} from 'nestjs-snowflake-id/typeorm';
 import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import { database, orderWith, SQLJS, start, startModule } from './app.js';
 
@@ -9,7 +13,7 @@ describe('start-up', () => {
     const failure = start(SQLJS, [orderWith({})]);
     await expect(failure).rejects.toThrow(SnowflakeConfigError);
     await expect(failure).rejects.toThrow(
-      /^Order\.id .* reads 9007199254740993 as the number 9007199254740992.* 'varchar'.*"safe53"/,
+      /^Order\.id .* reads 9007199254740993 as the number 9007199254740992.* 'varchar' \}, or use the layout "safe53"\.$/,
     );
   });
 
@@ -103,6 +107,21 @@ describe('start-up', () => {
       }
       return Order;
     }).toThrow(/number/);
+  });
+
+  it('checks a foreign key as it checks a key', async () => {
+    @Entity()
+    class Line {
+      @PrimaryColumn() name: string;
+      @SnowflakeColumn() productId: string;
+    }
+    await expect(start(SQLJS, [Line])).rejects.toThrow(/Line\.productId .* would be rounded/);
+    expect(() => {
+      class Rounded {
+        @SnowflakeColumn() productId: number;
+      }
+      return Rounded;
+    }).toThrow(/Rounded\.productId is declared as number/);
   });
 
   it('refuses options that register() does not know', () => {

@@ -1,7 +1,10 @@
+export { attachSnowflake } from './attach-snowflake.js';
 export {
+  SnowflakeColumn,
   SnowflakePrimaryColumn,
+  type SnowflakeColumnOptions,
   type SnowflakePrimaryColumnOptions,
-} from './snowflake-primary-column.decorator.js';
+} from './column.decorators.js';
 export {
   SnowflakeTypeOrmModule,
   type SnowflakeTypeOrmOptions,

@@ -4,6 +4,7 @@ import { getDataSourceToken } from '@nestjs/typeorm';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
 import { requireGenerator } from '../../nest/generator-name.js';
+import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import { SnowflakeSubscriber } from './snowflake.subscriber.js';
@@ -48,7 +49,7 @@ export class SnowflakeTypeOrmModule {
           // Not a lifecycle hook, since another module's onModuleInit may run first and insert.
           useFactory: (dataSource: DataSource, moduleRef: ModuleRef) =>
             SnowflakeSubscriber.attach(dataSource, (name, user) =>
-              requireGenerator(moduleRef, name, user),
+              requireGenerator<SnowflakeService>(moduleRef, name, user),
             ),
         },
       ],

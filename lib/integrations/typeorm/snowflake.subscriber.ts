@@ -6,47 +6,57 @@ import type {
   InsertEvent,
   ObjectLiteral,
 } from 'typeorm';
+import type { AnyLayout } from '../../layout/layout.js';
 import { IdFiller, type FindGenerator } from '../../nest/new-ids/id-filler.js';
-import type { SnowflakeService } from '../../nest/snowflake.service.js';
+import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
-import { probeDriver, type DriverReads } from './driver-reads.js';
-import { slotOf, type CheckedColumn } from './id-columns.js';
-import { loadAsDeclared, planFills } from './plan.js';
+import { checkColumns } from './column-check.js';
+import { probeDriver, type DriverReads } from './driver.js';
+import { emptySlots, type CheckedColumn } from './id-columns.js';
+import { keepDeclaredTypes } from './id-types.js';
+
+type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
+
+const subscribers = new WeakMap<DataSource, SnowflakeSubscriber>();
 
 /** Fills IDs from a subscriber, the only hook that TypeORM calls on every insert path. */
 export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleInit {
   private reads: Promise<DriverReads> | undefined;
-  private readonly fills = new WeakMap<EntityMetadata, CheckedColumn[]>();
-  private readonly filler: IdFiller;
+  private readonly checked = new WeakMap<EntityMetadata, CheckedColumn[]>();
+  private findGenerator!: Find;
+  private filler!: IdFiller;
   private generatorsStarted = false;
 
-  private constructor(
-    private readonly dataSource: DataSource,
-    private readonly findGenerator: FindGenerator<SnowflakeService>,
-  ) {
-    this.filler = new IdFiller(findGenerator);
-  }
-
-  static async attach(
-    dataSource: DataSource,
-    findGenerator: FindGenerator<SnowflakeService>,
-  ): Promise<SnowflakeSubscriber> {
-    const subscriber = new SnowflakeSubscriber(dataSource, findGenerator);
+  private constructor(private readonly dataSource: DataSource) {
     // initialize() replaces subscribers and metadata, and announces it to no one. It comes later
     // under manualInitialization, and again in a reconnect.
     const initialize = dataSource.initialize.bind(dataSource);
     dataSource.initialize = async () => {
       await initialize();
-      await subscriber.subscribe();
+      await this.subscribe();
       return dataSource;
     };
-    if (dataSource.isInitialized) await subscriber.subscribe();
+    // Under migrationsRun, this is called before initialize() ends.
+    const runMigrations = dataSource.runMigrations.bind(dataSource);
+    dataSource.runMigrations = async (options) => {
+      await this.subscribe();
+      return runMigrations(options);
+    };
+  }
+
+  /** A data source has one subscriber, which uses the generators that it was last given. */
+  static async attach(dataSource: DataSource, findGenerator: Find): Promise<SnowflakeSubscriber> {
+    const subscriber = subscribers.get(dataSource) ?? new SnowflakeSubscriber(dataSource);
+    subscribers.set(dataSource, subscriber);
+    subscriber.findGenerator = findGenerator;
+    subscriber.filler = new IdFiller(findGenerator);
+    await subscriber.subscribe();
     return subscriber;
   }
 
   async onModuleInit(): Promise<void> {
     this.generatorsStarted = true;
-    if (this.reads) this.plan(this.dataSource.entityMetadatas, await this.reads);
+    if (this.reads) this.check(this.dataSource.entityMetadatas, await this.reads);
   }
 
   async beforeInsert({
@@ -58,8 +68,8 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     const reads = await this.reads!;
     const entity = metadata.findInheritanceMetadata(row);
     // Another module's onModuleInit can come before this one's.
-    if (!this.fills.has(entity)) this.plan([entity], reads);
-    const slots = this.fills.get(entity)!.map((column) => slotOf(row, column));
+    if (!this.checked.has(entity)) this.check([entity], reads);
+    const slots = this.checked.get(entity)!.flatMap((column) => emptySlots(row, column));
     // Lets the other rows of this insert get here first: one may share an embedded object with this.
     await Promise.resolve();
     await this.filler.fill(slots);
@@ -67,19 +77,20 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
 
   private async subscribe(): Promise<void> {
     const { dataSource } = this;
+    if (!dataSource.isInitialized || dataSource.subscribers.includes(this)) return;
     this.reads = probeDriver(dataSource);
     dataSource.subscribers.push(this);
     const reads = await this.reads;
-    loadAsDeclared(dataSource, reads);
-    if (this.generatorsStarted) this.plan(dataSource.entityMetadatas, reads);
+    keepDeclaredTypes(dataSource, reads);
+    if (this.generatorsStarted) this.check(dataSource.entityMetadatas, reads);
   }
 
-  private plan(entities: readonly EntityMetadata[], reads: DriverReads): void {
+  private check(entities: readonly EntityMetadata[], reads: DriverReads): void {
     const problems = new Problems();
-    const plans = entities.map((entity) =>
-      planFills(entity, this.dataSource, reads, this.findGenerator, problems),
+    const columns = entities.map((entity) =>
+      checkColumns(entity, this.dataSource, reads, this.findGenerator, problems),
     );
     problems.throwIfAny();
-    entities.forEach((entity, i) => this.fills.set(entity, plans[i]));
+    entities.forEach((entity, i) => this.checked.set(entity, columns[i]));
   }
 }

@@ -4,6 +4,7 @@ import { Column, Entity } from 'typeorm';
 import { startMariadb } from '../../support/servers.js';
 import { expectRoundTrip, orderWith, start } from '../../typeorm/app.js';
 import { describeInsertPaths } from '../../typeorm/insert-paths.js';
+import { describeRelations, treeOf } from '../../typeorm/relations.js';
 
 let server;
 beforeAll(async () => {
@@ -14,6 +15,18 @@ afterAll(() => server?.stop());
 const mariadb = (options = {}) => ({ type: 'mariadb', url: server.url, ...options });
 
 describeInsertPaths('MariaDB', mariadb, { checksEachRow: true });
+describeRelations('MariaDB without bigNumberStrings', () => mariadb({ bigNumberStrings: false }));
+
+it('holds 12 levels in a materialized path, until the column is widened', async () => {
+  const Category = treeOf('materialized-path');
+  const { manager } = await start(mariadb(), [Category]);
+  let parent;
+  for (let level = 1; level <= 12; level++) parent = await manager.save(Category, { parent });
+  await expect(manager.save(Category, { parent })).rejects.toThrow(/too long for column 'mpath'/);
+  await manager.query("ALTER TABLE category MODIFY mpath varchar(2000) DEFAULT ''");
+  await manager.save(Category, { parent });
+  expect(await manager.count(Category)).toBe(13);
+});
 
 describe('MariaDB settings and column types', () => {
   it.each([{ supportBigNumbers: false }, { type: 'mysql', extra: { supportBigNumbers: false } }])(

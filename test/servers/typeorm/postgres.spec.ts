@@ -13,6 +13,7 @@ import { Column, DataSource, Entity } from 'typeorm';
 import { startPostgres } from '../../support/servers.js';
 import { database, expectRoundTrip, orderWith, start, startModule } from '../../typeorm/app.js';
 import { describeInsertPaths } from '../../typeorm/insert-paths.js';
+import { describeRelations } from '../../typeorm/relations.js';
 
 let server;
 beforeAll(async () => {
@@ -29,6 +30,7 @@ const parsing = (oid, parse) => {
 describeInsertPaths('PostgreSQL', postgres);
 describeInsertPaths('PostgreSQL with sonyflake', postgres, { generator: { layout: 'sonyflake' } });
 describeInsertPaths('PostgreSQL that parses int8 as a bigint', () => parsing(20, BigInt));
+describeRelations('PostgreSQL', postgres);
 
 describe('PostgreSQL settings and column types', () => {
   afterEach(() => {

@@ -1,0 +1,86 @@
+import { Column, PrimaryColumn, type ColumnOptions } from 'typeorm';
+import { readName } from '../../nest/generator-name.js';
+import { readIdType, typeMismatch, type IdType } from '../../nest/id-type.js';
+import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
+import { Problems } from '../../problems.js';
+import { markForeignKey } from './id-columns.js';
+
+/** TypeORM's column options, where `name` is the column's, and two more. */
+export interface SnowflakePrimaryColumnOptions extends Omit<
+  ColumnOptions,
+  'primary' | 'nullable' | 'generated' | 'insert' | 'update'
+> {
+  /** The name of the generator that fills the column. Default: the unnamed one. */
+  generator?: string;
+  /**
+   * The property's type. Default `'string'`, since JSON cannot hold a `bigint`. Up to TypeORM 0.3.30,
+   * `delete(id)` with a `bigint` empties the table.
+   */
+  as?: IdType;
+}
+
+/**
+ * A primary key that gets a new ID on insert, and that no update or upsert rewrites. Its column is
+ * a `bigint` unless `type` says otherwise. It needs `SnowflakeTypeOrmModule.register()`.
+ *
+ * @throws SnowflakeConfigError if the property's type cannot hold an ID, as `number` cannot.
+ * @example
+ * @Entity()
+ * class Order {
+ *   @SnowflakePrimaryColumn()
+ *   id!: string;
+ * }
+ */
+export function SnowflakePrimaryColumn({
+  generator,
+  as,
+  type = 'bigint',
+  ...column
+}: SnowflakePrimaryColumnOptions = {}): PropertyDecorator {
+  return (target, property) => {
+    SnowflakeId({ generator, as })(target, property);
+    PrimaryColumn({ ...column, type, update: false })(target, property);
+  };
+}
+
+/** TypeORM's column options, where `name` is the column's, and two more. */
+export interface SnowflakeColumnOptions extends Omit<ColumnOptions, 'generated' | 'array'> {
+  /** The name of the generator whose IDs the column must fit. Default: the unnamed one. */
+  generator?: string;
+  /** The property's type. Default `'string'`, since JSON cannot hold a `bigint`. */
+  as?: IdType;
+}
+
+/**
+ * A column that holds another row's ID, such as a foreign key. It is a `bigint` unless `type` says
+ * otherwise, and is checked and loaded as a key is. It is not filled.
+ *
+ * @throws SnowflakeConfigError if the property's type cannot hold an ID, as `number` cannot.
+ * @example
+ * @Entity()
+ * class Line {
+ *   @SnowflakeColumn()
+ *   productId!: string;
+ * }
+ */
+export function SnowflakeColumn({
+  generator,
+  as,
+  type = 'bigint',
+  ...column
+}: SnowflakeColumnOptions = {}): PropertyDecorator {
+  return (target, property) => {
+    const problems = new Problems();
+    problems.attempt(() => readName(generator, 'generator'));
+    const mark = { property, generator, as: readIdType(as, problems) };
+    const mismatch = typeMismatch(Reflect.getMetadata('design:type', target, property), mark.as);
+    if (mismatch) {
+      problems.add(
+        `@SnowflakeColumn(): ${target.constructor.name}.${String(property)} ${mismatch}`,
+      );
+    }
+    problems.throwIfAny();
+    markForeignKey(target.constructor, mark);
+    Column({ ...column, type })(target, property);
+  };
+}

@@ -1,0 +1,174 @@
+// What each family of drivers can store, and how it hands whole numbers back.
+import type { DataSource, Driver } from 'typeorm';
+import type { ColumnMetadata } from './id-columns.js';
+
+/** What is known about how one family of drivers stores and reads whole numbers. */
+interface Dialect {
+  /** How many bits of an ID each signed integer type holds. */
+  readonly integerBits: Readonly<Record<string, number>>;
+  readonly hasUnsigned?: true;
+  /** Types that give back exactly the digits that they were given. */
+  readonly textTypes: readonly string[];
+  /** For each kind of numeric column that the database has. */
+  readonly numeric: Readonly<Partial<Record<NumericKind, NumericType>>>;
+}
+
+type NumericKind = 'integer' | 'decimal';
+
+interface NumericType {
+  /** What to `CAST` to for a value that the driver reads as it reads such a column. */
+  readonly cast: string;
+  /** How to stop the driver from rounding it. */
+  readonly fix: string;
+}
+
+const postgres: Dialect = {
+  integerBits: { smallint: 15, int2: 15, integer: 31, int4: 31, bigint: 63, int8: 63 },
+  // Not "character", which pads with spaces.
+  textTypes: ['character varying', 'varchar', 'text', 'citext'],
+  numeric: {
+    integer: {
+      cast: 'BIGINT',
+      fix: 'Remove parseInt8, and any type parser that turns int8 (OID 20) into a number.',
+    },
+    decimal: {
+      cast: 'NUMERIC',
+      fix: 'Remove the type parser that turns numeric (OID 1700) into a number.',
+    },
+  },
+};
+
+const mysql: Dialect = {
+  integerBits: { tinyint: 7, smallint: 15, mediumint: 23, int: 31, bigint: 63 },
+  hasUnsigned: true,
+  textTypes: ['char', 'varchar', 'tinytext', 'text', 'mediumtext', 'longtext'],
+  numeric: {
+    integer: {
+      cast: 'SIGNED',
+      fix: 'Set supportBigNumbers and bigNumberStrings to true, and remove any typeCast that turns BIGINT into a number.',
+    },
+    decimal: {
+      cast: 'DECIMAL(39)',
+      fix: 'Remove decimalNumbers, and any typeCast that turns DECIMAL into a number.',
+    },
+  },
+};
+
+const sqlite: Dialect = {
+  // SQLite keeps a decimal as an integer while it fits one, and as a float beyond.
+  integerBits: { integer: 63, bigint: 63, int8: 63, decimal: 63, numeric: 63 },
+  textTypes: ['character', 'varchar', 'nvarchar', 'text'],
+  numeric: {
+    integer: {
+      cast: 'INTEGER',
+      fix: `Give the column { type: 'varchar' }, or use the layout "safe53".`,
+    },
+  },
+};
+
+const dialects: Readonly<Record<string, Dialect>> = {
+  postgres,
+  mysql,
+  mariadb: mysql,
+  sqlite,
+  'better-sqlite3': sqlite,
+  sqljs: sqlite,
+};
+
+/** `undefined` for a driver whose columns are filled but not checked. */
+function dialectOf(dataSource: DataSource): Dialect | undefined {
+  return dialects[dataSource.options.type];
+}
+
+/** How the driver hands over the values of one kind of numeric column. */
+export interface Reads {
+  /** What is wrong with IDs of more than 53 bits, and the fix. `undefined` if they are exact. */
+  readonly rounding: string | undefined;
+  /** The JavaScript types that values come in, which can depend on their size. */
+  readonly types: readonly string[];
+}
+
+export type DriverReads = Partial<Record<NumericKind, Reads>>;
+
+// Without bigNumberStrings, mysql2 3.9 gives a number whenever its digits happen to print the same,
+// as those of the last sample do.
+const SAMPLES = ['1', '9007199254740993', '9000000000000000000'];
+
+/**
+ * Asks the database for known values. Options would not tell: a type parser can be set for the
+ * whole process, from anywhere.
+ */
+export async function probeDriver(dataSource: DataSource): Promise<DriverReads> {
+  const kinds = Object.entries(dialectOf(dataSource)?.numeric ?? {});
+  if (kinds.length === 0) return {};
+  const casts = kinds.flatMap(([kind, { cast }]) =>
+    SAMPLES.map((sample, i) => `CAST('${sample}' AS ${cast}) AS ${kind}${i}`),
+  );
+  const [row] = await dataSource.query<Record<string, unknown>[]>(`SELECT ${casts.join(', ')}`);
+  return Object.fromEntries(
+    kinds.map(([kind, { fix }]) => {
+      const values = SAMPLES.map((_, i) => row[`${kind}${i}`]);
+      const wrong = values.findIndex((value, i) => !isExact(value, SAMPLES[i]));
+      const rounding =
+        wrong < 0
+          ? undefined
+          : `the driver reads ${SAMPLES[wrong]} as the ${typeof values[wrong]} ${String(values[wrong])}, so IDs would be rounded. ${fix}`;
+      return [kind, { rounding, types: values.map((value) => typeof value) }];
+    }),
+  );
+}
+
+/** Whether `value` is `id`, in a type that cannot have rounded it. */
+export function isExact(value: unknown, id: string): boolean {
+  return String(value) === id && (typeof value !== 'number' || Number.isSafeInteger(value));
+}
+
+/** What a column can hold. */
+export interface Storage {
+  /** The type as it stands in SQL, such as `varchar(10)`. */
+  readonly type: string;
+  /** `undefined` if the type is not one that keeps digits as they are. */
+  readonly kind: NumericKind | 'text' | undefined;
+  /** The largest ID that fits. `undefined` if there is no limit. */
+  readonly max?: bigint;
+}
+
+/** What `column` holds and how it is read. `undefined` for a driver that is not known. */
+export function describeColumn(
+  column: ColumnMetadata,
+  dataSource: DataSource,
+  reads: DriverReads,
+): (Storage & Partial<Reads>) | undefined {
+  const dialect = dialectOf(dataSource);
+  if (!dialect) return undefined;
+  const storage = storageOf(column, dataSource.driver, dialect);
+  const { kind } = storage;
+  return kind === 'integer' || kind === 'decimal' ? { ...storage, ...reads[kind] } : storage;
+}
+
+function storageOf(column: ColumnMetadata, driver: Driver, dialect: Dialect): Storage {
+  const type = driver.normalizeType(column);
+  if (type in dialect.integerBits) {
+    const bits = dialect.integerBits[type] + (column.unsigned && dialect.hasUnsigned ? 1 : 0);
+    return { type, kind: 'integer', max: 2n ** BigInt(bits) - 1n };
+  }
+  if (type === 'decimal' || type === 'numeric') {
+    const digits = column.precision ?? driver.dataTypeDefaults?.[type]?.precision;
+    // With a scale, 7 would come back as "7.00".
+    if (column.scale) return { type: `${type}(${digits},${column.scale})`, kind: undefined };
+    return withDigits(type, 'decimal', digits);
+  }
+  if (dialect.textTypes.includes(type)) {
+    return withDigits(
+      type,
+      'text',
+      Number(column.length || driver.dataTypeDefaults?.[type]?.length),
+    );
+  }
+  return { type, kind: undefined };
+}
+
+function withDigits(type: string, kind: Storage['kind'], digits: number | undefined): Storage {
+  if (!digits) return { type, kind };
+  return { type: `${type}(${digits})`, kind, max: 10n ** BigInt(digits) - 1n };
+}
