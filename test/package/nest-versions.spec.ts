@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { Consumer, INSTALL_LIMIT_MS } from '../support/consumer.js';
 import { entryPoints, manifest } from '../support/manifest.js';
+import { startMongodb } from '../support/mongodb.js';
 import { freePort, startPostgres, type Server } from '../support/servers.js';
 
 jest.setTimeout(INSTALL_LIMIT_MS);
@@ -32,8 +33,10 @@ async function oldestPeers(app: Consumer, alternative: number): Promise<string[]
   const peers = manifest.peerDependencies;
   const nest = peers['@nestjs/core'];
   const ranges = { ...peers, '@nestjs/platform-express': nest, '@nestjs/testing': nest };
+  // An open range promises no oldest release, and npm would answer with the newest.
+  const bounded = Object.entries(ranges).filter(([, range]) => range !== '*');
   return Promise.all(
-    Object.entries(ranges).map(async ([name, range]) => {
+    bounded.map(async ([name, range]) => {
       const wanted = `${name}@${range.split('||').at(alternative)!.trim()}`;
       const listed = await app.run('npm', [
         'view',
@@ -49,10 +52,12 @@ async function oldestPeers(app: Consumer, alternative: number): Promise<string[]
 }
 
 let postgres: Server;
+let mongodb: Server;
 beforeAll(async () => {
   postgres = await startPostgres();
+  mongodb = await startMongodb();
 });
-afterAll(() => postgres.stop());
+afterAll(() => Promise.all([postgres.stop(), mongodb.stop()]));
 
 describe.each([
   { name: 'nest-11', format: 'CommonJS', alternative: 0 },
@@ -93,7 +98,12 @@ describe.each([
     });
 
     it('passes its Jest tests, which use every entry point', async () => {
-      const env = { APP: name, DATABASE_URL: postgres.url, TCP_PORT: `${await freePort()}` };
+      const env = {
+        APP: name,
+        DATABASE_URL: postgres.url,
+        MONGODB_URL: mongodb.url,
+        TCP_PORT: `${await freePort()}`,
+      };
       // A failed test leaves its connections open.
       const output = await app.run('npm', ['test', '--', '--forceExit'], env);
       expect(output).toMatch(/Test Suites: 2 passed, 2 total/);

@@ -9,6 +9,7 @@ const OWN_PEERS: Record<string, string[]> = {
   'class-validator': ['class-transformer', 'class-validator'],
   graphql: ['@nestjs/graphql', 'graphql'],
   microservices: ['@nestjs/microservices'],
+  mongoose: ['@nestjs/mongoose', 'mongoose'],
   prisma: ['@prisma/client'],
   terminus: ['@nestjs/terminus'],
   typeorm: ['@nestjs/typeorm', 'typeorm'],

@@ -2,14 +2,22 @@
 import { expect, it } from '@jest/globals';
 import { Controller, ValidationPipe, type ModuleMetadata } from '@nestjs/common';
 import { ClientProxyFactory, MessagePattern, Payload, Transport } from '@nestjs/microservices';
+import { getModelToken, MongooseModule, Prop, Schema, SchemaFactory } from '@nestjs/mongoose';
 import { HealthCheckService, TerminusModule } from '@nestjs/terminus';
 import { Test } from '@nestjs/testing';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { graphql, GraphQLObjectType, GraphQLSchema } from 'graphql';
-import { ParseSnowflakePipe, SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
+import type { Model } from 'mongoose';
+import {
+  ParseSnowflakePipe,
+  SnowflakeId,
+  SnowflakeModule,
+  SnowflakeService,
+} from 'nestjs-snowflake-id';
 import { IsSnowflakeId } from 'nestjs-snowflake-id/class-validator';
 import { GraphQLSnowflake } from 'nestjs-snowflake-id/graphql';
 import { SnowflakeRpcInterceptor } from 'nestjs-snowflake-id/microservices';
+import { SnowflakeMongooseModule, SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
 import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { SnowflakePrimaryColumn, SnowflakeTypeOrmModule } from 'nestjs-snowflake-id/typeorm';
@@ -88,6 +96,37 @@ it(
     expect(stored.map(({ item }) => item)).toEqual(['a', 'b', 'c', 'd']);
     expect(stored[0].id).toBe(saved.id);
     expect(app.get(SnowflakeService).decode(stored[3].id).node).toBe(7);
+    await app.close();
+  },
+  LIMIT_MS,
+);
+
+@Schema({ versionKey: false })
+class Note {
+  @SnowflakeProp() _id!: string;
+  @SnowflakeProp({ ref: 'Note' }) parent!: string;
+  @SnowflakeId() @Prop() trace!: string;
+}
+
+it(
+  'fills a Mongoose key, and populates a reference',
+  async () => {
+    const app = await compile({
+      imports: [
+        MongooseModule.forRoot(process.env.MONGODB_URL!),
+        MongooseModule.forFeature([{ name: 'Note', schema: SchemaFactory.createForClass(Note) }]),
+        SnowflakeMongooseModule.register(),
+      ],
+    });
+    const notes = app.get<Model<Note>>(getModelToken('Note'));
+
+    const parent = await new notes().save();
+    const { _id, trace } = await notes.create({ parent: parent._id });
+
+    const whole = { _id, trace, parent: { _id: parent._id, trace: parent.trace } };
+    const find = () => notes.findById(_id).populate('parent');
+    expect(JSON.parse(JSON.stringify([await find(), await find().lean()]))).toEqual([whole, whole]);
+    expect([_id, trace].map((id) => app.get(SnowflakeService).decode(id).node)).toEqual([7, 7]);
     await app.close();
   },
   LIMIT_MS,

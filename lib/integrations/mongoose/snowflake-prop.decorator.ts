@@ -1,0 +1,75 @@
+import { Prop } from '@nestjs/mongoose';
+import type { SchemaTypeOptions } from 'mongoose';
+import { SnowflakeConfigError } from '../../errors.js';
+import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
+import { isRecord } from '../../problems.js';
+import { show } from '../../show.js';
+import { newIdDefault } from './new-ids.js';
+import { idDefinition } from './schema-type.js';
+
+/** The options of `@Prop()` that suit an ID, and two more. */
+export interface SnowflakePropOptions extends Pick<
+  SchemaTypeOptions<unknown>,
+  | 'ref'
+  | 'refPath'
+  | 'required'
+  | 'default'
+  | 'index'
+  | 'unique'
+  | 'sparse'
+  | 'immutable'
+  | 'select'
+  | 'alias'
+> {
+  /** The name of the generator that fills `_id`. Default: the unnamed one. */
+  generator?: string;
+  /** Whether it holds a list of IDs. Default: whether the property is declared as an array. */
+  array?: boolean;
+}
+
+/**
+ * A property of a `@Schema()` class that holds an ID, or a list of them. It is stored as a 64-bit
+ * integer, and is a string in code and in JSON. `_id` gets a new ID, unless it has a `ref`; another
+ * property does if it is also marked `@SnowflakeId()`. It needs `SnowflakeMongooseModule.register()`.
+ *
+ * @throws SnowflakeConfigError if the property is declared as a `number` or a `bigint`.
+ * @example
+ * @Schema()
+ * class Order {
+ *   @SnowflakeProp()
+ *   _id!: string;
+ *
+ *   @SnowflakeProp({ ref: 'Customer' })
+ *   customer!: string;
+ * }
+ */
+export function SnowflakeProp(options: SnowflakePropOptions = {}): PropertyDecorator {
+  return (target, property) => {
+    const label = `${target.constructor.name}.${String(property)}`;
+    const declared: unknown = Reflect.getMetadata('design:type', target, property);
+    const refuse = (fault: string): never => {
+      throw new SnowflakeConfigError(`@SnowflakeProp(): ${label} ${fault}`);
+    };
+    if (!isRecord(options as unknown)) {
+      refuse(`was given ${show(options)}. Give it nothing, or options such as { ref: 'Order' }.`);
+    }
+    if (declared === Number || declared === BigInt) {
+      refuse(`is declared as ${declared === Number ? 'number' : 'bigint'}. Declare it as string.`);
+    }
+    if ('type' in options) refuse('has a type of its own. Remove that option, or use @Prop().');
+
+    const { generator, array = declared === Array, ref, refPath, ...rest } = options;
+    const reference = { ...(ref && { ref }), ...(refPath && { refPath }) };
+    const isFilled = property === '_id' && !ref && !refPath;
+    if (isFilled) SnowflakeId({ generator })(target, property);
+    else if (generator !== undefined) {
+      refuse(`is not filled, so it has no generator. To fill it, add @SnowflakeId({ generator }).`);
+    }
+    Prop({
+      ...rest,
+      ...idDefinition(array, reference),
+      // Here already, so that an application without the module is told what it lacks.
+      ...(isFilled && { default: newIdDefault('_id', { label, generator, as: 'string' }) }),
+    })(target, property);
+  };
+}

@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict';
+import { it } from 'node:test';
+import { NestFactory } from '@nestjs/core';
+import { getModelToken } from '@nestjs/mongoose';
+import type { Model } from 'mongoose';
+import { SnowflakeService } from 'nestjs-snowflake-id';
+import { AppModule } from '../src/app.module.js';
+import { Order, Product } from '../src/order.schema.js';
+
+const app = await NestFactory.create(AppModule, { logger: ['error'] });
+await app.listen(0, '127.0.0.1');
+const url = `${await app.getUrl()}/orders`;
+const orders = app.get<Model<Order>>(getModelToken(Order.name));
+const products = app.get<Model<Product>>(getModelToken(Product.name));
+
+await it('creates an order with its lines, and returns them as JSON', async () => {
+  const [tea, milk] = await products.create([{ name: 'tea' }, { name: 'milk' }]);
+  const response = await fetch(url, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ products: [tea._id, milk._id] }),
+  });
+  const created = await response.json();
+
+  const [stored] = await orders.collection.find({}, { useBigInt64: true }).toArray();
+  const keys: unknown[] = [stored._id, stored.lines[0]._id, stored.lines[1]._id];
+  const [_id, first, second] = keys.map((key) => {
+    assert.ok(typeof key === 'bigint');
+    assert.equal(app.get(SnowflakeService).decode(key).node, 7);
+    return String(key);
+  });
+  const orderOf = (...[a, b]: unknown[]) => ({
+    _id,
+    lines: [
+      { _id: first, product: a },
+      { _id: second, product: b },
+    ],
+    __v: 0,
+  });
+  assert.deepEqual(created, orderOf(tea._id, milk._id));
+  assert.deepEqual(
+    await (await fetch(`${url}/${_id}`)).json(),
+    orderOf({ _id: tea._id, name: 'tea', __v: 0 }, { _id: milk._id, name: 'milk', __v: 0 }),
+  );
+});
+
+await app.close();
