@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import { ConfigModule, ConfigService } from '@nestjs/config';
+import { ConditionalModule, ConfigModule, ConfigService } from '@nestjs/config';
 import { TerminusModule } from '@nestjs/terminus';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { optionsFromConfig, postgresStore, SnowflakeModule } from 'nestjs-snowflake-id';
@@ -9,6 +9,8 @@ import { DataSource } from 'typeorm';
 import { connectAndMigrate, databaseOptions } from './database/data-source.js';
 import { HealthController } from './health.controller.js';
 import { OrdersModule } from './orders/orders.module.js';
+import { hasLastingSecret, PublicOrdersModule } from './public/public-orders.module.js';
+import { hasTimestamp, ReportsModule } from './reports/reports.module.js';
 
 @Module({
   imports: [
@@ -21,12 +23,17 @@ import { OrdersModule } from './orders/orders.module.js';
     // After TypeOrmModule: global modules shut down in reverse, and the release needs the pool.
     SnowflakeModule.forRootAsync({
       inject: [ConfigService, DataSource],
+      // Without an address, nodes are leased beside the orders.
       useFactory: (config: ConfigService, dataSource: DataSource) =>
-        optionsFromConfig(config, { store: postgresStore(dataSource) }),
+        optionsFromConfig(config, {
+          store: config.get('SNOWFLAKE_STORE_URL') ? undefined : postgresStore(dataSource),
+        }),
     }),
     SnowflakeTypeOrmModule.register(),
     TerminusModule,
     OrdersModule,
+    ConditionalModule.registerWhen(ReportsModule, hasTimestamp, { debug: false }),
+    ConditionalModule.registerWhen(PublicOrdersModule, hasLastingSecret, { debug: false }),
   ],
   controllers: [HealthController],
   providers: [SnowflakeHealthIndicator],

@@ -7,7 +7,11 @@ export async function startEmbeddedPostgres(): Promise<{
   poolSize: number;
   extra: object;
 }> {
-  const server = new PGLiteSocketServer({ db: await PGlite.create(), host: '127.0.0.1', port: 0 });
+  // -F turns fsync off, which the store would warn of. Here leases and orders can only end together.
+  const db = await PGlite.create({
+    startParams: PGlite.defaultStartParams.filter((flag) => flag !== '-F'),
+  });
+  const server = new PGLiteSocketServer({ db, host: '127.0.0.1', port: 0 });
   await server.start();
   return {
     url: `postgres://postgres@${server.getServerConn()}/postgres`,

@@ -3,6 +3,7 @@ import { ApiCreatedResponse, ApiOkResponse, ApiParam } from '@nestjs/swagger';
 import {
   DecodeSnowflakePipe,
   ParseSnowflakePipe,
+  SnowflakeId,
   snowflakeOpenApi,
   type DecodedSnowflake,
 } from 'nestjs-snowflake-id';
@@ -16,8 +17,8 @@ export class OrdersController {
 
   @Post()
   @ApiCreatedResponse({ type: Order })
-  create(@Body() dto: CreateOrderDto): Promise<Order> {
-    return this.orders.create(dto);
+  create(@SnowflakeId() id: string, @Body() dto: CreateOrderDto): Promise<Order> {
+    return this.orders.create(dto, id);
   }
 
   @Get()

@@ -12,15 +12,16 @@ export class OrdersService {
     private readonly snowflake: SnowflakeService,
   ) {}
 
-  async create(dto: CreateOrderDto): Promise<Order> {
-    const order = this.orders.create(dto);
+  /** Without `id`, `@SnowflakePrimaryColumn()` makes one during the insert. */
+  async create({ item, quantity }: CreateOrderDto, id?: string): Promise<Order> {
+    const order = this.orders.create({ id, item, quantity });
     await this.orders.insert(order);
     return order;
   }
 
-  async find(id: string): Promise<Order> {
+  async find(id: string, shownAs: string = id): Promise<Order> {
     const order = await this.orders.findOneBy({ id });
-    if (!order) throw new NotFoundException(`There is no order ${id}.`);
+    if (!order) throw new NotFoundException(`There is no order ${shownAs}.`);
     return order;
   }
 
@@ -34,6 +35,13 @@ export class OrdersService {
     const found = await query.limit(limit + 1).getMany();
     const orders = found.slice(0, limit);
     return { orders, next: found.length > limit ? orders[limit - 1].id : null };
+  }
+
+  count(range: IdRange): Promise<number> {
+    return this.orders
+      .createQueryBuilder('o')
+      .where('o.id >= :gte AND o.id < :lt', range)
+      .getCount();
   }
 
   private idsBetween(from: string | undefined, to: string | undefined): IdRange {

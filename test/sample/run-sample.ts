@@ -3,10 +3,12 @@ import { once } from 'node:events';
 
 export const NEST_CLI = 'node_modules/@nestjs/cli/bin/nest.js';
 
+const UNSET = { HOST: '', DATABASE_URL: '', SNOWFLAKE_STORE_URL: '', PUBLIC_ID_KEYS: '' };
+
 /** Runs Node with `args`. `ready` resolves to the sample's URL once it has printed its requests. */
 export function runSample(args, env = {}) {
   const child = spawn(process.execPath, args, {
-    env: { ...process.env, PORT: '0', HOST: '', DATABASE_URL: '', NO_COLOR: '1', ...env },
+    env: { ...process.env, ...UNSET, PORT: '0', NO_COLOR: '1', ...env },
   });
   const closed = once(child, 'close');
   let output = '';

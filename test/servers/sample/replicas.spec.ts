@@ -1,12 +1,13 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { layouts, postgresStore } from 'nestjs-snowflake-id/core';
+import { definePublicId, layouts, postgresStore } from 'nestjs-snowflake-id/core';
 import pg from 'pg';
 import request from 'supertest';
 import { structureOf } from '../../../lib/layout/id-structure.js';
 import { nodeScope, readRecord } from '../../../lib/lease/record.js';
 import { NEST_CLI, runSample } from '../../sample/run-sample.js';
+import { manifest } from '../../support/manifest.js';
 import { startPostgres } from '../../support/servers.js';
 
 let server, pool;
@@ -22,8 +23,8 @@ afterAll(async () => {
   await server?.stop();
 });
 
-async function startCopy() {
-  const sample = runSample(['sample/dist/main.js'], { DATABASE_URL: server.url });
+async function startCopy(env = {}) {
+  const sample = runSample(['sample/dist/main.js'], { DATABASE_URL: server.url, ...env });
   samples.push(sample);
   const http = request(await sample.ready);
   const { body } = await http.get('/health').expect(200);
@@ -46,11 +47,35 @@ describe('copies of the sample on one database', () => {
     await Promise.all(copies.map(({ sample }) => sample.stop()));
   });
 
+  it('serve public IDs only with a secret, and then agree on them', async () => {
+    const { bin } = manifest;
+    const made = await promisify(execFile)(process.execPath, [
+      bin[manifest.name],
+      'public-id',
+      'key',
+    ]);
+    const env = { PUBLIC_ID_KEYS: made.stdout.trim() };
+    const [one, other, keyless] = await Promise.all([startCopy(env), startCopy(env), startCopy()]);
+    const order = { item: 'Tea', quantity: 1 };
+
+    const { body } = await one.http.post('/public/orders').send(order).expect(201);
+    await other.http.get(`/public/orders/${body.id}`).expect(200, body);
+    const missing = definePublicId({ prefix: 'ord', keys: env.PUBLIC_ID_KEYS }).encode('7');
+    await other.http
+      .get(`/public/orders/${missing}`)
+      .expect(404, new RegExp(`no order ${missing}`));
+
+    await keyless.http.post('/public/orders').send(order).expect(404);
+    expect(keyless.sample.output).toContain('set PUBLIC_ID_KEYS');
+    await Promise.all([one, other, keyless].map(({ sample }) => sample.stop()));
+  });
+
   it.each(['SIGTERM', 'SIGINT'])('release their node on %s', async (signal) => {
     const { sample, status } = await startCopy();
-    expect(await ceilingOf(status.node)).toBeGreaterThan(Date.now());
+    // A release keeps back up to a second, for work that is still in flight.
+    expect(await ceilingOf(status.node)).toBeGreaterThan(Date.now() + 1000);
     await sample.stop(signal);
-    expect(await ceilingOf(status.node)).toBeLessThanOrEqual(Date.now());
+    expect(await ceilingOf(status.node)).toBeLessThanOrEqual(Date.now() + 1000);
     expect(sample.output).not.toMatch(/WARN|ERROR/);
   });
 });

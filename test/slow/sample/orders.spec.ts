@@ -1,3 +1,6 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import request from 'supertest';
@@ -22,6 +25,21 @@ describe('the sample, started by the Nest CLI with no set-up', () => {
     expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   });
 
+  it('starts without a warning', () => {
+    expect(sample.output).not.toMatch(/warn|error/i);
+  });
+
+  it('has the routes that its README lists', async () => {
+    const listed = readFileSync('sample/README.md', 'utf8').match(/(?<=^\| `)(GET|POST) [^?`]+/gm);
+    const { paths } = (await http.get('/docs-json').expect(200)).body;
+    const served = Object.entries<object>(paths).flatMap(([path, methods]) =>
+      Object.keys(methods).map(
+        (method) => `${method.toUpperCase()} ${path.replace('{id}', ':id')}`,
+      ),
+    );
+    expect(new Set(listed)).toEqual(new Set([...served, 'GET /docs']));
+  });
+
   it('refuses a PORT that is no port', async () => {
     const { ready } = runSample(['sample/dist/main.js'], { PORT: 'abc' });
     await expect(ready).rejects.toThrow('PORT is "abc"');
@@ -31,7 +49,7 @@ describe('the sample, started by the Nest CLI with no set-up', () => {
     const printed = [
       ...sample.output.matchAll(/curl '?([^\s']+)'?(?: -H '(.+): (.+)' -d '(.+)')?$/gm),
     ];
-    expect(printed).toHaveLength(6);
+    expect(printed).toHaveLength(8);
     for (const [, address, header, value, body] of printed) {
       const response = await fetch(
         address,
@@ -77,6 +95,22 @@ describe('the sample, started by the Nest CLI with no set-up', () => {
     expect((await list({ to, after: orders[0].id })).orders).toEqual(orders.slice(1, 3));
     expect((await list({ from: '0001-01-01', to: '9999-12-31' })).orders).toHaveLength(20);
     expect((await list({ to: '1960-01-01' })).orders).toEqual([]);
+    await http.get('/reports/orders').query({ from, to }).expect(200, { count: 2 });
+    await http.get('/reports/orders').query({ from }).expect(200, { count: 3 });
+  });
+
+  it('shows customers an order under a public ID, and never the raw one', async () => {
+    const { id: after } = await create();
+    const { body } = await http
+      .post('/public/orders')
+      .send({ item: 'Mate', quantity: 3 })
+      .expect(201);
+    expect(body).toEqual({ id: expect.stringMatching(/^ord_\w{22}$/), item: 'Mate', quantity: 3 });
+    await http.get(`/public/orders/${body.id}`).expect(200, body);
+
+    const [row] = (await list({ after })).orders;
+    expect(row).toEqual({ ...body, id: expect.stringMatching(/^\d{19}$/) });
+    await http.get(`/public/orders/${row.id}`).expect(400);
   });
 
   it('is healthy, with a node leased from its own database', async () => {
@@ -112,6 +146,8 @@ describe('the sample, started by the Nest CLI with no set-up', () => {
     ['/orders?from=2026-02-01&to=2026-01-01', /earlier time first/],
     ['/orders?from=2026-01-01&from=2026-01-02', /from must be a string/],
     ['/orders?form=2026-01-01', /form should not exist/],
+    ['/reports/orders?from=yesterday', /from is .*ISO 8601/],
+    ['/reports/orders?from=2026-02-01&to=2026-01-01', /earlier time first/],
   ])('answers 400 to GET %s', async (path, reason) => {
     await http.get(path).expect(400, reason);
   });
@@ -137,5 +173,25 @@ describe('the sample, started by the Nest CLI with no set-up', () => {
       .post('/orders')
       .send({ item: 'x'.repeat(5000), quantity: 1 })
       .expect(413);
+  });
+});
+
+describe('the sample with settings', () => {
+  it('leases at SNOWFLAKE_STORE_URL, and runs on a layout without a timestamp', async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'snowflake-sample-'));
+    const counter = runSample(['sample/dist/main.js'], {
+      SNOWFLAKE_STORE_URL: `file:${folder}`,
+      SNOWFLAKE_LAYOUT: 'sequence:53',
+    });
+    try {
+      await request(await counter.ready)
+        .get('/orders/1')
+        .expect(200, /Green tea/);
+      expect(counter.output).toContain('/reports is off');
+      expect(readdirSync(folder)).not.toEqual([]);
+    } finally {
+      await counter.stop();
+      rmSync(folder, { recursive: true });
+    }
   });
 });
