@@ -4,7 +4,7 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { isAbsolute, join, posix } from 'node:path';
+import { isAbsolute, join, posix, resolve } from 'node:path';
 import { rollup } from 'rollup';
 
 const ESM = 'dist/esm';
@@ -16,6 +16,22 @@ function compile(...flags) {
   const args = [tsc, '-p', 'tsconfig.build.json', ...flags];
   const { status } = spawnSync(process.execPath, args, { stdio: 'inherit' });
   if (status !== 0) process.exit(status ?? 1);
+}
+
+/** Each takes what its files import, less what is in those before it. */
+const CHUNKS = {
+  layout: [exports['./layout'].import],
+  // The command line reads settings too, and must run without Nest.
+  core: [exports['./core'].import, `${ESM}/options/from-settings.js`],
+  nest: [exports['.'].import],
+};
+
+function chunkOf(id, { getModuleInfo }) {
+  return Object.keys(CHUNKS).find((name) => {
+    const reached = new Set(CHUNKS[name].map((file) => resolve(file)));
+    for (const file of reached) getModuleInfo(file).importedIds.forEach((to) => reached.add(to));
+    return reached.has(id);
+  });
 }
 
 /**
@@ -37,14 +53,7 @@ async function bundle() {
     dir: ESM,
     entryFileNames: '[name]',
     chunkFileNames: 'chunks/[name].js',
-    // Each takes what it imports, less what is in those before it.
-    manualChunks: {
-      layout: [exports['./layout'].import],
-      core: [exports['./core'].import],
-      // The command line reads settings too, and must run without Nest.
-      settings: [`${ESM}/options/from-settings.js`],
-      nest: [exports['.'].import],
-    },
+    manualChunks: chunkOf,
     minifyInternalExports: false,
     hoistTransitiveImports: false,
   });

@@ -9,7 +9,7 @@ export interface ObserveSnowflakeOptions {
   name?: string;
 }
 
-/** A `SnowflakeService` or a `SnowflakeGenerator`. */
+/** A `SnowflakeService` or the result of `createGenerator`. */
 interface Observed {
   readonly name?: string;
   metrics(): GeneratorMetrics;
