@@ -39,6 +39,17 @@ describe('the examples', () => {
     });
   });
 
+  it.each(blocksOf('docs/cli.md').filter(({ language }) => language === 'sh'))(
+    'in the docs run: $code',
+    async ({ code }) => {
+      expect(await shell(code)).toEqual({
+        status: 0,
+        stdout: expect.stringMatching(/\d{10}|\w{13}/),
+        stderr: '',
+      });
+    },
+  );
+
   // A console block is a command after "$ ", then all that it prints.
   const sessions = ['docs/cli.md', 'docs/sql.md']
     .flatMap(blocksOf)
