@@ -87,17 +87,15 @@ export class IdWriter {
 
   /** Adds as one does on paper, from the right. False if it cannot, or the sum needs another digit. */
   private add(amount: number): boolean {
-    if (!(amount >= 0 && amount < 2 ** 52)) return false;
+    // Within 31 bits, the divisions are quick.
+    if (!(amount >= 0 && amount < 2 ** 30)) return false;
     const { digits } = this;
-    let carry = amount;
+    let carry = amount | 0;
     for (let i = digits.length - 1; i >= 0; i--) {
       const sum = digits[i] - ZERO + carry;
-      if (sum < 10) {
-        digits[i] = ZERO + (sum | 0);
-        return true;
-      }
-      carry = Math.floor(sum / 10);
-      digits[i] = ZERO + ((sum - carry * 10) | 0);
+      carry = (sum / 10) | 0;
+      digits[i] = ZERO + sum - carry * 10;
+      if (carry === 0) return true;
     }
     return false;
   }

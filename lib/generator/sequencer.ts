@@ -84,10 +84,11 @@ export class Sequencer implements Issuer {
       cursor.sequence++;
     } else {
       const { host } = this.options;
+      // Asking costs as much as an ID. Not knowing costs a millisecond, and only if the tick fills up.
+      const isQuiet = cursor.sequence < this.maxSequence / 4 && tick === clockTick;
+      cursor.since = isQuiet && structure.tickMs === 1 ? Infinity : host.elapsed();
       cursor.tick = tick;
       cursor.sequence = this.spread && Math.floor(host.random() * this.spread);
-      // Asking costs as much as an ID. Not knowing costs this tick a millisecond at most.
-      cursor.since = tick === clockTick && structure.tickMs === 1 ? Infinity : host.elapsed();
     }
     this.approvedNow = now;
     this.approvedTick = tick;

@@ -1,5 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { ClockSource } from '../../lib/generator/clock-source.js';
 import { newCursor, Sequencer } from '../../lib/generator/sequencer.js';
 import { processHost } from '../../lib/host.js';
 import { resolveOptions } from '../../lib/options/resolve-options.js';
@@ -62,5 +63,23 @@ describe('the fast path of the sequencer', () => {
     });
     fc.assert(property, { ...seeded, numRuns: 200 });
     expect(counted).toBeGreaterThan(200);
+  });
+});
+
+describe('a caller who asks without pause, in virtual time', () => {
+  it.each([0.3, 0.6, 0.75])('gets every ID of each tick, if they take %p of it', (busyMs) => {
+    let elapsed = 0;
+    const options = resolveOptions(
+      { node: 1, clock: () => Math.floor(START + elapsed) },
+      // A real nap overruns, too.
+      { ...processHost, elapsed: () => elapsed, block: (ms) => void (elapsed += ms + 0.1) },
+    );
+    const source = new ClockSource(options, new Sequencer(options));
+    for (let i = 0; i < 60 * 4096; i++) {
+      source.nextBigInt();
+      elapsed += busyMs / 4096;
+    }
+    void source.release();
+    expect(elapsed).toBeLessThan(62);
   });
 });
