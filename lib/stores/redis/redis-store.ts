@@ -1,5 +1,5 @@
 import { KIND, type NodeStore } from '../node-store.js';
-import { adaptRedis, type RedisClient } from './redis-client.js';
+import { adaptRedis, type Redis4Client, type RedisClient } from './redis-client.js';
 import { warningsOf } from './redis-warnings.js';
 
 // Clients send scripts to the primary, where they may send a plain read to a replica. This catches
@@ -44,7 +44,7 @@ return 1`;
  * @example
  * const ids = await createGenerator({ store: redisStore(new Redis(url)) });
  */
-export function redisStore(client: RedisClient): NodeStore {
+export function redisStore(client: RedisClient | Redis4Client): NodeStore {
   const redis = adaptRedis(client);
   const run = (
     script: string,
