@@ -1,20 +1,22 @@
 // Builds lib/ twice. Nest 11's default Jest set-up loads only CommonJS, and Nest 12's only ESM;
 // Node itself always takes the ESM copy, through the "module-sync" export condition. That copy is
 // bundled, since Node spends longer finding and linking small files than running them.
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, posix, resolve } from 'node:path';
 import { rollup } from 'rollup';
 
 const ESM = 'dist/esm';
+const AS_COMMONJS = ['--noCheck', '--module', 'commonjs', '--moduleResolution', 'bundler'];
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 const { bin, exports } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-function compile(...flags) {
+async function compile(...flags) {
   const args = [tsc, '-p', 'tsconfig.build.json', ...flags];
-  const { status } = spawnSync(process.execPath, args, { stdio: 'inherit' });
+  const [status] = await once(spawn(process.execPath, args, { stdio: 'inherit' }), 'exit');
   if (status !== 0) process.exit(status ?? 1);
 }
 
@@ -64,16 +66,6 @@ async function bundle() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-compile();
-await bundle();
-compile(
-  '--noCheck',
-  '--module',
-  'commonjs',
-  '--moduleResolution',
-  'bundler',
-  '--outDir',
-  'dist/cjs',
-);
+await Promise.all([compile().then(bundle), compile(...AS_COMMONJS, '--outDir', 'dist/cjs')]);
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
 for (const file of Object.values(bin)) chmodSync(file, 0o755);
