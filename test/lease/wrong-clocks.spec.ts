@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
+import { tinyLayout } from '../support/clocked-generator.js';
 import { World } from '../support/virtual-world.js';
 
 const LEASE_MS = 60_000;
@@ -75,11 +76,12 @@ describe('a ceiling', () => {
   });
 
   it('stays within a lease and a third of the store’s clock, however fast the local one', async () => {
-    const holder = await world.start({ node: 1 });
+    const holder = await world.start({ node: 1, layout: tinyLayout(1000) });
     holder.offsetMs = YEAR_MS;
     let leadMs = 0;
     for (let second = 0; second < 300; second++, await world.run(1000)) {
-      holder.ids.nextId();
+      // Each tick is filled, so the IDs eat into the reserve and ask for more than a period.
+      holder.ids.nextIdsAsync(4).catch(() => {});
       leadMs = Math.max(leadMs, world.store.record(1).ceiling - world.store.now);
     }
     expect(leadMs).toBeGreaterThan(LEASE_MS);
