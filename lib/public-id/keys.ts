@@ -22,6 +22,9 @@ export interface Key {
 
 const MIN_SECRET = 32;
 const MAKE_ONE = 'Make one with: npx nestjs-snowflake-id public-id key';
+const FOR_DATE = 'For the ID of a date, run: npx nestjs-snowflake-id public-id key --from DATE';
+/** A year, a date, or Unix seconds or ms. As an ID it is so low that it would change every link. */
+const LIKE_A_TIME = /^(20\d\d([01]\d[0-3]\d)?|[1-3]\d{9}(\d{3})?)$/;
 
 /** @throws SnowflakeConfigError that lists what is wrong with the keys in `label`. */
 export function readKeys(label: string, given: unknown): Key[] {
@@ -77,8 +80,10 @@ function readKey(entry: unknown, isFirst: boolean, earlier: readonly Key[]): Key
     return 'has no from. Write secret@from, where from is the first ID that it serves.';
   }
   const from = tryRead(readId, entry.from);
-  if (typeof from !== 'bigint') {
-    return 'has a from that is not an ID in decimal digits. For the ID of a date, run: npx nestjs-snowflake-id public-id key --from DATE';
+  if (typeof from !== 'bigint')
+    return `has a from that is not an ID in decimal digits. ${FOR_DATE}`;
+  if (typeof entry.from !== 'bigint' && LIKE_A_TIME.test(String(from))) {
+    return `has a from that looks like a time, but it must be the first ID that the key serves. If it is one, give it in a list as a bigint. ${FOR_DATE}`;
   }
   if (from > (earlier.at(-1)?.from ?? 0n)) return { secret, from };
   return 'has a from that is not above that of the key before it. List the oldest key first.';

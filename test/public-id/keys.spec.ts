@@ -62,6 +62,11 @@ describe('keys', () => {
     ['not an ID in decimal digits', `${A},${B}@`],
     ['not an ID in decimal digits', `${A},${B}@${A}`],
     ['not an ID in decimal digits', [{ secret: A }, { secret: B, from: Number(ID) }]],
+    ['looks like a time', `${A},${B}@2040`],
+    ['looks like a time', `${A},${B}@20400101`],
+    ['looks like a time', `${A},${B}@2208988800`],
+    ['looks like a time', `${A},${B}@2208988800000`],
+    ['looks like a time', [{ secret: A }, { secret: B, from: 2208988800000 }]],
     ['not above that of the key before', `${A},${B}@0`],
     ['not above that of the key before', `${A},${B}@5,${B}x@5`],
     ['repeats the secret', `${A},${A}@5`],
@@ -73,6 +78,13 @@ describe('keys', () => {
     const error = errorOf({ prefix: 'ord', keys });
     expect(error.message).toContain(cause);
     expect(inspect(error)).not.toMatch(/456789ab|ba987654/);
+  });
+
+  it('take a from that looks like a time as a bigint, for a layout with small IDs', () => {
+    const keys = [{ secret: A }, { secret: B, from: 2040n }];
+    const { encode } = definePublicId({ prefix: 'ord', keys });
+    const only = (secret) => definePublicId({ prefix: 'ord', keys: secret }).encode;
+    expect([encode(2039n), encode(2040n)]).toEqual([only(A)(2039n), only(B)(2040n)]);
   });
 
   it('show in no view of a type', () => {
