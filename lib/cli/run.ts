@@ -11,6 +11,7 @@ import { nodes } from './commands/nodes.js';
 import { publicIdDecode, publicIdEncode, publicIdKey } from './commands/public-id.js';
 import { range } from './commands/range.js';
 import { sqlFunctions, sqlGenerator, sqlPartitions } from './commands/sql.js';
+import { notingEnvFile } from './env-file.js';
 import { readArguments, type Arguments } from './flags.js';
 import { commandHelp, overview, PROGRAM } from './help.js';
 import { ReaderLeft, Terminal, type Stdio } from './terminal.js';
@@ -37,7 +38,7 @@ export async function run(args: readonly string[], stdio: Stdio): Promise<number
   try {
     const given = withHelpAsFlag(readArguments(args));
     command = COMMANDS.find(({ name }) => name.split(' ').every((w, i) => w === given.words[i]));
-    await dispatch(command, given, terminal, stdio.env);
+    await dispatch(command, given, terminal, notingEnvFile(stdio.env, terminal));
     await terminal.flush();
   } catch (error) {
     if (!(error instanceof ReaderLeft)) terminal.fail(showCause(error));

@@ -1,9 +1,9 @@
-import { LayoutExpiredError } from '../errors.js';
+import { LayoutExpiredError, LeaseError } from '../errors.js';
 import { YEAR_MS } from '../layout/instant.js';
 import { versionSortingAbove } from '../layout/range.js';
 import { Lease } from '../lease/lease.js';
 import { pinLayout } from '../lease/pin.js';
-import { StoreLink } from '../lease/store-link.js';
+import { reasonOf, StoreLink, UnknownOutcome } from '../lease/store-link.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { showTime } from '../show.js';
 import { openStore } from '../stores/address/open-store.js';
@@ -29,7 +29,11 @@ export async function startGenerator(options: ResolvedOptions): Promise<ManagedG
     );
   } catch (error) {
     await closeStore();
-    throw error;
+    if (!opened || !(error instanceof UnknownOutcome)) throw error;
+    throw new LeaseError(
+      `The ${opened.kind} store in SNOWFLAKE_STORE_URL (or storeUrl) is unreachable or refused a call: ${reasonOf(error)}.`,
+      { cause: error.cause },
+    );
   }
 }
 

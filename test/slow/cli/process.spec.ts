@@ -23,6 +23,30 @@ describe('the bin', () => {
     expect([status, linesIn(stdout).length, stderr]).toEqual([0, 2, '']);
   });
 
+  it('names each setting that it needs and only .env has, and does not load it', async () => {
+    const file = String.raw`\xef\xbb\xbfSNOWFLAKE_EPOCH=2026-01-01\r\nexport PUBLIC_ID_KEYS="hush"\r\n`;
+    const beside = (args: string, env = {}) =>
+      shell(
+        `cd "$(mktemp -d -p .)" && printf '${file}' > .env && nestjs-snowflake-id ${args}`,
+        env,
+      );
+    const note = (name) => `${name} is set in .env, which this command does not load.`;
+
+    const decoded = await beside(`decode --json ${ID}`);
+    expect(decoded.stdout).toBe((await shell(`nestjs-snowflake-id decode --json ${ID}`)).stdout);
+    expect(linesIn(decoded.stderr)).toEqual([expect.stringContaining(note('SNOWFLAKE_EPOCH'))]);
+    const { stderr } = await beside(`public-id encode ord ${ID}`);
+    expect(stderr).toContain(note('PUBLIC_ID_KEYS'));
+    expect(stderr).not.toMatch(/hush|EPOCH/);
+    expect((await beside(`decode ${ID} --epoch 2010-01-01`)).stderr).toBe('');
+    expect((await beside(`decode ${ID}`, { SNOWFLAKE_EPOCH: '2010-01-01' })).stderr).toBe('');
+  });
+
+  it.each(['mkdir', 'mkfifo'])('ignores a .env from %s', async (make) => {
+    const command = `cd "$(mktemp -d -p .)" && ${make} .env && nestjs-snowflake-id decode ${ID}`;
+    expect(await shell(command)).toMatchObject({ status: 0, stderr: '' });
+  });
+
   it('ends when head has had enough of its complaints', async () => {
     const { status, stdout } = await shell(
       'nestjs-snowflake-id decode < <(yes 1x) 2>&1 | head -n 1',
