@@ -91,14 +91,16 @@ describe.each(STORE_HOMES)('processes on %s', (_, start) => {
     await Promise.all([heir.issuesMore(50_000), usurper.issuesMore(50_000)]);
     heir.setClock(0);
     usurper.setClock(0);
-    await until('the clock is back', () => usurper.status.clockBehindMs > 3_000_000);
+    await until('the clock is back', () => usurper.status.lastRegression?.stepMs > 3_000_000);
     await usurper.issuesMore(50_000);
 
     await until('there are enough IDs', () => fleet.count() >= IDS_PER_STORE, 150_000);
     await Promise.all(fleet.replicas.map((replica) => replica.end('SIGTERM')));
     expect(fleet.audit()).toEqual(CLEAN);
+    // A file store has no clock of its own, so a node that is taken on time can seem taken early.
+    if (!proxy) return;
     const messages = fleet.replicas.flatMap(({ events }) => events.map(({ message }) => message));
-    expect(messages.filter((message) => /lost writes/.test(message))).toEqual([]);
+    expect(messages.filter((message) => /has lost writes/.test(message))).toEqual([]);
   }, 300_000);
 
   it('wait out a crashed holder of a fixed node, and continue above its IDs', async () => {

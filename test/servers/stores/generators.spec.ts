@@ -35,7 +35,7 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
     expect(issued.size).toBe(2000);
   });
 
-  it('make no store call for a million IDs, and two for a renewal', async () => {
+  it('make no store call for a million IDs, and one write for a renewal', async () => {
     const store = await open(home.url);
     const ids = await generator({ store, lease: { namespace: 'calls', durationMs: 12_000 } });
     const spies = [jest.spyOn(store, 'read'), jest.spyOn(store, 'compareAndSet')];
@@ -43,7 +43,8 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
     for (let i = 0; i < 1_000_000; i++) ids.nextId();
     expect(spies.map(({ mock }) => mock.calls.length)).toEqual([0, 0]);
     await until('it renews', () => ids.nextIds(1000) && ids.status().lease.ceiling > ceiling);
-    expect(spies.map(({ mock }) => mock.calls.length)).toEqual([1, 1]);
+    // The fence, the record, and the history again after the write, where there is one.
+    expect(spies.map(({ mock }) => mock.calls.length)).toEqual([home.port ? 3 : 2, 1]);
   });
 
   it.each([
