@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 import { NestFactory } from '@nestjs/core';
-import { SnowflakeService } from 'nestjs-snowflake-id';
+import { createGenerator, SnowflakeService } from 'nestjs-snowflake-id';
 import { AppModule } from '../src/app.module.js';
 import type { Database } from '../src/database.js';
 
@@ -37,6 +37,14 @@ await it('answers a bad ID with a 400 that says what is wrong, even with no pipe
     error: 'Bad Request',
     message: 'Order.id: "12x" is not a valid ID: it must have only the digits 0 to 9.',
   });
+});
+
+await it("leases a node in the table of the schema's model", async () => {
+  await db.$executeRaw`CREATE TABLE snowflake_nodes (scope text NOT NULL, name text NOT NULL,
+    value text NOT NULL, CONSTRAINT snowflake_nodes_pkey PRIMARY KEY (scope, name))`;
+  const ids = await createGenerator({ storeUrl: process.env.DATABASE_URL, node: 9 });
+  await ids.close();
+  assert.equal(await db.snowflakeNode.count({ where: { name: '9' } }), 1);
 });
 
 await app.close();
