@@ -308,6 +308,7 @@ await describe('a transaction', async () => {
   const slow = {
     nextId: () => snowflake.nextId(),
     nextBigInt: () => snowflake.nextBigInt(),
+    nextIdAsync: () => snowflake.nextIdAsync(),
     status: () => snowflake.status(),
     nextIds(): never {
       throw new SequenceExhaustedError('The tick is used up.');
