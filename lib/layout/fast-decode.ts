@@ -1,5 +1,5 @@
 import type { DecodedSnowflake } from './decode.js';
-import { isNodeField, type IdStructure } from './id-structure.js';
+import { packNode, type IdStructure } from './id-structure.js';
 import { MAX_TIME } from './instant.js';
 
 const ZERO = 48;
@@ -29,14 +29,14 @@ export function fastDecoder(structure: IdStructure): FastDecoder {
     0,
   );
   const constantBits = Number(structure.pack(0, 0, 0));
-  const named = structure.fields
+  const [one, two, ...others] = structure.fields
     .filter((field) => field !== top && field !== structure.sequence)
-    .map((field) => ({
-      name: field.name,
-      bits: field.bits,
-      shift: field.shift,
-      mask: (1 << field.bits) - 1,
-      isNode: isNodeField(field),
+    .map(({ name, bits, shift }) => ({
+      name,
+      shift,
+      mask: (1 << bits) - 1,
+      /** What a 1 in this field adds to the node. */
+      weight: packNode(structure.nodeFields, { [name]: 1 }),
     }));
 
   /** The low 32 bits of the ID that `timestampOf` read last. */
@@ -70,19 +70,19 @@ export function fastDecoder(structure: IdStructure): FastDecoder {
   function decode(text: unknown): DecodedSnowflake | undefined {
     const timestamp = timestampOf(text);
     if (timestamp === undefined) return undefined;
+    // The Date comes first, so that the two objects after it are allocated together.
+    const date = new Date(timestamp);
     const fields: Record<string, number> = {};
     let node = 0;
-    for (let i = 0; i < named.length; i++) {
-      const { name, bits, shift, mask, isNode } = named[i];
-      const value = (low >> shift) & mask;
-      if (isNode) node = (node << bits) | value;
-      // The branches do the same, but V8 is five times faster at a store that always has one key.
-      if (i === 0) fields[name] = value;
-      else if (i === 1) fields[name] = value;
-      else fields[name] = value;
+    // The three stores do the same, but V8 is five times faster at one that always has the same key.
+    if (one) node += one.weight * (fields[one.name] = (low >> one.shift) & one.mask);
+    if (two) node += two.weight * (fields[two.name] = (low >> two.shift) & two.mask);
+    for (let i = 0; i < others.length; i++) {
+      const { name, shift, mask, weight } = others[i];
+      node += weight * (fields[name] = (low >> shift) & mask);
     }
     const sequence = (low >> sequenceShift) & sequenceMask;
-    return { id: text as string, timestamp, date: new Date(timestamp), node, sequence, fields };
+    return { id: text as string, timestamp, date, node, sequence, fields };
   }
 
   return { timestampOf, decode };
