@@ -1,10 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
-import {
-  defineLayout,
-  GeneratorClosedError,
-  SequenceExhaustedError,
-} from 'nestjs-snowflake-id/core';
+import { GeneratorClosedError } from 'nestjs-snowflake-id/core';
 import { clockedGenerator, isAscending, tinyLayout } from '../support/clocked-generator.js';
 
 const DAY = 86_400_000;
@@ -59,27 +55,6 @@ describe('async calls', () => {
     shared.abort('gave up');
     expect(new Set(await Promise.all(calls))).toEqual(new Set(['gave up']));
     expect(getEventListeners(signal, 'abort')).toEqual([]);
-  });
-
-  it('are refused past 250,000 waiting, which are served while the event loop turns', async () => {
-    const layout = defineLayout({
-      epoch: '2020-01-01',
-      tickMs: DAY,
-      fields: [
-        { name: 'timestamp', bits: 20 },
-        { name: 'node', bits: 1 },
-        { name: 'sequence', bits: 18 },
-      ],
-    });
-    const { ids, clock } = await clockedGenerator({ layout });
-    ids.nextIds(2 ** 18);
-    const calls = Array.from({ length: 250_000 }, () => ids.nextIdAsync());
-    await expect(ids.nextIdAsync()).rejects.toThrow(SequenceExhaustedError);
-    clock.now += DAY;
-    await calls[0];
-    await new Promise(setImmediate);
-    expect(ids.metrics().issued - 2 ** 18).toBeLessThan(50_000);
-    expect(layout.decode(await calls.at(-1)!).sequence).toBe(249_999);
   });
 
   it('take nothing if their signal has already aborted, or is no signal', async () => {

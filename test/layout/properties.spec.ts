@@ -139,19 +139,18 @@ describe('the fast paths', () => {
       ([{ layout, ids, build, ticks, sequences }, moves]) => {
         const { node } = ids[0];
         const writer = new IdWriter(structureOf(layout), Number(node));
+        const [written, expected] = [[], []];
         for (let { tick, sequence } of ids) {
           for (const [byTicks, bySequence] of moves) {
             tick = (tick + byTicks) % ticks;
             sequence = (sequence + bySequence) % sequences;
             const { id } = build({ tick, node, sequence });
-            expect(
-              [
-                writer.text(Number(tick), Number(sequence)),
-                String(writer.bigInt(Number(tick), Number(sequence))),
-              ].join(),
-            ).toBe(`${id},${id}`);
+            written.push(writer.text(Number(tick), Number(sequence)));
+            written.push(writer.bigInt(Number(tick), Number(sequence)));
+            expected.push(id, id);
           }
         }
+        expect(written.join()).toBe(expected.join());
       },
     );
   });
