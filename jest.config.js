@@ -1,7 +1,7 @@
 const common = {
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': ['ts-jest', { useESM: true }] },
+  transform: { '\\.ts$': '<rootDir>/test/support/transform.js' },
   // Applications with a package.json of their own run their own tests.
   modulePathIgnorePatterns: ['<rootDir>/dist', '<rootDir>/recipes', '<rootDir>/test/package/apps'],
   moduleNameMapper: {
