@@ -24,7 +24,7 @@ async function compile(...flags) {
 const CHUNKS = {
   layout: [exports['./layout'].import],
   // The command line reads settings too, and must run without Nest.
-  core: [exports['./core'].import, `${ESM}/options/from-settings.js`],
+  core: [exports['./core'].import, `${ESM}/options/from-settings.js`, `${ESM}/options/env-file.js`],
   nest: [exports['.'].import],
 };
 

@@ -1,5 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
-import { parseEnv } from 'node:util';
+import { readEnvFile } from '../options/env-file.js';
 import { isUnset } from '../typed-text.js';
 import type { Terminal } from './terminal.js';
 
@@ -8,7 +7,7 @@ import type { Terminal } from './terminal.js';
  * probably loads that file, and the command would go on with another epoch, or without its keys.
  */
 export function notingEnvFile(env: NodeJS.ProcessEnv, terminal: Terminal): NodeJS.ProcessEnv {
-  const inFile = readEnvFile();
+  const inFile = readEnvFile('.env');
   return new Proxy(env, {
     get(_, name: string): string | undefined {
       if (env[name] === undefined && !isUnset(inFile[name])) {
@@ -18,14 +17,4 @@ export function notingEnvFile(env: NodeJS.ProcessEnv, terminal: Terminal): NodeJ
       return env[name];
     },
   });
-}
-
-function readEnvFile(): NodeJS.ProcessEnv {
-  try {
-    // Reading a named pipe could wait for good.
-    if (!statSync('.env').isFile()) return {};
-    return { ...parseEnv(new TextDecoder().decode(readFileSync('.env'))) };
-  } catch {
-    return {};
-  }
 }

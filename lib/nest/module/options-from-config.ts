@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import { relative } from 'node:path';
 import { SnowflakeConfigError } from '../../errors.js';
+import { readEnvFile } from '../../options/env-file.js';
 import { optionsFromSettings } from '../../options/from-settings.js';
 import { GAP_SETTINGS } from '../../options/gap-settings.js';
 import type { GeneratorOptions } from '../../options/generator-options.js';
@@ -106,12 +105,4 @@ function variablesAround({
       ),
     ),
   );
-}
-
-function readEnvFile(path: string): NodeJS.Dict<string> {
-  try {
-    return parseEnv(new TextDecoder().decode(readFileSync(resolve(process.cwd(), path))));
-  } catch {
-    return {};
-  }
 }
