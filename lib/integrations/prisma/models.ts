@@ -1,5 +1,5 @@
 import { DEFAULT_NAME } from '../../nest/generator-name.js';
-import { refusePerId, type IdGenerator } from '../../nest/new-ids/id-issuer.js';
+import { isGenerator, refusePerId, type IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import type { SchemaModel } from './schema.js';
@@ -136,8 +136,4 @@ function checkForeignKeys(
 /** The model `OrderLine` is `client.orderLine`. */
 function clientName(model: string): string {
   return model[0].toLowerCase() + model.slice(1);
-}
-
-function isGenerator(value: unknown): value is IdGenerator {
-  return isRecord(value) && typeof value.nextIds === 'function';
 }

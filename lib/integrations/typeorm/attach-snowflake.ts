@@ -3,6 +3,7 @@ import { SnowflakeConfigError } from '../../errors.js';
 import type { SnowflakeGenerator } from '../../generator/generator.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import { DEFAULT_NAME } from '../../nest/generator-name.js';
+import { isGenerator } from '../../nest/new-ids/id-issuer.js';
 import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import { isRecord } from '../../problems.js';
 import { show } from '../../show.js';
@@ -41,8 +42,4 @@ export async function attachSnowflake(
   });
   await subscriber.onModuleInit();
   return dataSource;
-}
-
-function isGenerator(value: unknown): value is Generator {
-  return isRecord(value) && typeof value.nextIds === 'function';
 }

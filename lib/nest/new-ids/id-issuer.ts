@@ -9,12 +9,17 @@ import type { IdCalls, SnowflakeGenerator } from '../../generator/generator.js';
 import { isGenuine } from '../../generator/genuine.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import { showPerId } from '../../layout/per-id.js';
+import { isRecord } from '../../problems.js';
 import { loggerFor } from '../generator-name.js';
 import { asType, type IdType } from '../id-type.js';
 
 /** A `SnowflakeService`, or a generator from `createGenerator`. */
 export type IdGenerator = IdCalls &
   Pick<SnowflakeGenerator, 'status'> & { readonly layout?: Pick<AnyLayout, 'name' | 'fields'> };
+
+export function isGenerator(value: unknown): value is IdGenerator {
+  return isRecord(value) && typeof value.nextIds === 'function';
+}
 
 /**
  * Only the application knows a row's shard, so nothing can make such an ID for it.
