@@ -33,8 +33,8 @@ export async function withStore<T>(call: Call, work: (store: NodeStore) => Promi
 
 /** The flag also takes a bare directory, and a URL that leaves the host to the driver. */
 function addressOf({ flags, env }: Call): Address {
-  const name = flags.store === undefined && !isUnset(env[VARIABLE]) ? VARIABLE : '--store';
-  if (name !== VARIABLE && flags.store === undefined) {
+  const name = flags.store === undefined ? VARIABLE : '--store';
+  if (name === VARIABLE && isUnset(env[name])) {
     throw new SnowflakeConfigError(`--store is missing, and ${VARIABLE} is not set.`);
   }
   const text = name === VARIABLE ? checkStoreUrl(name, env[name]) : tidy(required(flags, 'store'));
