@@ -1,8 +1,9 @@
 import { describe, expect, it } from '@jest/globals';
 import { TypeOrmModule } from '@nestjs/typeorm';
-import { createGenerator, defineLayout, layouts, SnowflakeModule } from 'nestjs-snowflake-id';
+import { createGenerator, layouts, SnowflakeModule } from 'nestjs-snowflake-id';
 import { attachSnowflake, SnowflakeTypeOrmModule } from 'nestjs-snowflake-id/typeorm';
 import { DataSource } from 'typeorm';
+import { layout as sharded } from '../shards/layout.js';
 import { useCleanup } from '../support/cleanup.js';
 import { orderWith, SQLJS, startModule } from './app.js';
 
@@ -77,16 +78,7 @@ describe('attachSnowflake', () => {
   });
 
   it('refuses a row without its key if the layout has a per-ID field', async () => {
-    const layout = defineLayout({
-      epoch: '2020-01-01',
-      fields: [
-        { name: 'timestamp', bits: 41 },
-        { name: 'worker', bits: 6 },
-        { name: 'sequence', bits: 8 },
-        { name: 'shard', bits: 8, perId: true },
-      ],
-    });
-    const ids = later(await createGenerator({ layout, node: 1 }), (each) => each.close());
+    const ids = later(await createGenerator({ layout: sharded, node: 1 }), (each) => each.close());
     const { manager } = await attachSnowflake(await sourceOf(Order).initialize(), ids);
     await expect(manager.save(Order, {})).rejects.toThrow(/Order\.id .*snowflake\.with\(/);
     const id = ids.with({ shard: 3 }).nextId();

@@ -3,13 +3,13 @@ import { getModelToken, MongooseModule, Prop, Schema, Virtual } from '@nestjs/mo
 import mongoose from 'mongoose';
 import {
   ClockRegressionError,
-  defineLayout,
   InvalidSnowflakeError,
   layouts,
   SnowflakeId,
   SnowflakeModule,
 } from 'nestjs-snowflake-id';
 import { SnowflakeMongooseModule, SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
+import { layout as sharded } from '../../shards/layout.js';
 import { database, definitionOf, start, startModule, stored } from './app.js';
 
 const ID = expect.stringMatching(/^[1-9]\d{14,}$/);
@@ -103,16 +103,7 @@ describe('a new document', () => {
   });
 
   it('must bring its own IDs if the layout has a per-ID field', async () => {
-    const layout = defineLayout({
-      epoch: '2020-01-01',
-      fields: [
-        { name: 'timestamp', bits: 41 },
-        { name: 'worker', bits: 6 },
-        { name: 'sequence', bits: 8 },
-        { name: 'shard', bits: 8, perId: true },
-      ],
-    });
-    const [orders] = await shop({ layout });
+    const [orders] = await shop({ layout: sharded });
     for (const write of Object.values(writes)) {
       await expect((async () => write(orders, {}))()).rejects.toThrow(/Order\..*snowflake\.with\(/);
       expect(await stored(orders)).toEqual([]);

@@ -3,17 +3,24 @@ import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import { buildAndTest, INSTALL_LIMIT_MS } from '../support/consumer.js';
 import { startMongodb } from '../support/mongodb.js';
+import { startPostgres } from '../support/servers.js';
 
-const app = 'test/package/apps/mongoose';
+// Generating a client needs no engine. Unless told so, Prisma downloads one and reports its use.
+const offline = { PRISMA_SCHEMA_ENGINE_BINARY: '/usr/bin/false', CHECKPOINT_DISABLE: '1' };
 
-describe('a Mongoose service that follows the docs', () => {
+describe.each([
+  { orm: 'prisma', startServer: startPostgres, env: offline },
+  { orm: 'mongoose', startServer: startMongodb, env: {} },
+])('a $orm service that follows the docs', ({ orm, startServer, env }) => {
+  const app = `test/package/apps/${orm}`;
+
   it(
-    'compiles against the packed package, and passes its test on MongoDB',
+    'compiles against the packed package, and passes its tests on a real database',
     async () => {
-      const server = await startMongodb();
+      const server = await startServer();
       try {
         const allPassed = /^# tests ([1-9]\d*)\n# suites \d+\n# pass \1$/m;
-        expect(await buildAndTest(app, { DATABASE_URL: server.url })).toMatch(allPassed);
+        expect(await buildAndTest(app, { ...env, DATABASE_URL: server.url })).toMatch(allPassed);
       } finally {
         await server.stop();
       }
