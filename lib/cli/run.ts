@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { SnowflakeConfigError } from '../errors.js';
 import { show, showCause } from '../show.js';
-import { mayHoldPassword } from '../stores/address/passwords.js';
+import { mayHoldPassword } from '../passwords.js';
 import { flagsOf, type Command } from './command.js';
 import { decode } from './commands/decode.js';
 import { doctor } from './commands/doctor.js';

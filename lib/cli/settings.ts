@@ -12,7 +12,7 @@ import { packNode, structureOf, type IdStructure } from '../layout/id-structure.
 import type { LeaseTerms } from '../lease/terms.js';
 import type { Setting } from '../options/settings.js';
 import { Problems } from '../problems.js';
-import { mayHoldPassword } from '../stores/address/passwords.js';
+import { mayHoldPassword } from '../passwords.js';
 import { isUnset, tidy } from '../typed-text.js';
 import type { Call } from './command.js';
 import { oneOf, type Flags } from './flags.js';

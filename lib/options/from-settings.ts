@@ -1,7 +1,7 @@
 import type { AnyLayout, LayoutField } from '../layout/layout.js';
 import { layouts } from '../layout/presets.js';
 import { isRecord, Problems } from '../problems.js';
-import { hideAddress } from '../stores/address/passwords.js';
+import { hideAddress } from '../passwords.js';
 import { isUnset, tidy } from '../typed-text.js';
 import type { GeneratorOptions } from './generator-options.js';
 import { layoutOfFields, withTick } from './layout-setting.js';

@@ -2,7 +2,7 @@ import type { FenceMode } from '../lease/terms.js';
 import { leaseTiming, MIN_LEASE_TICKS, type LeaseTiming } from '../lease/timing.js';
 import { isRecord, type Problems } from '../problems.js';
 import { show } from '../show.js';
-import { variableIn } from '../stores/address/variables.js';
+import { variableIn } from '../connect/variables.js';
 import { isUnset, tidy } from '../typed-text.js';
 import type { Given } from './fallbacks.js';
 import type { LeaseOptions } from './generator-options.js';

@@ -9,7 +9,7 @@ import { resolveLayout } from '../layout/presets.js';
 import type { Candidates, LeaseTerms } from '../lease/terms.js';
 import { isRecord, Problems } from '../problems.js';
 import { show, showTime } from '../show.js';
-import { hideAddress } from '../stores/address/passwords.js';
+import { hideAddress } from '../passwords.js';
 import { isUnset } from '../typed-text.js';
 import { Fallbacks } from './fallbacks.js';
 import type { GeneratorOptions } from './generator-options.js';

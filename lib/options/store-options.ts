@@ -1,7 +1,7 @@
 import type { Problems } from '../problems.js';
-import { readAddress } from '../stores/address/address.js';
-import { applicationFolders } from '../stores/address/drivers.js';
-import { checkStoreUrl, openAddress } from '../stores/address/open-store.js';
+import { checkStoreUrl, readAddress } from '../connect/address.js';
+import { applicationFolders } from '../connect/drivers.js';
+import { openAddress } from '../connect/open-store.js';
 import type { NodeStore } from '../stores/node-store.js';
 import { isUnset } from '../typed-text.js';
 import { Fallbacks, type Given } from './fallbacks.js';

@@ -15,7 +15,7 @@ import { StartUp, type StoreWait } from '../lease/start-up.js';
 import { StoreLink, UnknownOutcome } from '../lease/store-link.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show, showTime } from '../show.js';
-import { openStore, type OpenStore } from '../stores/address/open-store.js';
+import { openStore, type OpenStore } from '../connect/open-store.js';
 import { KIND, type NodeStore } from '../stores/node-store.js';
 import { storeAway } from '../stores/store-away.js';
 import { storelessSequencer } from './storeless.js';

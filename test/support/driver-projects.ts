@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from '@jest/globals';
-import { readAddress } from '../../lib/stores/address/address.js';
-import { openAddress } from '../../lib/stores/address/open-store.js';
+import { readAddress } from '../../lib/connect/address.js';
+import { openAddress } from '../../lib/connect/open-store.js';
 
 /** Opens addresses as a project would that has only one driver. `redis-4` stands for `redis`. */
 export function useDriverProjects() {

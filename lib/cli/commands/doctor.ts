@@ -1,8 +1,8 @@
 import { nodeScope } from '../../lease/record.js';
 import type { Snapshot } from '../../lease/store-link.js';
 import type { ResolvedOptions } from '../../options/resolve-options.js';
-import { readAddress } from '../../stores/address/address.js';
-import { openAddress, type OpenStore } from '../../stores/address/open-store.js';
+import { readAddress } from '../../connect/address.js';
+import { openAddress, type OpenStore } from '../../connect/open-store.js';
 import type { Call, Command } from '../command.js';
 import { checkClock, checkFence, checkNodes, checkPin } from '../doctor/record-checks.js';
 import { rehearseStartUp } from '../doctor/rehearsal.js';

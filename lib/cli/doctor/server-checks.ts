@@ -2,7 +2,7 @@
 import { processHost, TIMED_OUT, within } from '../../host.js';
 import { describeFailure, UnknownOutcome, type Snapshot } from '../../lease/store-link.js';
 import type { LeaseTerms } from '../../lease/terms.js';
-import type { OpenStore } from '../../stores/address/open-store.js';
+import type { OpenStore } from '../../connect/open-store.js';
 import { DETAILS } from '../../stores/node-store.js';
 import { storeAway } from '../../stores/store-away.js';
 import { duration } from '../display/quantities.js';

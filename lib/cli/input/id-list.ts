@@ -1,7 +1,7 @@
 import type { Encoding } from '../../layout/encodings.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import { show } from '../../show.js';
-import { mayHoldPassword } from '../../stores/address/passwords.js';
+import { mayHoldPassword } from '../../passwords.js';
 import { publicIdHint } from '../commands/public-id.js';
 import type { Terminal } from '../terminal.js';
 import { obviousEncoding, paddingOf, valueIn } from './id-text.js';

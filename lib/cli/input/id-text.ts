@@ -5,7 +5,7 @@ import type { AnyLayout } from '../../layout/layout.js';
 import { layouts } from '../../layout/presets.js';
 import { show } from '../../show.js';
 import { tidy } from '../../typed-text.js';
-import { mayHoldPassword } from '../../stores/address/passwords.js';
+import { mayHoldPassword } from '../../passwords.js';
 import { publicIdHint } from '../commands/public-id.js';
 
 /** What surrounds the values when psql, mysql, PowerShell, Excel, JSON or Markdown writes a list. */

@@ -8,7 +8,7 @@ import type { LostSetting } from '../../options/origins.js';
 import { SETTINGS, type Setting } from '../../options/settings.js';
 import { isRecord } from '../../problems.js';
 import { show } from '../../show.js';
-import { hideAddress } from '../../stores/address/passwords.js';
+import { hideAddress } from '../../passwords.js';
 import { isUnset } from '../../typed-text.js';
 
 /** Private parts of a `ConfigService`. If a new release changes them, only a warning is lost. */

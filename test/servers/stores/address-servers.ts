@@ -8,8 +8,8 @@ import { Redis } from 'ioredis';
 import { MongoClient } from 'mongodb';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
-import { readAddress } from '../../../lib/stores/address/address.js';
-import { openAddress } from '../../../lib/stores/address/open-store.js';
+import { readAddress } from '../../../lib/connect/address.js';
+import { openAddress } from '../../../lib/connect/open-store.js';
 import { startMongodb } from '../../support/mongodb.js';
 import {
   freePort,

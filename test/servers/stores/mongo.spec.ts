@@ -3,7 +3,7 @@ import { MongoClient } from 'mongodb';
 import { Mongoose } from 'mongoose';
 import { createGenerator, mongoStore } from 'nestjs-snowflake-id/core';
 import { checkNodeStore } from 'nestjs-snowflake-id/testing';
-import { openStore } from '../../../lib/stores/address/open-store.js';
+import { openStore } from '../../../lib/connect/open-store.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { startMongodb, startReplicaSet } from '../../support/mongodb.js';
 import type { Server } from '../../support/servers.js';

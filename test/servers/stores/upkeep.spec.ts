@@ -166,7 +166,7 @@ describe('a connection that is kept up', () => {
     sideBySide(drivers, async ([driver, kind]) => {
       const proxy = await proxyTo(kind);
       const script = `
-        const { openStore } = require(${JSON.stringify(resolve('dist/cjs/stores/address/open-store.js'))});
+        const { openStore } = require(${JSON.stringify(resolve('dist/cjs/connect/open-store.js'))});
         openStore(process.env.URL).then(async ({ store, keepUp }) => {
           await store.read('scope');
           console.log('connected');

@@ -12,10 +12,10 @@ import {
   mongoStore,
   SnowflakeConfigError,
 } from 'nestjs-snowflake-id/core';
-import { readAddress, type ServerAddress } from '../../../lib/stores/address/address.js';
-import { checkStoreUrl, openStore } from '../../../lib/stores/address/open-store.js';
-import { safeError, withoutPasswords } from '../../../lib/stores/address/passwords.js';
-import { pgOptions } from '../../../lib/stores/address/driver-options.js';
+import { checkStoreUrl, readAddress, type ServerAddress } from '../../../lib/connect/address.js';
+import { openStore } from '../../../lib/connect/open-store.js';
+import { safeError, withoutPasswords } from '../../../lib/connect/passwords.js';
+import { pgOptions } from '../../../lib/connect/driver-options.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { useDriverProjects } from '../../support/driver-projects.js';
 import { leaveOwnCluster } from '../../support/kubernetes.js';

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { loadDriver } from '../../../lib/stores/address/drivers.js';
+import { loadDriver } from '../../../lib/connect/drivers.js';
 
 // A monorepo, whose root has no packages. Its service has this package, and stand-ins for drivers.
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'snowflake-mono repo-')));

@@ -12,6 +12,7 @@ const ORDER = [
   /^lib\/options\//,
   /^lib\/generator\//,
   /^lib\/lease\//,
+  /^lib\/connect\//,
   /^lib\/stores\//,
   /^lib\/public-id\//,
   /^lib\/layout\//,

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
-import { SnowflakeConfigError } from '../../errors.js';
+import { SnowflakeConfigError } from '../errors.js';
 
 /** The driver that an address needs is not installed. */
 export class MissingDriver extends SnowflakeConfigError {}

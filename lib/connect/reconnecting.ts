@@ -1,7 +1,7 @@
-import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
-import { processHost } from '../../host.js';
-import { DETAILS, type NodeStore } from '../node-store.js';
-import { storeAway, withVerdict } from '../store-away.js';
+import { SnowflakeConfigError, SnowflakeError } from '../errors.js';
+import { processHost } from '../host.js';
+import { DETAILS, type NodeStore } from '../stores/node-store.js';
+import { storeAway, withVerdict } from '../stores/store-away.js';
 import type { ServerAddress } from './address.js';
 import { ConnectionKeeper } from './connection-keeper.js';
 import type { Connect } from './connection.js';

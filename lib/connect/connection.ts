@@ -1,5 +1,5 @@
-import { processHost, TIMED_OUT, within } from '../../host.js';
-import type { NodeStore } from '../node-store.js';
+import { processHost, TIMED_OUT, within } from '../host.js';
+import type { NodeStore } from '../stores/node-store.js';
 
 /** A driver's client, which is used until its first fault. */
 export interface Client {

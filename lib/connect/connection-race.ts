@@ -1,5 +1,5 @@
-import { processHost } from '../../host.js';
-import { storeAway } from '../store-away.js';
+import { processHost } from '../host.js';
+import { storeAway } from '../stores/store-away.js';
 import { Connection, type Check, type Connect } from './connection.js';
 
 /** An attempt gets this long to answer before another is started beside it. */

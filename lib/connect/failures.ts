@@ -1,6 +1,6 @@
 // Drivers report a wrong address in their own words, which seldom say what to change.
 import { unescape } from 'node:querystring';
-import { SnowflakeConfigError } from '../../errors.js';
+import { SnowflakeConfigError } from '../errors.js';
 import { parametersOf, severalServers, type ServerAddress } from './address.js';
 import { encryptionOf, planTls } from './tls/tls-plan.js';
 import { notExpanded, variableIn } from './variables.js';

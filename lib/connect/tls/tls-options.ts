@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext, type ConnectionOptions } from 'node:tls';
-import { SnowflakeConfigError } from '../../../errors.js';
-import { show, showCause } from '../../../show.js';
+import { SnowflakeConfigError } from '../../errors.js';
+import { show, showCause } from '../../show.js';
 import type { TlsOption } from './spellings.js';
 import type { TlsParameter, TlsPlan } from './tls-plan.js';
 

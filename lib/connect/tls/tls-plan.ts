@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { show } from '../../../show.js';
+import { show } from '../../show.js';
 import { parametersOf, schemeOf, type ServerAddress } from '../address.js';
 import { driverCheck, driverProfile, type Check } from './driver-rules.js';
 import {

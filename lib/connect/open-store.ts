@@ -1,10 +1,7 @@
-import { SnowflakeConfigError } from '../../errors.js';
-import { show } from '../../show.js';
-import { tidy } from '../../typed-text.js';
-import { fileStore } from '../file-store.js';
-import { kubernetesStore } from '../kubernetes/kubernetes-store.js';
-import type { NodeStore } from '../node-store.js';
-import { FORMS, readAddress, type Address } from './address.js';
+import { fileStore } from '../stores/file-store.js';
+import { kubernetesStore } from '../stores/kubernetes/kubernetes-store.js';
+import type { NodeStore } from '../stores/node-store.js';
+import { readAddress, type Address } from './address.js';
 import { clientFor } from './clients.js';
 import { applicationFolders } from './drivers.js';
 import { tlsHint } from './failures.js';
@@ -31,26 +28,6 @@ export interface OpenStore {
   keepUp?(upkeep: Upkeep): void;
   /** Resolves within a second, and never rejects. */
   close(): Promise<void>;
-}
-
-/**
- * `value` without the spaces and quotes around it, if it is the address of a store.
- *
- * @throws SnowflakeConfigError that calls the option `name`, and shows no password.
- */
-export function checkStoreUrl(name: string, value: unknown): string {
-  if (typeof value !== 'string') {
-    throw new SnowflakeConfigError(`${name} is ${show(value)}, but must be text. ${FORMS}`);
-  }
-  const text = tidy(value);
-  const address = readAddress(name, text);
-  // An unset variable in redis://$HOST would give each machine a store of its own.
-  if ('url' in address && !address.namesServer) {
-    throw new SnowflakeConfigError(
-      `${name} has no host. Write the host after the // or the @, even if it is localhost. If a variable should supply it, check that the variable is set.`,
-    );
-  }
-  return text;
 }
 
 /**

@@ -3,12 +3,12 @@
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { promisify } from 'node:util';
-import { mongoStore, type MongoClient } from '../mongo-store.js';
-import type { NodeStore } from '../node-store.js';
-import type { RedisClient } from '../redis/redis-client.js';
-import { redisStore } from '../redis/redis-store.js';
-import { mysqlStore } from '../sql/mysql-store.js';
-import { postgresStore } from '../sql/postgres-store.js';
+import { mongoStore, type MongoClient } from '../stores/mongo-store.js';
+import type { NodeStore } from '../stores/node-store.js';
+import type { RedisClient } from '../stores/redis/redis-client.js';
+import { redisStore } from '../stores/redis/redis-store.js';
+import { mysqlStore } from '../stores/sql/mysql-store.js';
+import { postgresStore } from '../stores/sql/postgres-store.js';
 import type { ServerAddress } from './address.js';
 import type { Client, Connect } from './connection.js';
 import {

@@ -1,5 +1,5 @@
-import { processHost, within } from '../../host.js';
-import { storeAway } from '../store-away.js';
+import { processHost, within } from '../host.js';
+import { storeAway } from '../stores/store-away.js';
 import { ConnectionRace } from './connection-race.js';
 import {
   CLOSE_MS,

@@ -1,7 +1,9 @@
 import { homedir } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import { SnowflakeConfigError } from '../../errors.js';
-import { isNamespaceName } from '../kubernetes/lease-api.js';
+import { SnowflakeConfigError } from '../errors.js';
+import { show } from '../show.js';
+import { isNamespaceName } from '../stores/kubernetes/lease-api.js';
+import { tidy } from '../typed-text.js';
 import { notExpanded, variableIn } from './variables.js';
 
 export interface ServerAddress {
@@ -49,6 +51,26 @@ const PARTS =
 /** Parameters whose value may hold an @, such as Azure's user@server. */
 const PARAMETERS_WITH_AT = /[?&](?:user|password|appName|application_name)=[^&]*/gi;
 const PARAMETERS_WITH_SERVER = /(?:^|&)(?:host|path|socket|socketPath)=[^&]/;
+
+/**
+ * `value` without the spaces and quotes around it, if it is the address of a store.
+ *
+ * @throws SnowflakeConfigError that calls the option `name`, and shows no password.
+ */
+export function checkStoreUrl(name: string, value: unknown): string {
+  if (typeof value !== 'string') {
+    throw new SnowflakeConfigError(`${name} is ${show(value)}, but must be text. ${FORMS}`);
+  }
+  const text = tidy(value);
+  const address = readAddress(name, text);
+  // An unset variable in redis://$HOST would give each machine a store of its own.
+  if ('url' in address && !address.namesServer) {
+    throw new SnowflakeConfigError(
+      `${name} has no host. Write the host after the // or the @, even if it is localhost. If a variable should supply it, check that the variable is set.`,
+    );
+  }
+  return text;
+}
 
 /** @throws SnowflakeConfigError that calls the address `name`, and shows no password. */
 export function readAddress(name: string, text: string): Address {

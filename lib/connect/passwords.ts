@@ -1,20 +1,8 @@
 import { unescape } from 'node:querystring';
-import { SnowflakeError } from '../../errors.js';
-import { showCause } from '../../show.js';
+import { SnowflakeError } from '../errors.js';
+import { showCause } from '../show.js';
 import type { ServerAddress } from './address.js';
 import { explain } from './failures.js';
-
-/** Whether `text` looks like a connection string with a password in it. */
-export function mayHoldPassword(text: string): boolean {
-  // An @ in the path of a web link is no login: https://discord.com/channels/@me.
-  const scheme = text.search(/(?<!https?):\/\/|:\/\/(?![\w.-]+\/)/i);
-  return (scheme >= 0 && text.includes('@', scheme)) || /(?:pass(?:word)?|pwd)\s?=/i.test(text);
-}
-
-/** `value` for a message. If someone has put an address there by mistake, only its scheme is kept. */
-export function hideAddress(value: unknown): unknown {
-  return typeof value === 'string' ? value.replace(/:\/\/.*/s, '://...') : value;
-}
 
 /** A driver's `message` without any secret of the address, whether as typed or percent-decoded. */
 export function withoutPasswords(
