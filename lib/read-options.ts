@@ -4,7 +4,7 @@ import { show } from './show.js';
 
 /**
  * Reads one option, or throws `SnowflakeConfigError`. It is also called for an option that was left
- * out, so it can give a default. `options` is for a rule that depends on another option.
+ * out, so it can give a default. In `options`, it finds what the rules before it have read.
  */
 export type OptionRule = (value: unknown, key: string, options: Record<string, unknown>) => unknown;
 
@@ -26,14 +26,18 @@ export function readOptions<Rules extends OptionRules>(
   const keys = Object.keys(rules);
   if (!isRecord(given) || 'compose' in given) {
     // A layout, which has `compose`, is easily passed in place of `{ layout }`.
-    const shown = isRecord(given) ? 'a layout' : show(given);
+    // Text is not shown, since it may be a secret.
+    const shown = isRecord(given) ? 'a layout' : typeof given === 'string' ? 'text' : show(given);
     throw new SnowflakeConfigError(`${caller} takes options such as { ${keys[0]} }, not ${shown}.`);
   }
   const problems = new Problems();
   problems.unknownKeys(`${caller} option`, given, keys);
-  const read = keys.map((key) => [key, problems.attempt(() => rules[key](given[key], key, given))]);
+  const options = { ...given };
+  for (const key of keys) {
+    options[key] = problems.attempt(() => rules[key](given[key], key, options));
+  }
   problems.throwIfAny();
-  return Object.fromEntries(read);
+  return options as never;
 }
 
 /** Rules for options that are passed on to code that checks them itself. */

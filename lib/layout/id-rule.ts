@@ -1,11 +1,8 @@
-import { InvalidSnowflakeError, SnowflakeConfigError } from '../errors.js';
-import { checkEncoding, type Encoding } from './encodings.js';
+import { InvalidSnowflakeError } from '../errors.js';
+import type { Encoding } from './encodings.js';
 import { readId, type SnowflakeInput } from './id.js';
 import type { AnyLayout } from './layout.js';
 import { layouts, resolveLayout } from './presets.js';
-import { structureOf } from './id-structure.js';
-import { isRecord, Problems } from '../problems.js';
-import { show } from '../show.js';
 
 /** With no layout, an ID is whatever fits a signed `BIGINT` and is not negative. */
 export const DEFAULT_BITS = 63;
@@ -13,37 +10,9 @@ export const DEFAULT_BITS = 63;
 /** Reads an ID in decimal, or throws `InvalidSnowflakeError`. */
 export type IdReader = (value: unknown) => string;
 
-/**
- * Reads the `layout` option that was passed to `caller`, if any. An option that is not in `keys` is
- * refused, since a misspelt one would loosen the check unnoticed. `check` can add more problems to
- * the same error.
- *
- * @throws SnowflakeConfigError
- */
-export function layoutFromOptions(
-  caller: string,
-  options: unknown,
-  keys: readonly string[] = ['layout'],
-  check?: (problems: Problems) => void,
-): AnyLayout | undefined {
-  if (!isRecord(options) || structureOf(options)) {
-    const given = structureOf(options) ? 'a layout' : show(options);
-    throw new SnowflakeConfigError(`${caller} takes options such as { ${keys[0]} }, not ${given}.`);
-  }
-  const problems = new Problems();
-  problems.unknownKeys(`${caller} option`, options, keys);
-  const layout =
-    options.layout === undefined
-      ? undefined
-      : problems.attempt(() => resolveLayout(`The layout of ${caller}`, options.layout));
-  if (keys.includes('encoding') && options.encoding !== undefined) {
-    // The layout `boundary` allows every encoding, so with it only the encoding's name is checked.
-    const structure = structureOf(layout ?? layouts.boundary)!;
-    problems.attempt(() => checkEncoding(structure, options.encoding as Encoding));
-  }
-  check?.(problems);
-  problems.throwIfAny();
-  return layout;
+/** The rule for the option `layout` of a pipe, a validator, a scalar or a schema. */
+export function readLayoutOption(layout: unknown): AnyLayout | undefined {
+  return layout === undefined ? undefined : resolveLayout('layout', layout);
 }
 
 /** The one rule for "is this an ID", which pipes, validators, scalars and schemas all apply. */

@@ -3,7 +3,7 @@ import { show } from '../show.js';
 import { tidy } from '../typed-text.js';
 import { defineLayout } from './define-layout.js';
 import { structureOf } from './id-structure.js';
-import { layoutOf, type AnyLayout } from './layout.js';
+import type { AnyLayout } from './layout.js';
 
 const sonyflakeFields = [
   { name: 'timestamp', bits: 39 },
@@ -116,10 +116,7 @@ export type LayoutName = keyof typeof layouts;
  * @throws SnowflakeConfigError
  */
 export function resolveLayout(label: string, given: unknown): AnyLayout {
-  const structure = structureOf(given);
-  // A layout from an older copy of this package lacks newer methods, so it is made again.
-  if (structure)
-    return 'timestampOf' in (given as AnyLayout) ? (given as AnyLayout) : layoutOf(structure);
+  if (structureOf(given)) return given as AnyLayout;
   const wanted = typeof given === 'string' ? tidy(given).toLowerCase() : undefined;
   const preset = Object.values(layouts).find(({ name }) => name.toLowerCase() === wanted);
   if (preset) return preset;

@@ -1,10 +1,11 @@
+import { readFlag, readOptions } from '../read-options.js';
 import { widthOf } from './decode.js';
 import type { SnowflakeInput } from './id.js';
 import { YEAR_MS } from './instant.js';
 import type { AnyLayout } from './layout.js';
 import type { LayoutName } from './presets.js';
 import { structureOf, type IdStructure } from './id-structure.js';
-import { DEFAULT_BITS, idReader, layoutFromOptions } from './id-rule.js';
+import { DEFAULT_BITS, idReader, readLayoutOption } from './id-rule.js';
 import { standardSchema, type IdSchema, type StandardSchema } from './standard-schema.js';
 
 /** A Standard Schema, and Standard JSON Schema, for one ID. See https://standardschema.dev. */
@@ -20,7 +21,7 @@ export interface SnowflakeSchema extends StandardSchema<SnowflakeInput, string> 
  * find(@Param('id', { schema: snowflakeSchema() }) id: string) {}
  */
 export function snowflakeSchema(layout?: AnyLayout | LayoutName): SnowflakeSchema {
-  const resolved = layoutFromOptions('snowflakeSchema()', { layout });
+  const resolved = readLayoutOption(layout);
   return standardSchema(idReader(resolved), () => describeId(resolved));
 }
 
@@ -45,9 +46,10 @@ type ListSchema = { type: 'array'; items: IdSchema };
  * @ApiProperty(snowflakeOpenApi())
  */
 export function snowflakeOpenApi(options: SnowflakeOpenApiOptions = {}): IdSchema | ListSchema {
-  const layout = layoutFromOptions('snowflakeOpenApi()', options, ['layout', 'each']);
+  const rules = { layout: readLayoutOption, each: readFlag };
+  const { layout, each } = readOptions('snowflakeOpenApi()', options, rules);
   const id = describeId(layout);
-  return options.each ? { type: 'array', items: id } : id;
+  return each ? { type: 'array', items: id } : id;
 }
 
 function describeId(layout: AnyLayout | undefined): IdSchema {

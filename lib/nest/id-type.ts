@@ -1,14 +1,11 @@
-import type { Problems } from '../problems.js';
-import { show } from '../show.js';
+import { mustBe } from '../read-options.js';
 
 /** The JavaScript type in which an ID is handed over. */
 export type IdType = 'string' | 'bigint';
 
-export function readIdType(as: unknown, problems: Problems): IdType {
-  if (as !== undefined && as !== 'string' && as !== 'bigint') {
-    problems.add(`as is ${show(as)}, but must be "string" or "bigint".`);
-  }
-  return as === 'bigint' ? as : 'string';
+export function readIdType(as: unknown = 'string'): IdType {
+  if (as === 'string' || as === 'bigint') return as;
+  throw mustBe('as', as, '"string" or "bigint"');
 }
 
 export function asType(id: string, as: IdType): string | bigint {

@@ -88,11 +88,6 @@ export function definePublicId<const Prefix extends string>(
 export function keyRingOf(caller: string, type: unknown): KeyRing {
   const ring = (type as { [KEY_RING]?: KeyRing } | undefined)?.[KEY_RING];
   if (ring) return ring;
-  if (isRecord(type) && isPrefix(type.prefix) && typeof type.decode === 'function') {
-    throw new SnowflakeConfigError(
-      `${caller} cannot use the public ID type "${type.prefix}". Either it was made by another copy of nestjs-snowflake-id that is older than 0.3, or it is a clone of a type. Find the older copy with "npm ls nestjs-snowflake-id" or "pnpm why -r nestjs-snowflake-id" and upgrade it, or pass the result of definePublicId() itself.`,
-    );
-  }
   throw new SnowflakeConfigError(
     type === undefined
       ? `${caller} needs a result of definePublicId(), but got undefined. If two files import each other, move the definition to a file of its own.`

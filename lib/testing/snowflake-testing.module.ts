@@ -7,13 +7,13 @@ import type { AnyLayout, Layout } from '../layout/layout.js';
 import type { LayoutName } from '../layout/presets.js';
 import { DEFAULT_NAME, readName } from '../nest/generator-name.js';
 import { EventHub } from '../nest/module/event-hub.js';
-import { GENERATOR_FACTORY, SnowflakeModule } from '../nest/module/snowflake.module.js';
+import { SnowflakeModule } from '../nest/module/snowflake.module.js';
 import type { RegistrationOptions } from '../nest/module/snowflake.options.js';
-import { GeneratorFactory } from '../nest/module/generator.factory.js';
+import { GENERATOR_FACTORY } from '../nest/module/generator.factory.js';
 import { SnowflakeService } from '../nest/snowflake.service.js';
 import { KEY_SOURCE } from '../nest/public-ids/public-id.module.js';
-import { isRecord, Problems } from '../problems.js';
-import { show } from '../show.js';
+import { isRecord } from '../problems.js';
+import { mustBe, readFlag, readOptions, unchecked } from '../read-options.js';
 import { ManualClock, WATCHERS } from './manual-clock.js';
 import {
   createTestGenerator,
@@ -62,7 +62,20 @@ interface Builder {
   };
 }
 
-const GENERATOR_OPTIONS = [...KEPT, 'node'];
+const GENERATOR_RULES = unchecked(...KEPT, 'node');
+
+/** After these rules, `clock` is the test's clock, whichever of the two options gave it. */
+const TIME_RULES = {
+  now: (now: unknown) => (now === undefined ? undefined : new ManualClock(now as Instant)),
+  clock(clock: unknown, key: string, { now }: Record<string, unknown>): ManualClock | undefined {
+    if (clock === undefined) return now as ManualClock | undefined;
+    if (!(clock as ManualClock)?.[WATCHERS]) throw mustBe(key, clock, 'a ManualClock');
+    if (!now) return clock as ManualClock;
+    throw new SnowflakeConfigError(
+      'Both now and clock are set. Write clock: new ManualClock(now).',
+    );
+  },
+};
 
 /**
  * Generators for tests: the same IDs on every run, with no settings, store or timers.
@@ -81,15 +94,21 @@ export class SnowflakeTestingModule {
    * @throws SnowflakeConfigError if an option is unknown, or the time is not one.
    */
   static forRoot(options: SnowflakeTestingOptions = {}): DynamicModule {
-    const { now: _now, clock: _clock, name, isGlobal, ...given } = options;
-    const generators = { [readName(name)]: given };
-    const plan = planOf(options, ['name', 'isGlobal', ...GENERATOR_OPTIONS], generators);
+    const rules = { ...TIME_RULES, ...GENERATOR_RULES, name: readName, isGlobal: readFlag };
+    const {
+      now: _now,
+      clock,
+      name,
+      isGlobal,
+      ...given
+    } = readOptions('SnowflakeTestingModule.forRoot', options, rules);
+    const useFactory = factoryFor({ clock, generators: { [name]: given } });
     const real = SnowflakeModule.forRoot({ name, isGlobal });
-    const providers = real.providers!.map((provider) =>
-      provider === GeneratorFactory
-        ? { provide: provider, inject: [ModulesContainer], useFactory: factoryFor(plan) }
-        : provider,
-    );
+    // Of two providers with one token, Nest uses the later one.
+    const providers = [
+      ...real.providers!,
+      { provide: GENERATOR_FACTORY, inject: [ModulesContainer], useFactory },
+    ];
     return { ...real, module: SnowflakeTestingModule, providers };
   }
 
@@ -105,24 +124,15 @@ export class SnowflakeTestingModule {
    * const moduleRef = await SnowflakeTestingModule.override(builder, { clock }).compile();
    */
   static override<B extends Builder>(builder: B, options: SnowflakeOverrideOptions = {}): B {
-    const { generators = {} } = options;
-    const problems = new Problems();
     if (typeof builder?.overrideProvider !== 'function') {
-      problems.add('override takes the result of Test.createTestingModule(), before compile().');
+      throw new SnowflakeConfigError(
+        'override takes the result of Test.createTestingModule(), before compile().',
+      );
     }
-    for (const [name, given] of Object.entries(generators)) {
-      if (isRecord(given)) problems.unknownKeys('generator option', given, GENERATOR_OPTIONS);
-      else
-        problems.add(
-          `generators.${name} is ${show(given)}, but must be an object such as { layout }.`,
-        );
-    }
-    const plan = planOf(options, ['generators'], generators, problems);
-    for (const token of [GeneratorFactory, GENERATOR_FACTORY]) {
-      builder
-        .overrideProvider(token)
-        .useFactory({ inject: [ModulesContainer], factory: factoryFor(plan) });
-    }
+    const plan = readOptions('override', options, { ...TIME_RULES, generators: readGenerators });
+    builder
+      .overrideProvider(GENERATOR_FACTORY)
+      .useFactory({ inject: [ModulesContainer], factory: factoryFor(plan) });
     builder.overrideProvider(KEY_SOURCE).useFactory({ factory: () => keysOrTestSecret });
     return builder;
   }
@@ -139,13 +149,8 @@ export class SnowflakeTestingModule {
 export function createTestSnowflakeService<const L extends LayoutName | AnyLayout = AnyLayout>(
   options: TestSnowflakeServiceOptions<L> = {},
 ): SnowflakeService<AnyLayout extends L ? Layout : LayoutOf<L>> {
-  if (!isRecord(options as unknown)) {
-    throw new SnowflakeConfigError(
-      `createTestSnowflakeService takes options such as { now }, not ${show(options)}.`,
-    );
-  }
-  const { now: _now, clock: _clock, ...given } = options;
-  const { clock } = planOf(options, GENERATOR_OPTIONS, {});
+  const rules = { ...TIME_RULES, ...GENERATOR_RULES };
+  const { now: _now, clock, ...given } = readOptions('createTestSnowflakeService', options, rules);
   const events = new EventHub(DEFAULT_NAME);
   const generator = createTestGenerator(events.listenTo(given), clock);
   const service: SnowflakeService = new SnowflakeService({
@@ -161,20 +166,10 @@ function factoryFor(plan: Plan): (application: ModulesContainer) => TestGenerato
   return (application) => new TestGeneratorFactory(application, plan);
 }
 
-function planOf(
-  options: TimeOptions,
-  others: readonly string[],
-  generators: Plan['generators'],
-  problems = new Problems(),
-): Plan {
-  const { now, clock } = options;
-  problems.unknownKeys('testing option', options, ['now', 'clock', ...others]);
-  if (clock !== undefined && !clock?.[WATCHERS]) {
-    problems.add(`clock is ${show(clock)}, but must be a ManualClock.`);
-  } else if (clock && now !== undefined) {
-    problems.add('Both now and clock are set. Write clock: new ManualClock(now).');
+function readGenerators(generators: unknown = {}, key: string): Plan['generators'] {
+  if (!isRecord(generators)) throw mustBe(key, generators, 'an object such as { default: {} }');
+  for (const [name, given] of Object.entries(generators)) {
+    readOptions(`${key}.${name}`, given, GENERATOR_RULES);
   }
-  const fixed = now === undefined ? undefined : problems.attempt(() => new ManualClock(now));
-  problems.throwIfAny();
-  return { clock: clock ?? fixed, generators };
+  return generators as Plan['generators'];
 }

@@ -5,7 +5,8 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { invalidId } from '../../layout/id.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
-import { idReader, layoutFromOptions, tryRead, type IdReader } from '../../layout/id-rule.js';
+import { idReader, readLayoutOption, tryRead, type IdReader } from '../../layout/id-rule.js';
+import { readOptions, unchecked } from '../../read-options.js';
 import { idsAsText, roundedNumberIn } from './ids-as-text.js';
 
 /** What `@IsSnowflakeId()` takes: a layout, and class-validator's own options such as `each`. */
@@ -14,7 +15,15 @@ export interface IsSnowflakeIdOptions extends ValidationOptions {
   layout?: AnyLayout | LayoutName;
 }
 
-const OPTIONS = ['layout', 'each', 'message', 'groups', 'always', 'context', 'validateIf'];
+/** @internal */
+export const VALIDATION_RULES = unchecked(
+  'each',
+  'message',
+  'groups',
+  'always',
+  'context',
+  'validateIf',
+);
 
 /**
  * Checks that a property of a DTO is an ID. A safe integer or a protobuf `Long` becomes a decimal
@@ -32,7 +41,8 @@ const OPTIONS = ['layout', 'each', 'message', 'groups', 'always', 'context', 'va
  * }
  */
 export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecorator {
-  const read = idReader(layoutFromOptions('@IsSnowflakeId()', options, OPTIONS));
+  const rules = { layout: readLayoutOption, ...VALIDATION_RULES };
+  const read = idReader(readOptions('@IsSnowflakeId()', options, rules).layout);
   const validator = {
     validate: (value: unknown) => faultIn(read, value) === undefined,
     defaultMessage: ({ value }: ValidationArguments) => describe(read, value, options.each),

@@ -2,7 +2,6 @@ import 'reflect-metadata';
 import { Expose, Transform, type ExposeOptions, type TransformFnParams } from 'class-transformer';
 import { ValidateBy, type ValidationArguments, type ValidationOptions } from 'class-validator';
 import { SnowflakeConfigError } from '../../errors.js';
-import { layoutFromOptions } from '../../layout/id-rule.js';
 import { prefixOf } from '../../public-id/codec.js';
 import {
   keyRingOf,
@@ -11,10 +10,10 @@ import {
   toPublicId,
   type PublicIdType,
 } from '../../public-id/define-public-id.js';
+import { readOptions, unchecked } from '../../read-options.js';
 import { mapItems } from './ids-as-text.js';
+import { VALIDATION_RULES } from './is-snowflake-id.decorator.js';
 
-const VALIDATION_OPTIONS = ['each', 'message', 'groups', 'always', 'context', 'validateIf'];
-const EXPOSE_OPTIONS = ['name', 'groups', 'since', 'until'];
 const DIRECTION = 'nestjs-snowflake-id:public-id';
 
 /**
@@ -50,7 +49,7 @@ const decodedIn = new WeakMap<object, Map<string, object>>();
  */
 export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}): PropertyDecorator {
   const { prefix } = keyRingOf('@IsPublicId(type)', type);
-  layoutFromOptions('@IsPublicId()', options, VALIDATION_OPTIONS);
+  readOptions('@IsPublicId()', options, VALIDATION_RULES);
   const itemsOf = (value: unknown): unknown[] =>
     options.each && (Array.isArray(value) || value instanceof Set) ? [...value] : [value];
   const looksPublic = (item: unknown): boolean =>
@@ -67,8 +66,7 @@ export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}):
     const map = (change: (item: unknown) => unknown): unknown =>
       options.each ? mapItems(value, change) : change(value);
     // Only an earlier pass counts. With `@Expose({ name })`, one pass reads two keys, and a client
-    // could
-    // send a public ID in one and test its guess at the raw ID in the other.
+    // could send a public ID in one and test its guess at the raw ID in the other.
     const isDecoded = (item: unknown): boolean =>
       typeof item === 'string' && (decodedIn.get(obj)?.get(markOf(key, item)) ?? pass) !== pass;
     if (itemsOf(value).every(isDecoded)) return value;
@@ -129,7 +127,7 @@ export function ExposePublicId(
   options: Pick<ExposeOptions, 'name' | 'groups' | 'since' | 'until'> = {},
 ): PropertyDecorator {
   keyRingOf('@ExposePublicId(type)', type);
-  layoutFromOptions('@ExposePublicId()', options, EXPOSE_OPTIONS);
+  readOptions('@ExposePublicId()', options, unchecked('name', 'groups', 'since', 'until'));
   const encode = ({ value }: TransformFnParams): unknown =>
     mapItems(value, (id) => (id === undefined || id === null ? id : toPublicId(type, id)));
   return (target, property) => {

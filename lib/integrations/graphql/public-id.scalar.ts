@@ -1,7 +1,8 @@
 import { GraphQLError, GraphQLScalarType, valueFromASTUntyped, type ValueNode } from 'graphql';
-import { layoutFromOptions, tryRead } from '../../layout/id-rule.js';
+import { tryRead } from '../../layout/id-rule.js';
 import type { InternalId } from '../../layout/internal-id.js';
 import { keyRingOf, toPublicId, type PublicIdType } from '../../public-id/define-public-id.js';
+import { readOptions, unchecked } from '../../read-options.js';
 
 /** What `createPublicIdScalar` takes after the type. */
 export interface PublicIdScalarOptions {
@@ -24,7 +25,7 @@ export function createPublicIdScalar<Prefix extends string>(
   options: PublicIdScalarOptions = {},
 ): GraphQLScalarType<InternalId<Prefix>, string> {
   const { prefix } = keyRingOf('createPublicIdScalar(type)', type);
-  layoutFromOptions('createPublicIdScalar()', options, ['name']);
+  readOptions('createPublicIdScalar()', options, unchecked('name'));
   const parse = (value: unknown, node?: ValueNode): InternalId<Prefix> => {
     const id = tryRead((given) => type.decode(given as string), value);
     if (typeof id === 'string') return id;

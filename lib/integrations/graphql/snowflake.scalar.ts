@@ -7,7 +7,8 @@ import {
 } from 'graphql';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
-import { idReader, layoutFromOptions, tryRead } from '../../layout/id-rule.js';
+import { idReader, readLayoutOption, tryRead } from '../../layout/id-rule.js';
+import { readOptions, unchecked } from '../../read-options.js';
 
 /** What `createSnowflakeScalar` takes. */
 export interface SnowflakeScalarOptions {
@@ -28,7 +29,8 @@ export interface SnowflakeScalarOptions {
 export function createSnowflakeScalar(
   options: SnowflakeScalarOptions = {},
 ): GraphQLScalarType<string, string> {
-  const read = idReader(layoutFromOptions('createSnowflakeScalar()', options, ['layout', 'name']));
+  const rules = { layout: readLayoutOption, ...unchecked('name') };
+  const read = idReader(readOptions('createSnowflakeScalar()', options, rules).layout);
   const parse = (value: unknown, node?: ValueNode): string => {
     const id = tryRead(read, value);
     if (typeof id === 'string') return id;

@@ -2,12 +2,11 @@ import { Module, type DynamicModule, type OnModuleInit } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { getConnectionToken } from '@nestjs/mongoose';
 import type { Connection } from 'mongoose';
-import { SnowflakeConfigError } from '../../errors.js';
 import { DEFAULT_NAME, requireGenerator } from '../../nest/generator-name.js';
 import { IdFiller, type FindGenerator } from '../../nest/new-ids/id-filler.js';
 import type { SnowflakeService } from '../../nest/snowflake.service.js';
-import { isRecord, Problems } from '../../problems.js';
-import { show } from '../../show.js';
+import { Problems } from '../../problems.js';
+import { readOptions, unchecked } from '../../read-options.js';
 import { idPathsIn, markPaths } from './id-paths.js';
 import { checkInternals, onNewModel, type AnyModel } from './internals.js';
 import { wrapModel } from './model-methods.js';
@@ -44,7 +43,7 @@ export class SnowflakeMongooseModule {
    * of Mongoose is not supported.
    */
   static register(options: SnowflakeMongooseOptions = {}): DynamicModule {
-    checkOptions(options);
+    readOptions('SnowflakeMongooseModule.register()', options, unchecked('connectionName'));
     return {
       module: SnowflakeMongooseModule,
       providers: [
@@ -127,15 +126,4 @@ class ConnectionIds implements OnModuleInit {
     this.wrapped.add(model);
     wrapModel(model, this.filler);
   }
-}
-
-function checkOptions(options: unknown): void {
-  if (!isRecord(options)) {
-    throw new SnowflakeConfigError(
-      `SnowflakeMongooseModule.register() got ${show(options)}. Give it nothing, or { connectionName: 'name' }.`,
-    );
-  }
-  const problems = new Problems();
-  problems.unknownKeys('SnowflakeMongooseModule option', options, ['connectionName']);
-  problems.throwIfAny();
 }

@@ -1,8 +1,9 @@
 import { Column, PrimaryColumn, type ColumnOptions } from 'typeorm';
 import { readName } from '../../nest/generator-name.js';
+import { SnowflakeConfigError } from '../../errors.js';
 import { readIdType, typeMismatch, type IdType } from '../../nest/id-type.js';
 import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
-import { Problems } from '../../problems.js';
+import { readOptions } from '../../read-options.js';
 import { markForeignKey } from './id-columns.js';
 
 /** TypeORM's column options, with `generator` and `as` added. `name` is the name of the column. */
@@ -70,16 +71,18 @@ export function SnowflakeColumn({
   ...column
 }: SnowflakeColumnOptions = {}): PropertyDecorator {
   return (target, property) => {
-    const problems = new Problems();
-    problems.attempt(() => readName(generator, 'generator'));
-    const mark = { property, generator, as: readIdType(as, problems) };
+    const read = readOptions(
+      '@SnowflakeColumn()',
+      { generator, as },
+      { generator: readName, as: readIdType },
+    );
+    const mark = { property, generator, as: read.as };
     const mismatch = typeMismatch(Reflect.getMetadata('design:type', target, property), mark.as);
     if (mismatch) {
-      problems.add(
+      throw new SnowflakeConfigError(
         `@SnowflakeColumn(): ${target.constructor.name}.${String(property)} ${mismatch}`,
       );
     }
-    problems.throwIfAny();
     markForeignKey(target.constructor, mark);
     Column({ ...column, type })(target, property);
   };

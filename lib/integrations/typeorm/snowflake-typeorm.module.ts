@@ -2,11 +2,9 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { getDataSourceToken } from '@nestjs/typeorm';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import { SnowflakeConfigError } from '../../errors.js';
 import { requireGenerator } from '../../nest/generator-name.js';
 import type { SnowflakeService } from '../../nest/snowflake.service.js';
-import { isRecord, Problems } from '../../problems.js';
-import { show } from '../../show.js';
+import { readOptions, unchecked } from '../../read-options.js';
 import { SnowflakeSubscriber } from './snowflake.subscriber.js';
 
 /** What `SnowflakeTypeOrmModule.register` takes. */
@@ -39,7 +37,7 @@ export class SnowflakeTypeOrmModule {
    * column, or if its generator is not registered.
    */
   static register(options: SnowflakeTypeOrmOptions = {}): DynamicModule {
-    checkOptions(options);
+    readOptions('SnowflakeTypeOrmModule.register()', options, unchecked('dataSource'));
     return {
       module: SnowflakeTypeOrmModule,
       providers: [
@@ -55,15 +53,4 @@ export class SnowflakeTypeOrmModule {
       ],
     };
   }
-}
-
-function checkOptions(options: unknown): void {
-  if (!isRecord(options)) {
-    throw new SnowflakeConfigError(
-      `SnowflakeTypeOrmModule.register() got ${show(options)}. Give it nothing, or { dataSource: 'name' }.`,
-    );
-  }
-  const problems = new Problems();
-  problems.unknownKeys('SnowflakeTypeOrmModule option', options, ['dataSource']);
-  problems.throwIfAny();
 }

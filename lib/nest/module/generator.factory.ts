@@ -11,11 +11,8 @@ import type { EventHub } from './event-hub.js';
 /** The token of the name under which a module registers its generator. */
 export const GENERATOR_NAME = Symbol.for('nestjs-snowflake-id.generator-name');
 export const OPTIONS_LOADER = Symbol('SnowflakeOptions');
-
-const PER_REQUEST =
-  'The options of SnowflakeModule depend on a request-scoped provider, so Nest makes a generator for each request.';
-const WAY_OUT =
-  'Give the options factory only providers that are singletons, as are all that they inject.';
+/** The token of `GeneratorFactory`. The testing module of any copy of this package can replace it. */
+export const GENERATOR_FACTORY = Symbol.for('nestjs-snowflake-id.generator-factory');
 
 /** Runs the user's options factory, if there is one. The result is unchecked. */
 export type OptionsLoader = () => unknown;
@@ -26,31 +23,18 @@ const holders = new WeakMap<ModulesContainer, Map<string, Promise<ManagedGenerat
 /** Turns options into a running generator. It is a provider so that `/testing` can replace it. */
 @Injectable()
 export class GeneratorFactory implements OnModuleInit {
-  private hasStarted = false;
+  constructor(@Inject(ModulesContainer) private readonly application: ModulesContainer) {}
 
-  constructor(
-    @Inject(ModulesContainer) private readonly application: ModulesContainer,
-    @Inject(GENERATOR_NAME) private readonly name: string,
-  ) {}
-
-  /** Nest does not run a request-scoped factory at start-up, so the options are not known yet. */
+  /** Nest does not call `create` at start-up if the options are request-scoped. */
   onModuleInit(): void {
-    if (this.isPerRequest()) {
-      loggerFor(this.name).warn(
-        `${PER_REQUEST} That works only with a fixed node and no store. ${WAY_OUT}`,
-      );
-    }
+    this.refuseRequestScope();
   }
 
   async create(name: string, load: OptionsLoader, events: EventHub): Promise<ManagedGenerator> {
+    this.refuseRequestScope();
     const options = resolveOptions(events.listenTo(await load()), processHost);
     const { store, storeUrl, candidates, structure, terms } = options;
-    if (!store && !storeUrl) return this.startStoreless(options);
-    if (this.isPerRequest()) {
-      throw new SnowflakeConfigError(
-        `${PER_REQUEST} Each would lease a node, until none is left. ${WAY_OUT}`,
-      );
-    }
+    if (!store && !storeUrl) return startStoreless(name, options);
     if (!candidates.fixed || !structure.timestamp) return startGenerator(options);
 
     // The store would refuse a twin too, but only after a renewal, and as if it were another process.
@@ -70,24 +54,25 @@ export class GeneratorFactory implements OnModuleInit {
     return starting.get(key)!;
   }
 
-  /** With a store, the line at start-up is the event `lease-acquired`. */
-  private async startStoreless(options: ResolvedOptions): Promise<ManagedGenerator> {
-    // Under request scope, only the first request has anything new to say.
-    if (this.hasStarted) return startGenerator({ ...options, warnings: [] });
-    this.hasStarted = true;
-    const generator = await startGenerator(options);
-    loggerFor(this.name).log(
-      `Using node ${options.candidates.nodeAt(0)} (no store, ${describeLayout(options.structure)}).`,
-    );
-    return generator;
-  }
-
-  /** `ModuleRef.introspect` could not tell this registration's options from those of another. */
-  private isPerRequest(): boolean {
-    return [...this.application.values()].some(
+  private refuseRequestScope(): void {
+    // `ModuleRef.introspect` could not tell this registration's options from those of another.
+    const isPerRequest = [...this.application.values()].some(
       ({ providers }) =>
-        providers.get(GeneratorFactory)?.instance === this &&
+        providers.get(GENERATOR_FACTORY)?.instance === this &&
         !providers.get(OPTIONS_LOADER)!.isDependencyTreeStatic(),
     );
+    if (!isPerRequest) return;
+    throw new SnowflakeConfigError(
+      'The options of SnowflakeModule depend on a request-scoped provider, so Nest would make a generator for each request. Give the options factory only providers that are singletons, as are all that they inject.',
+    );
   }
+}
+
+/** With a store, the line at start-up is the event `lease-acquired`. */
+async function startStoreless(name: string, options: ResolvedOptions): Promise<ManagedGenerator> {
+  const generator = await startGenerator(options);
+  loggerFor(name).log(
+    `Using node ${options.candidates.nodeAt(0)} (no store, ${describeLayout(options.structure)}).`,
+  );
+  return generator;
 }

@@ -9,19 +9,19 @@ import { ModuleRef } from '@nestjs/core';
 import { SnowflakeConfigError, SnowflakeError } from '../../errors.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
-import { OPTIONS } from '../../options/resolve-options.js';
-import { isRecord, Problems } from '../../problems.js';
+import { isRecord } from '../../problems.js';
+import { readFlag, readOptions, unchecked } from '../../read-options.js';
 import { show } from '../../show.js';
 import { DEFAULT_NAME, findGenerator, readName, tokenOf } from '../generator-name.js';
 import { getSnowflakeToken, SnowflakeService } from '../snowflake.service.js';
 import { EventHub } from './event-hub.js';
 import {
+  GENERATOR_FACTORY,
   GENERATOR_NAME,
   GeneratorFactory,
   OPTIONS_LOADER,
   type OptionsLoader,
 } from './generator.factory.js';
-import { optionsFromConfig } from './options-from-config.js';
 import { markServiceAsProvided, unprovidedServices } from './other-copies.js';
 import type {
   SnowflakeModuleAsyncOptions,
@@ -37,18 +37,17 @@ const { ConfigurableModuleClass: OptionsModule } = new ConfigurableModuleBuilder
   alwaysTransient: true,
 }).build();
 
-/** The token by which the testing module, of any copy of this package, replaces `GeneratorFactory`. */
-export const GENERATOR_FACTORY = Symbol.for('nestjs-snowflake-id.generator-factory');
-
-const FACTORIES = ['useFactory', 'useClass', 'useExisting'] as const;
-const ASYNC_OPTIONS = [
-  ...FACTORIES,
-  'inject',
-  'imports',
-  'provideInjectionTokensFrom',
-  'name',
-  'isGlobal',
-] satisfies (keyof SnowflakeModuleAsyncOptions)[];
+const ASYNC_RULES = {
+  useFactory(useFactory: unknown, _: string, { useClass, useExisting }: Record<string, unknown>) {
+    if ([useFactory, useClass, useExisting].filter(Boolean).length === 1) return;
+    throw new SnowflakeConfigError(
+      'forRootAsync needs exactly one of useFactory, useClass, useExisting.',
+    );
+  },
+  ...unchecked('useClass', 'useExisting', 'inject', 'imports', 'provideInjectionTokensFrom'),
+  name: readName,
+  isGlobal: readFlag,
+};
 
 /**
  * Provides a `SnowflakeService`, which is ready before any consumer's constructor runs. Start-up
@@ -82,28 +81,20 @@ export class SnowflakeModule {
    * SnowflakeModule.forRootAsync({ inject: [ConfigService], useFactory: optionsFromConfig });
    */
   static forRootAsync(options: SnowflakeModuleAsyncOptions): DynamicModule {
-    const problems = new Problems();
-    problems.unknownKeys('forRootAsync option', options ?? {}, ASYNC_OPTIONS);
-    if (FACTORIES.filter((kind) => options?.[kind]).length !== 1) {
-      problems.add(`forRootAsync needs exactly one of ${FACTORIES.join(', ')}.`);
-    }
-    problems.throwIfAny();
+    readOptions('forRootAsync', options, ASYNC_RULES);
     return register(this, options);
   }
 }
 
 function register(module: Type, options: SnowflakeModuleAsyncOptions): DynamicModule {
-  const { isGlobal = true, imports = [], useClass } = options;
-  if (typeof isGlobal !== 'boolean') {
-    throw new SnowflakeConfigError(`isGlobal is ${show(isGlobal)}, but must be true or false.`);
-  }
+  const { imports = [], useClass } = options;
+  const isGlobal = readFlag(options.isGlobal, 'isGlobal') ?? true;
   const name = readName(options.name);
   const token = getSnowflakeToken(name);
   const providers: Provider[] = [
     ...optionsProviders(options),
     { provide: GENERATOR_NAME, useValue: name },
-    GeneratorFactory,
-    { provide: GENERATOR_FACTORY, useExisting: GeneratorFactory },
+    { provide: GENERATOR_FACTORY, useClass: GeneratorFactory },
     {
       provide: token,
       inject: [GENERATOR_NAME, OPTIONS_LOADER, GENERATOR_FACTORY, ModuleRef],
@@ -131,7 +122,7 @@ function register(module: Type, options: SnowflakeModuleAsyncOptions): DynamicMo
 function optionsProviders(options: SnowflakeModuleAsyncOptions): Provider[] {
   const factoryClass = options.useExisting || options.useClass;
   const factory: Function =
-    (options.useFactory === optionsFromConfig ? fromInjected : options.useFactory) ||
+    options.useFactory ||
     ((instance: SnowflakeOptionsFactory) => instance.createSnowflakeOptions());
   return OptionsModule.registerAsync({
     inject: factoryClass ? [factoryClass] : options.inject,
@@ -141,15 +132,6 @@ function optionsProviders(options: SnowflakeModuleAsyncOptions): Provider[] {
       async () =>
         refuseRegistrationOptions(await factory(...injected)),
   }).providers!;
-}
-
-/**
- * Nest passes every injected provider to the factory, so the second one counts as overrides only if
- * it has nothing but option names.
- */
-function fromInjected(...[config, second]: Parameters<typeof optionsFromConfig>): unknown {
-  const isOptions = isRecord(second) && Object.keys(second).every((key) => OPTIONS.includes(key));
-  return optionsFromConfig(config, isOptions ? second : undefined);
 }
 
 function refuseRegistrationOptions(options: unknown): unknown {

@@ -17,7 +17,7 @@ export type IdGenerator = IdCalls &
   Pick<SnowflakeGenerator, 'status'> & { readonly layout?: Pick<AnyLayout, 'name' | 'fields'> };
 
 export function isGenerator(value: unknown): value is IdGenerator {
-  return isRecord(value) && typeof value.nextIds === 'function';
+  return isRecord(value) && typeof value.nextIdAsync === 'function';
 }
 
 /**
@@ -127,8 +127,6 @@ export class IdIssuer {
 
   private async takeMany(count: number, signal: AbortSignal): Promise<string[]> {
     const { generator } = this;
-    // `isGenerator` asks for no other call than this one.
-    if (!generator.nextIdAsync) return generator.nextIds(count);
     const ids: string[] = [];
     try {
       while (ids.length < count) ids.push(await generator.nextIdAsync({ signal }));

@@ -7,7 +7,8 @@ import {
   type Type,
 } from '@nestjs/common';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isRecord, Problems } from '../../problems.js';
+import { isRecord } from '../../problems.js';
+import { readOptions } from '../../read-options.js';
 import { show } from '../../show.js';
 import { DEFAULT_NAME, missingGenerator, readName } from '../generator-name.js';
 import { readIdType, typeMismatch, type IdType } from '../id-type.js';
@@ -19,8 +20,6 @@ import { markIdProperty } from './id-properties.js';
 export interface SnowflakeIdOptions {
   /** The name of the generator to use. Default: the one without a name. */
   generator?: string;
-  /** Another word for `generator`. */
-  name?: string;
   /** The type of the ID, which must be the declared type. Default `'string'`. */
   as?: IdType;
 }
@@ -48,7 +47,9 @@ const Placeholder = createParamDecorator(() => '');
 export function SnowflakeId(
   options: SnowflakeIdOptions = {},
 ): PropertyDecorator & ParameterDecorator {
-  const { name, as } = readOptions(options);
+  refuseOtherForms(options);
+  const rules = { generator: readName, as: readIdType };
+  const { generator: name, as } = readOptions('@SnowflakeId()', options, rules);
   return (target: object, key: string | symbol | undefined, index?: unknown): void => {
     refuseMisplaced(target, key, index);
     const member = `${target.constructor.name}.${String(key)}`;
@@ -89,26 +90,18 @@ function newIdPipe(user: string, name: string, as: IdType): Type<PipeTransform> 
   return NewIdPipe;
 }
 
-function readOptions(options: unknown): { name: string; as: IdType } {
-  if (!isRecord(options)) {
-    const given = show(options);
-    const text = typeof options === 'string' ? given : '"id"';
+function refuseOtherForms(options: unknown): void {
+  if (typeof options === 'string') {
+    const text = show(options);
     throw new SnowflakeConfigError(
-      `@SnowflakeId() always makes a new ID, and takes { generator, as }, not ${given}. To read an ID from the request, write @Param(${text}, ParseSnowflakePipe). To choose a generator, write @SnowflakeId({ generator: ${text} }).`,
+      `@SnowflakeId() always makes a new ID, and takes { generator, as }, not ${text}. To read an ID from the request, write @Param(${text}, ParseSnowflakePipe). To choose a generator, write @SnowflakeId({ generator: ${text} }).`,
     );
   }
-  const problems = new Problems();
-  problems.unknownKeys('@SnowflakeId() option', options, ['generator', 'name', 'as']);
-  const key = options.generator === undefined ? 'name' : 'generator';
-  const name = problems.attempt(() => readName(options[key], key));
-  if (options.name !== undefined && options.name !== options[key]) {
-    problems.add(
-      `generator is ${show(options.generator)} and name is ${show(options.name)}, but both choose the generator. Keep one.`,
+  if (isRecord(options) && 'name' in options) {
+    throw new SnowflakeConfigError(
+      `@SnowflakeId() has no option "name". To choose a generator, write @SnowflakeId({ generator: ${show(options.name)} }).`,
     );
   }
-  const as = readIdType(options.as, problems);
-  problems.throwIfAny();
-  return { name: name!, as };
 }
 
 function refuseMisplaced(target: object, key: string | symbol | undefined, index: unknown): void {

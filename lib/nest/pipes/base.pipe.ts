@@ -1,9 +1,8 @@
 import * as common from '@nestjs/common';
 import { InvalidSnowflakeError, SnowflakeConfigError } from '../../errors.js';
 import { structureOf } from '../../layout/id-structure.js';
-import { layoutFromOptions } from '../../layout/id-rule.js';
 import type { AnyLayout } from '../../layout/layout.js';
-import type { Problems } from '../../problems.js';
+import { mustBe, readOptions, type OptionRules } from '../../read-options.js';
 import { show } from '../../show.js';
 import { SnowflakeService } from '../snowflake.service.js';
 
@@ -16,6 +15,18 @@ export interface PipeErrorOptions {
 }
 
 type ExceptionClass = typeof common.BadRequestException;
+
+const ERROR_RULES: OptionRules = {
+  errorHttpStatusCode(status, key) {
+    if (status === undefined || exceptionOf(status as number)) return;
+    throw new SnowflakeConfigError(
+      `${key} is ${show(status)}, for which Nest has no exception. Use exceptionFactory.`,
+    );
+  },
+  exceptionFactory(make, key) {
+    if (make !== undefined && typeof make !== 'function') throw mustBe(key, make, 'a function');
+  },
+};
 
 /**
  * What all pipes share: options, a layout, and the exception for a wrong value.
@@ -31,21 +42,10 @@ export abstract class BasePipe<Options extends PipeErrorOptions> {
   protected readonly pipeOptions: Options;
   protected readonly ownLayout: AnyLayout | undefined;
 
-  /**
-   * `ownKeys` are the names of the subclass's options, and `check` adds any problems with their values.
-   *
-   * @internal
-   */
-  protected constructor(
-    options: Options,
-    ownKeys: readonly string[],
-    check?: (problems: Problems) => void,
-  ) {
-    const keys = [...ownKeys, 'errorHttpStatusCode', 'exceptionFactory'];
-    this.ownLayout = layoutFromOptions(new.target.name, options, keys, (problems) => {
-      checkErrorOptions(options, problems);
-      check?.(problems);
-    });
+  /** @internal */
+  protected constructor(options: Options, ownRules: OptionRules) {
+    const rules: OptionRules = { ...ownRules, ...ERROR_RULES };
+    this.ownLayout = readOptions(new.target.name, options, rules).layout as AnyLayout | undefined;
     this.pipeOptions = { ...options };
   }
 
@@ -93,18 +93,6 @@ export abstract class BasePipe<Options extends PipeErrorOptions> {
 
 export function noLayout(name: string): string {
   return `${name} has no layout. To use the layout of your default generator, import SnowflakeModule, and pass the class ${name} or ${name}.with(options), without new. Otherwise, write new ${name}({ layout }).`;
-}
-
-function checkErrorOptions(options: PipeErrorOptions, problems: Problems): void {
-  const { errorHttpStatusCode: status, exceptionFactory } = options;
-  if (status !== undefined && !exceptionOf(status)) {
-    problems.add(
-      `errorHttpStatusCode is ${show(status)}, for which Nest has no exception. Use exceptionFactory.`,
-    );
-  }
-  if (exceptionFactory !== undefined && typeof exceptionFactory !== 'function') {
-    problems.add(`exceptionFactory is ${show(exceptionFactory)}, but must be a function.`);
-  }
 }
 
 let exceptionsByStatus: Map<number, ExceptionClass> | undefined;

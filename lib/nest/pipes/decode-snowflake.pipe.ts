@@ -5,12 +5,10 @@ import type { SnowflakeInput } from '../../layout/id.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import { noLayout } from './base.pipe.js';
 import { IdPipe } from './id.pipe.js';
-import type { SnowflakePipeOptions } from './parse-snowflake.pipe.js';
+import { SNOWFLAKE_PIPE_RULES, type SnowflakePipeOptions } from './parse-snowflake.pipe.js';
 
 /** What `DecodeSnowflakePipe` takes. Made with `new`, it needs `layout`. */
 export type DecodeSnowflakePipeOptions = SnowflakePipeOptions;
-
-const NO_LAYOUT = noLayout('DecodeSnowflakePipe');
 
 /**
  * Checks an ID as `ParseSnowflakePipe` does, and hands on its parts. Given as a class, or by
@@ -28,11 +26,9 @@ export class DecodeSnowflakePipe
   protected readonly encoding: Encoding | undefined;
 
   constructor(options?: DecodeSnowflakePipeOptions) {
+    super(options ?? {}, SNOWFLAKE_PIPE_RULES);
     // Nest passes no options, and supplies the layout afterwards.
-    const mayGetModuleLayout = options === undefined || new.target !== DecodeSnowflakePipe;
-    super(options ?? {}, ['layout', 'encoding'], (problems) => {
-      if (!mayGetModuleLayout && options.layout === undefined) problems.add(NO_LAYOUT);
-    });
+    if (options && new.target === DecodeSnowflakePipe) this.requireLayout();
     this.encoding = options?.encoding;
   }
 
@@ -67,7 +63,7 @@ export class DecodeSnowflakePipe
 
   private requireLayout(): AnyLayout {
     const { layout } = this;
-    if (!layout) throw new SnowflakeConfigError(NO_LAYOUT);
+    if (!layout) throw new SnowflakeConfigError(noLayout('DecodeSnowflakePipe'));
     return layout;
   }
 }

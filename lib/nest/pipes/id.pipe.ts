@@ -1,8 +1,8 @@
 import type { ArgumentMetadata, PipeTransform } from '@nestjs/common';
-import { InvalidSnowflakeError } from '../../errors.js';
+import { InvalidSnowflakeError, SnowflakeConfigError } from '../../errors.js';
 import { tryRead } from '../../layout/id-rule.js';
-import { isRecord, type Problems } from '../../problems.js';
-import { show } from '../../show.js';
+import { isRecord } from '../../problems.js';
+import { mustBe, readFlag, type OptionRules } from '../../read-options.js';
 import { BasePipe, type PipeErrorOptions } from './base.pipe.js';
 
 /** What every pipe that reads IDs takes. */
@@ -22,15 +22,8 @@ const LARGEST_MAX_ITEMS = 2 ** 31;
 /** A pipe for one ID or a list of them. A subclass says how to `read` one. */
 export abstract class IdPipe<Item> extends BasePipe<IdPipeOptions> implements PipeTransform {
   /** @internal */
-  protected constructor(
-    options: IdPipeOptions,
-    ownKeys: readonly string[] = [],
-    check?: (problems: Problems) => void,
-  ) {
-    super(options, [...ownKeys, 'optional', 'each', 'maxItems'], (problems) => {
-      checkListOptions(options, problems);
-      check?.(problems);
-    });
+  protected constructor(options: IdPipeOptions, ownRules: OptionRules = {}) {
+    super(options, { ...ownRules, optional: readFlag, each: readFlag, maxItems: checkMaxItems });
   }
 
   /** @throws HttpException, or what `exceptionFactory` makes, if `value` is not an ID. */
@@ -63,15 +56,12 @@ export abstract class IdPipe<Item> extends BasePipe<IdPipeOptions> implements Pi
   }
 }
 
-function checkListOptions(options: IdPipeOptions, problems: Problems): void {
-  for (const flag of ['optional', 'each'] as const) {
-    if (typeof (options[flag] ?? false) !== 'boolean') {
-      problems.add(`${flag} is ${show(options[flag])}, but must be true or false.`);
-    }
+function checkMaxItems(max: unknown, key: string, { each }: IdPipeOptions): void {
+  if (max === undefined) return;
+  if (typeof max !== 'number' || !Number.isInteger(max) || max < 1 || max > LARGEST_MAX_ITEMS) {
+    throw mustBe(key, max, `a whole number from 1 to ${LARGEST_MAX_ITEMS}`);
   }
-  if (options.maxItems === undefined) return;
-  problems.integer('maxItems', options.maxItems, 1, LARGEST_MAX_ITEMS);
-  if (!options.each) problems.add('maxItems limits a list, so it needs each: true.');
+  if (!each) throw new SnowflakeConfigError('maxItems limits a list, so it needs each: true.');
 }
 
 /**

@@ -1,5 +1,6 @@
 import type { OnModuleInit, PipeTransform, Type } from '@nestjs/common';
 import { SnowflakeConfigError } from '../../errors.js';
+import { readLayoutOption } from '../../layout/id-rule.js';
 import { MAX_TIME, readInstant } from '../../layout/instant.js';
 import type { AnyLayout, IdRange, Layout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
@@ -13,8 +14,6 @@ export interface ParseSnowflakeRangePipeOptions extends PipeErrorOptions {
   /** A preset's name, or the result of `defineLayout`. It must have a timestamp. */
   layout?: LayoutName | AnyLayout;
 }
-
-const NO_LAYOUT = noLayout('ParseSnowflakeRangePipe');
 
 /** A time, then a zone's offset whose "+" was left unescaped in a URL, and so became a space. */
 const OFFSET_AFTER_SPACE = /(:\d\d(?:[.,]\d+)?) (\d\d(?::?\d\d)?)$/;
@@ -34,12 +33,9 @@ export class ParseSnowflakeRangePipe
   implements PipeTransform, OnModuleInit
 {
   constructor(options?: ParseSnowflakeRangePipeOptions) {
+    super(options ?? {}, { layout: readLayoutOption });
     // Nest passes no options, and supplies the layout afterwards.
-    const mayGetModuleLayout = options === undefined || new.target !== ParseSnowflakeRangePipe;
-    super(options ?? {}, ['layout'], (problems) => {
-      if (!mayGetModuleLayout && options.layout === undefined) problems.add(NO_LAYOUT);
-    });
-    if (this.ownLayout) this.requireLayout();
+    if (this.ownLayout || (options && new.target === ParseSnowflakeRangePipe)) this.requireLayout();
   }
 
   /** The pipe with `options`, as a class, so that it still gets the default generator's layout. */
@@ -86,7 +82,7 @@ export class ParseSnowflakeRangePipe
 
   private requireLayout(): Layout {
     const { layout } = this;
-    if (!layout) throw new SnowflakeConfigError(NO_LAYOUT);
+    if (!layout) throw new SnowflakeConfigError(noLayout('ParseSnowflakeRangePipe'));
     if (layout.epoch !== undefined) return layout as Layout;
     throw new SnowflakeConfigError(
       `ParseSnowflakeRangePipe needs a timestamp, but layout "${layout.name}" has none. Filter on a time column.`,

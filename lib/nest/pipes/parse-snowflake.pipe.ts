@@ -1,9 +1,11 @@
 import type { Type } from '@nestjs/common';
 import { SnowflakeConfigError } from '../../errors.js';
-import type { Encoding } from '../../layout/encodings.js';
-import { idReader } from '../../layout/id-rule.js';
+import { checkEncoding, type Encoding } from '../../layout/encodings.js';
+import { idReader, readLayoutOption } from '../../layout/id-rule.js';
+import { structureOf } from '../../layout/id-structure.js';
 import type { AnyLayout } from '../../layout/layout.js';
-import type { LayoutName } from '../../layout/presets.js';
+import { layouts, type LayoutName } from '../../layout/presets.js';
+import type { OptionRules } from '../../read-options.js';
 import { asType, readIdType, typeMismatch, type IdType } from '../id-type.js';
 import { IdPipe, type IdPipeOptions } from './id.pipe.js';
 
@@ -20,6 +22,15 @@ export interface ParseSnowflakePipeOptions extends SnowflakePipeOptions {
   /** The type of the result, which must be the parameter's declared type. Default `'string'`. */
   as?: IdType;
 }
+
+/** @internal */
+export const SNOWFLAKE_PIPE_RULES: OptionRules = {
+  layout: readLayoutOption,
+  // The layout `boundary` allows every encoding, so with it only the encoding's name is checked.
+  encoding(encoding, _, { layout = layouts.boundary }) {
+    if (encoding !== undefined) checkEncoding(structureOf(layout)!, encoding);
+  },
+};
 
 const SAFE_BITS = 53;
 
@@ -40,18 +51,20 @@ export class ParseSnowflakePipe extends IdPipe<string | bigint> {
   private readonly as: IdType;
 
   constructor(options: ParseSnowflakePipeOptions = {}) {
-    const mayGetModuleLayout = new.target !== ParseSnowflakePipe;
-    super(options, ['layout', 'encoding', 'as'], (problems) => {
-      const { as, layout, encoding } = options;
-      readIdType(as, problems);
-      if (!layout && !mayGetModuleLayout && (encoding === 'uuid' || encoding === 'urn')) {
-        problems.add(
-          `The ${encoding} encoding depends on the layout, so pass layout too, or write ParseSnowflakePipe.with(options).`,
-        );
-      }
-    });
-    this.encoding = options.encoding;
-    this.as = options.as ?? 'string';
+    super(options, { ...SNOWFLAKE_PIPE_RULES, as: readIdType });
+    const { layout, encoding, as = 'string' } = options;
+    // Only a subclass, such as the result of `with`, can still get the module's layout.
+    if (
+      !layout &&
+      new.target === ParseSnowflakePipe &&
+      (encoding === 'uuid' || encoding === 'urn')
+    ) {
+      throw new SnowflakeConfigError(
+        `The ${encoding} encoding depends on the layout, so pass layout too, or write ParseSnowflakePipe.with(options).`,
+      );
+    }
+    this.encoding = encoding;
+    this.as = as;
   }
 
   /**

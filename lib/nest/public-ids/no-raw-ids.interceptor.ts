@@ -10,12 +10,11 @@ import {
 } from '@nestjs/common';
 import { tap, type Observable } from 'rxjs';
 import { SnowflakeConfigError } from '../../errors.js';
-import { layoutFromOptions } from '../../layout/id-rule.js';
+import { readLayoutOption } from '../../layout/id-rule.js';
 import { structureOf } from '../../layout/id-structure.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import type { LayoutName } from '../../layout/presets.js';
-import type { Problems } from '../../problems.js';
-import { show } from '../../show.js';
+import { mustBe, readOptions } from '../../read-options.js';
 import { DEFAULT_NAME, loggerFor } from '../generator-name.js';
 import { noLayout } from '../pipes/base.pipe.js';
 import { GENERATOR, SnowflakeService } from '../snowflake.service.js';
@@ -58,12 +57,10 @@ export class NoRawIdsInterceptor implements NestInterceptor, OnModuleInit {
 
   // Without the default value, Nest 12 warns that it has nothing to inject as `options`.
   constructor(options: NoRawIdsOptions = NO_OPTIONS) {
-    const mayGetModuleLayout = options === NO_OPTIONS || new.target !== NoRawIdsInterceptor;
-    this.ownLayout = layoutFromOptions(NAME, options, ['except', 'layout'], (problems) => {
-      checkPaths(options.except, problems);
-      if (!mayGetModuleLayout && options.layout === undefined) problems.add(noLayout(NAME));
-    });
-    this.except = (options.except ?? []).map((path) => path.split('.'));
+    const read = readOptions(NAME, options, { except: readPaths, layout: readLayoutOption });
+    this.ownLayout = read.layout;
+    this.except = read.except;
+    if (options !== NO_OPTIONS && new.target === NoRawIdsInterceptor) this.requireLayout();
   }
 
   /**
@@ -132,15 +129,14 @@ function routeOf(context: ExecutionContext): string {
   return `${method} ${route?.path ?? routeOptions?.url} (${handler})`;
 }
 
-function checkPaths(except: unknown = [], problems: Problems): void {
-  if (!Array.isArray(except)) {
-    problems.add(`except is ${show(except)}, but must be a list of paths, such as ["lines.sku"].`);
-    return;
-  }
-  for (const [i, path] of except.entries()) {
-    if (typeof path === 'string' && /^[^*[\]]+$/.test(path)) continue;
-    problems.add(
-      `except[${i}] is ${show(path)}, but must be a path such as "lines.sku", with no array index and no "*".`,
+function readPaths(except: unknown = [], key: string): string[][] {
+  if (!Array.isArray(except)) throw mustBe(key, except, 'a list of paths, such as ["lines.sku"]');
+  return except.map((path: unknown, i) => {
+    if (typeof path === 'string' && /^[^*[\]]+$/.test(path)) return path.split('.');
+    throw mustBe(
+      `${key}[${i}]`,
+      path,
+      'a path such as "lines.sku", with no array index and no "*"',
     );
-  }
+  });
 }

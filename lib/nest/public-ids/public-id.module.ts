@@ -7,10 +7,11 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isRecord, Problems } from '../../problems.js';
+import { isRecord } from '../../problems.js';
 import { keyRingOf, type PublicIdType } from '../../public-id/define-public-id.js';
 import type { KeyRing } from '../../public-id/key-ring.js';
 import { readKeys, type Key, type PublicIdKeys } from '../../public-id/keys.js';
+import { readOptions, unchecked } from '../../read-options.js';
 
 /** What `PublicIdModule.forRoot` takes. */
 export interface PublicIdModuleOptions {
@@ -48,14 +49,15 @@ export type KeySource = (load: () => Promise<unknown>) => Promise<unknown>;
 export class PublicIdModule {
   /** @throws SnowflakeConfigError if an option is unknown, or `ids` is not a list of types. */
   static forRoot(options: PublicIdModuleOptions): DynamicModule {
-    const rings = readRings('PublicIdModule.forRoot', options, ['ids', 'keys']);
+    const rules = { ids: readRings, ...unchecked('keys') };
+    const rings = readOptions('PublicIdModule.forRoot', options, rules).ids;
     return { module: this, ...register(rings, { useFactory: () => ({ keys: options.keys }) }) };
   }
 
   /** @throws SnowflakeConfigError as `forRoot` does, or if there is no `useFactory`. */
   static forRootAsync(options: PublicIdModuleAsyncOptions): DynamicModule {
-    const known = ['ids', 'useFactory', 'inject', 'imports'];
-    const rings = readRings('PublicIdModule.forRootAsync', options, known);
+    const rules = { ids: readRings, ...unchecked('useFactory', 'inject', 'imports') };
+    const rings = readOptions('PublicIdModule.forRootAsync', options, rules).ids;
     if (typeof options.useFactory !== 'function') {
       throw new SnowflakeConfigError('PublicIdModule.forRootAsync needs a useFactory.');
     }
@@ -103,26 +105,22 @@ function keyHolder(
   return holder;
 }
 
-function readRings(caller: string, options: unknown, known: readonly string[]): KeyRing[] {
-  if (!isRecord(options) || !Array.isArray(options.ids) || options.ids.length === 0) {
+function readRings(ids: unknown): KeyRing[] {
+  if (!Array.isArray(ids) || ids.length === 0) {
     throw new SnowflakeConfigError(
-      `${caller} needs { ${known[0]}, ${known[1]} }, where ids lists the results of definePublicId().`,
+      'PublicIdModule needs ids, which lists the results of definePublicId().',
     );
   }
-  const problems = new Problems();
-  problems.unknownKeys(`${caller} option`, options, known);
   const rings = new Map<string, KeyRing>();
-  for (const [i, type] of options.ids.entries()) {
-    const ring = problems.attempt(() => keyRingOf(`ids[${i}] of ${caller}`, type));
-    if (!ring) continue;
+  for (const [i, type] of ids.entries()) {
+    const ring = keyRingOf(`ids[${i}] of PublicIdModule`, type);
     if ((rings.get(ring.prefix) ?? ring) !== ring) {
-      problems.add(
-        `Two types in the ids of ${caller} have the prefix "${ring.prefix}", so each would accept the other's IDs. Give each its own.`,
+      throw new SnowflakeConfigError(
+        `Two types in the ids of PublicIdModule have the prefix "${ring.prefix}", so each would accept the other's IDs. Give each its own.`,
       );
     }
     rings.set(ring.prefix, ring);
   }
-  problems.throwIfAny();
   return [...rings.values()];
 }
 

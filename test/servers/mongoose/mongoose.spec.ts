@@ -454,7 +454,7 @@ describe('SnowflakeMongooseModule', () => {
     expect(declare({ generator: 'events' })).toThrow(/add @SnowflakeId/);
     expect(declare({ type: String })).toThrow(/Remove that option/);
     expect(declare('Order')).toThrow(/ref: 'Order'/);
-    expect(() => SnowflakeMongooseModule.register('log')).toThrow(/connectionName: 'name'/);
+    expect(() => SnowflakeMongooseModule.register('log')).toThrow('{ connectionName }');
     expect(() => SnowflakeMongooseModule.register({ name: 'log' })).toThrow(/Unknown .* "name"/);
   });
 });

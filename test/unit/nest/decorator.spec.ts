@@ -217,7 +217,7 @@ describe('misuse of @SnowflakeId(), when the class is defined', () => {
     ['write @Param("orderId", ParseSnowflakePipe)', () => Anywhere('orderId')],
     ['Unknown @SnowflakeId() option "type"', () => Anywhere({ type: 'bigint' })],
     ['generator is ""', () => Anywhere({ generator: '' })],
-    ['both choose the generator', () => Anywhere({ generator: 'a', name: 'b' })],
+    ['write @SnowflakeId({ generator: "events" })', () => Anywhere({ name: 'events' })],
     ['as is "number"', () => Anywhere({ as: 'number' })],
   ])('says: %s', (message, define) => expect(define).toThrow(message));
 });

@@ -333,7 +333,7 @@ describe('a pipe made with new', () => {
 
   it.each([
     [{ version: 4 }, 'Unknown ParseSnowflakePipe option "version"'],
-    ['discord', 'takes options such as { layout }, not "discord"'],
+    ['discord', 'takes options such as { layout }, not text'],
     [layouts.discord, 'not a layout'],
     [{ layout: 'twiter' }, 'which is not a layout'],
     [{ encoding: 'base64' }, 'Unknown encoding'],

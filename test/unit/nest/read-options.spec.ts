@@ -16,7 +16,7 @@ it('lists every problem in one error', () => {
 
 it.each([
   [null, 'null'],
-  ['discord', '"discord"'],
+  ['a secret', 'text'],
   [[], 'an array'],
   [layouts.discord, 'a layout'],
 ])('refuses what is not an object of options (%#)', (given, shown) => {

@@ -56,7 +56,7 @@ describe('assignIds', () => {
   }
 
   class Order extends Base {
-    @SnowflakeId({ name: 'events', as: 'bigint' }) eventId: bigint;
+    @SnowflakeId({ generator: 'events', as: 'bigint' }) eventId: bigint;
   }
 
   it('fills inherited properties too, each from the generator that it names', async () => {
@@ -70,7 +70,7 @@ describe('assignIds', () => {
 
   it("takes a subclass's mark in place of its parent's", async () => {
     class Event extends Base {
-      @SnowflakeId({ name: 'events' }) override id: string = undefined;
+      @SnowflakeId({ generator: 'events' }) override id: string = undefined;
     }
     const [snowflake] = await services();
     const filled = snowflake.assignIds([new Event(), new Base()]);
@@ -106,7 +106,7 @@ describe('assignIds', () => {
   });
 
   class Audit {
-    @SnowflakeId({ name: 'audit' }) id: string;
+    @SnowflakeId({ generator: 'audit' }) id: string;
   }
 
   it.each([

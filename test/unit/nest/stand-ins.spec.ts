@@ -82,11 +82,6 @@ describe('TypeORM', () => {
     expect(await save(1)).toEqual([{ id: expect.stringMatching(/^\d{19}$/) }]);
   });
 
-  it('takes its keys from a stand-in with only a layout and nextIds', async () => {
-    const { save } = await start({ layout, nextIds: () => ['42'] });
-    expect(await save(1)).toEqual([{ id: '42' }]);
-  });
-
   it("turns a stand-in's refusal into a 503", async () => {
     const cause = new LeaseError('The store is down.');
     const { save } = await start({ layout, nextIdAsync: () => Promise.reject(cause) });

@@ -150,20 +150,14 @@ describe('a request-scoped dependency of the options factory', () => {
     return serve({ imports: [root], controllers: [IdsController] });
   }
 
-  it('works with a fixed node, after one warning at start-up', async () => {
-    const { http, logs } = await serveWith({ node: 1 });
-    const atStartUp = [...logs];
-    const replies = await Promise.all([1, 2, 3].map(() => http.get('/').expect(200)));
-    expect(new Set(replies.map(({ text }) => text)).size).toBe(3);
-    expect(atStartUp).toEqual([expect.stringMatching(/^warn .*request-scoped/)]);
-    expect(logs).toEqual([...atStartUp, expect.stringContaining('Using node 1')]);
-  });
+  it('stops start-up, with a fixed node too', () =>
+    expect(serveWith({ node: 1 })).rejects.toThrow(
+      /request-scoped.*only providers that are singletons/,
+    ));
 
-  it('fails with the cause, and leases nothing, with a store', async () => {
+  it('stops start-up before a node is leased', async () => {
     const store = switchableStore();
-    const { http, logs } = await serveWith({ store });
-    await http.get('/').expect(500);
-    expect(logs.at(-1)).toMatch(/^error .*request-scoped.*lease a node/);
+    await expect(serveWith({ store })).rejects.toThrow('request-scoped');
     expect(store.calls).toBe(0);
   });
 

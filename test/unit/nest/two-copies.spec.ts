@@ -53,11 +53,6 @@ describe('with two copies of the package', () => {
     await http.get('/raw/x').expect(400);
   });
 
-  it('names the cause when a type comes from a copy that cannot share it', () => {
-    const older = { ...theirs.definePublicId({ prefix: 'ord' }) };
-    expect(() => new ours.ParsePublicIdPipe(older)).toThrow(/"ord".*another copy.*pnpm why/s);
-  });
-
   it("knows the other's errors by instanceof, and nothing else", () => {
     const error = new theirs.LeaseError('No node is free.');
     const classes = [ours.SnowflakeError, ours.LeaseError, ours.SnowflakeConfigError];

@@ -46,20 +46,6 @@ describe('optionsFromConfig with overrides', () => {
     expect(Object.keys(optionsFromConfig(settings, other as never))).toEqual(['node', 'lease']),
   );
 
-  it('takes no injected value for overrides as a bare factory, not even a plain object', async () => {
-    const database = registerAs('database', () => ({ host: 'db', node: 9 }));
-    const app = await compile({
-      imports: [
-        SnowflakeModule.forRootAsync({
-          imports: [ConfigModule.forRoot({ load: [database, () => ({ SNOWFLAKE_NODE: 3 })] })],
-          inject: [ConfigService, database.KEY],
-          useFactory: optionsFromConfig,
-        }),
-      ],
-    });
-    expect(app.get(SnowflakeService).status().node).toBe(3);
-  });
-
   it('takes injected options for overrides as a bare factory', async () => {
     const ids = registerAs('ids', () => ({ node: 9 }));
     const root = SnowflakeModule.forRootAsync({

@@ -74,10 +74,10 @@ describe('PublicIdModule', () => {
   });
 
   it.each<[string, unknown]>([
-    ['needs { ids, keys }', SECRET],
-    ['needs { ids, keys }', { ids: [], keys: SECRET }],
+    ['such as { ids }, not text', SECRET],
+    ['needs ids', { ids: [], keys: SECRET }],
     ['If two files import each other', { ids: [undefined], keys: SECRET }],
-    ['ids[0] of PublicIdModule.forRoot needs a result of definePublicId()', { ids: ['ord'] }],
+    ['ids[0] of PublicIdModule needs a result of definePublicId()', { ids: ['ord'] }],
     ['have the prefix "ord"', { ids: [ord(), ord()], keys: SECRET }],
     ['Unknown PublicIdModule.forRoot option "secret"', { ids: [ord()], secret: SECRET }],
   ])('refuses its options: %s', (cause, options) => {

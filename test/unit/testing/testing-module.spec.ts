@@ -105,7 +105,7 @@ describe('SnowflakeTestingModule.forRoot', () => {
   });
 
   it.each([
-    [{ store: {} }, 'Unknown testing option "store"'],
+    [{ store: {} }, 'Unknown SnowflakeTestingModule.forRoot option "store"'],
     [{ now: '01/02/2026' }, 'ambiguous or not a time'],
     [{ clock: () => 0 }, 'must be a ManualClock'],
     [{ now: 0, clock: new ManualClock() }, 'Both now and clock'],
@@ -146,7 +146,7 @@ describe('createTestSnowflakeService', () => {
   });
 
   it.each([
-    [{ store: {} }, 'Unknown testing option "store"'],
+    [{ store: {} }, 'Unknown createTestSnowflakeService option "store"'],
     [{ node: 1024 }, 'node is 1024'],
     ['2026-03-01', 'takes options such as { now }'],
   ])('refuses %j', (options, message) => {
@@ -202,7 +202,7 @@ describe('SnowflakeTestingModule.override', () => {
   @Controller()
   class OrdersController {
     @Get()
-    ids(@SnowflakeId() order: string, @SnowflakeId({ name: 'events' }) event: string) {
+    ids(@SnowflakeId() order: string, @SnowflakeId({ generator: 'events' }) event: string) {
       return { order, event };
     }
   }

@@ -81,7 +81,7 @@ describe('start-up', () => {
       @SnowflakeId() @PrimaryGeneratedColumn() id: string;
       @SnowflakeId() loose: string;
       @SnowflakeId() @Column({ insert: false, nullable: true }) skipped: string;
-      @SnowflakeId({ name: 'events' }) @Column() eventId: string;
+      @SnowflakeId({ generator: 'events' }) @Column() eventId: string;
     }
     const error = await start(SQLJS, [Order]).catch((thrown) => thrown);
     expect(error.message.split('\n')).toEqual([
@@ -147,7 +147,7 @@ describe('start-up', () => {
   });
 
   it('refuses options that register() does not know', () => {
-    expect(() => SnowflakeTypeOrmModule.register('events')).toThrow(/dataSource: 'name'/);
+    expect(() => SnowflakeTypeOrmModule.register('events')).toThrow('{ dataSource }');
     expect(() => SnowflakeTypeOrmModule.register({ name: 'events' })).toThrow(/Unknown .* "name"/);
   });
 });
