@@ -27,7 +27,7 @@ interface Db {
   /** Old releases of the driver keep it private. */
   readonly client?: { options: { srvHost?: string; hosts: { toString(): string }[] } };
   collection(name: string, options: object): Collection;
-  command(command: object, options: object): Promise<Hello>;
+  command<Reply>(command: object, options: object): Promise<Reply>;
 }
 
 /** What a server says about itself. */
@@ -38,6 +38,10 @@ interface Hello {
   setName?: string;
   /** Only the router of a sharded cluster has it. */
   msg?: string;
+}
+
+interface CollectionList {
+  cursor: { firstBatch: { info?: { uuid?: { toString(encoding: 'hex'): string } } }[] };
 }
 
 interface Collection {
@@ -52,6 +56,9 @@ const ABANDON_MS = 10_000;
 const EXACT = { collation: { locale: 'simple' }, maxTimeMS: ABANDON_MS };
 const UNAUTHORIZED = 13;
 const DUPLICATE_KEY = 11000;
+/** The user may not run a command, or a server that imitates MongoDB lacks it. */
+const REFUSALS: unknown[] = [UNAUTHORIZED, 59, 115, 303];
+const MAX_READS = 3;
 
 /**
  * Keeps reservations in the MongoDB collection `snowflake_nodes`. Each write waits for the journals
@@ -65,12 +72,13 @@ const DUPLICATE_KEY = 11000;
  */
 export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): NodeStore {
   const database = databaseOf(client);
+  const withIdentity = identityReader();
 
   async function run<T>(
     work: (records: Collection, hello: Hello, db: Db) => Promise<T>,
   ): Promise<T> {
     const db = (await database()) as Db;
-    const hello = await db.command({ hello: 1 }, { readPreference: 'primary' });
+    const hello = await db.command<Hello>({ hello: 1 }, { readPreference: 'primary' });
     if (hello.secondary) throw new NotPrimary('a secondary');
     try {
       return await work(db.collection(COLLECTION, durableOptions(hello)), hello, db);
@@ -86,12 +94,18 @@ export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): 
   return {
     [KIND]: 'mongodb',
     read: (scope, key) =>
-      run(async (records, { localTime }) => {
+      run(async (records, { localTime }, db) => {
         // Every _id of a scope starts with the scope and \n, and \v is the next character after \n.
         const _id = key === undefined ? { $gt: `${scope}\n`, $lt: `${scope}\v` } : idOf(scope, key);
-        const found = await records.find({ _id }, EXACT).toArray();
+        const [found, identity] = await withIdentity(db, () =>
+          records.find({ _id }, EXACT).toArray(),
+        );
         const values = found.map(({ _id, value }) => [_id.slice(scope.length + 1), String(value)]);
-        return { now: localTime.getTime(), values: Object.fromEntries(values) };
+        return {
+          now: localTime.getTime(),
+          values: Object.fromEntries(values),
+          ...(identity && { identity }),
+        };
       }),
     compareAndSet: (scope, key, expected, next) =>
       run(async (records) => {
@@ -119,6 +133,39 @@ export function mongoStore(client: MongoClient | MongoDb | MongooseConnection): 
       checkPrimary: () => run(async () => {}),
       checkAccess: () => run((_records, _hello, db) => explainUpsert(db)),
     },
+  };
+}
+
+/**
+ * Runs `find`, and tells the UUID of the collection that answered. No command gives both, so the
+ * UUID must be the same before and after. The one from the last call serves as the one before.
+ */
+function identityReader(): <T>(db: Db, find: () => Promise<T>) => Promise<[T, string?]> {
+  let latest: string | undefined;
+  let isRefused = false;
+
+  async function uuidIn(db: Db): Promise<string | undefined> {
+    const list = { listCollections: 1, filter: { name: COLLECTION }, maxTimeMS: ABANDON_MS };
+    try {
+      const { cursor } = await db.command<CollectionList>(list, { readPreference: 'primary' });
+      return cursor.firstBatch[0]?.info?.uuid?.toString('hex');
+    } catch (error) {
+      if (!REFUSALS.includes(codeOf(error))) throw error;
+      // Each refusal is a line in the server's log, so ask again only if it has answered before.
+      isRefused = latest === undefined;
+      return undefined;
+    }
+  }
+
+  return async (db, find) => {
+    for (let reads = 1; ; reads++) {
+      const before = latest;
+      const found = await find();
+      const after = isRefused ? undefined : await uuidIn(db);
+      if (after === undefined || after === before) return [found, after];
+      latest = after;
+      if (reads === MAX_READS) return [found];
+    }
   };
 }
 

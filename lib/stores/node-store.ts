@@ -35,7 +35,18 @@ export interface NodeStore {
   read(
     scope: string,
     key?: string,
-  ): Promise<{ now: number; values: Record<string, string>; history?: string }>;
+  ): Promise<{
+    now: number;
+    values: Record<string, string>;
+    history?: string;
+    /**
+     * @internal Names the table or collection that gave `values`, and is the same for every client.
+     * It changes when that is made anew, as when a dump is restored, and is never older than
+     * `values`. It is absent if there is no table yet, or if it cannot be read. It may also change
+     * when nothing was lost, as after `VACUUM FULL`, or together with `history`.
+     */
+    identity?: string;
+  }>;
   /**
    * Stores `next` and resolves to `true` if the value is `expected`; `null` means "must be absent".
    * Atomic, byte-exact, durable, and outside any caller's transaction.

@@ -19,7 +19,7 @@ export interface Server {
   /** Ends the server as a crash would, and keeps its data. */
   kill(): Promise<void>;
   /** Starts it again on the same port and data, after a crash or `signal` if it still runs. */
-  restart(signal?: NodeJS.Signals): Promise<void>;
+  restart(signal?: NodeJS.Signals, extraArgs?: string[]): Promise<void>;
 }
 
 interface Home {
@@ -234,8 +234,11 @@ export async function launch(plan: Launch): Promise<Server> {
   let child: ChildProcess | undefined;
   const signal = () => void child?.kill(crashSignal);
 
-  function start(port: number): Promise<void> {
-    const started = spawn(program, plan.args(port), { ...home.options, stdio: 'pipe' });
+  function start(port: number, extraArgs: string[] = []): Promise<void> {
+    const started = spawn(program, [...plan.args(port), ...extraArgs], {
+      ...home.options,
+      stdio: 'pipe',
+    });
     child = started;
     let log = '';
     let timer: NodeJS.Timeout;
@@ -275,7 +278,7 @@ export async function launch(plan: Launch): Promise<Server> {
         port,
         stop,
         kill: () => kill(),
-        restart: (how) => kill(how).then(() => start(port)),
+        restart: (how, extraArgs) => kill(how).then(() => start(port, extraArgs)),
       };
     } catch (error) {
       // Another process can take the port between the probe and the server's own bind.

@@ -1,7 +1,7 @@
 import { showCause } from '../../show.js';
 import { noHistoryWarning } from '../no-history.js';
 import { IS_READ_ONLY } from './mysql-read-only.js';
-import type { SqlReader } from './sql-dialect.js';
+import type { SqlReader, Table } from './sql-dialect.js';
 
 // Only MariaDB runs the first kind of comment, and only MySQL the second.
 const SYSTEM = '/*M! information_schema.*/ /*!50708 performance_schema.*/';
@@ -10,16 +10,35 @@ const SYSTEM = '/*M! information_schema.*/ /*!50708 performance_schema.*/';
 // with a binary log the server may have been rebuilt from a replica, and without flushing it may
 // have crashed. Uptime is counted to the start of the statement, so the subtraction is exact.
 // A replica has no history, and nor has one of several primaries, whose peers would give another.
+// Percona XtraDB Cluster has no global wsrep_on, so its provider shows that it is Galera.
 export const HISTORY = `CASE WHEN NOT EXISTS (
   SELECT 1 FROM ${SYSTEM}global_variables
-  WHERE variable_name IN ('read_only', 'wsrep_on') AND variable_value <> 'OFF'
+  WHERE variable_name IN ('read_only', 'innodb_read_only', 'wsrep_on') AND variable_value <> 'OFF'
     OR variable_name = 'group_replication_single_primary_mode' AND variable_value = 'OFF'
+    /*!50708 OR variable_name = 'wsrep_provider' AND variable_value NOT IN ('', 'none') */
 ) THEN CONCAT_WS(' ', @@global.server_id, /*M! HEX(@@hostname), @@port, */ /*!50708 @@server_uuid, */
   CASE WHEN @@log_bin OR @@innodb_flush_log_at_trx_commit IN (0, 2) THEN (
     SELECT CAST(UNIX_TIMESTAMP() - variable_value AS SIGNED) FROM ${SYSTEM}global_status
     WHERE variable_name = 'Uptime'
   ) END
 ) END`;
+
+/**
+ * The second in which the table was created. The exact number of a table needs the PROCESS
+ * privilege. Unlike the statistics beside it, `create_time` is not cached.
+ *
+ * MariaDB gives it in the session's time zone. In the hour that repeats each autumn, that could be
+ * either of two moments, so such a session tells no identity.
+ */
+export function identityOf({ place }: Table): string {
+  const database =
+    place === undefined ? 'DATABASE()' : `_utf8mb4 x'${Buffer.from(place).toString('hex')}'`;
+  const created = 'CAST(UNIX_TIMESTAMP(create_time) AS SIGNED)';
+  const twins = [-3600, -1800, 1800, 3600].map((shift) => `FROM_UNIXTIME(${created} + ${shift})`);
+  return `(SELECT ${created} FROM information_schema.tables
+    WHERE table_schema = ${database} AND table_name = 'snowflake_nodes'
+      AND create_time NOT IN (${twins.join(', ')}))`;
+}
 
 export async function explainNoHistory(sql: SqlReader, refusal: unknown): Promise<string> {
   if (refusal !== undefined) {

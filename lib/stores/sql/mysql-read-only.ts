@@ -6,7 +6,10 @@
 // whatever a proxy does with reads.
 
 /** MariaDB 12 gives the setting as a word, and other servers give a number. */
-export const IS_READ_ONLY = "CONCAT(@@global.read_only) NOT IN ('0', 'OFF')";
+const isOn = (setting: string): string => `CONCAT(@@global.${setting}) NOT IN ('0', 'OFF')`;
+
+/** An Aurora reader has only `innodb_read_only`. That stops every user, so no write tests it. */
+export const IS_READ_ONLY = `(${isOn('read_only')} OR ${isOn('innodb_read_only')})`;
 
 // With binlog_format=STATEMENT, a read-only replica runs the same text, and must not refuse it.
 // These hold for a client, and not for replication. MariaDB runs the first, and MySQL the second.
@@ -18,15 +21,18 @@ const AND_IS_CLIENT =
  * which fails in every SQL mode. A condition that was only false would look like a changed record,
  * and the statement could still reach the binary log.
  */
-const ON_PRIMARY = `~0 + (${IS_READ_ONLY} ${AND_IS_CLIENT})`;
+const ON_PRIMARY = `~0 + (${isOn('read_only')} ${AND_IS_CLIENT})`;
 
 const OUT_OF_RANGE = 1690;
+const CANNOT_LOCK = 1015;
 const UNKNOWN_VARIABLE = 1193;
 /** The server's own refusals: of a plain user, in a read-only session, and on read-only storage. */
-const REFUSALS = [1290, 1792, 1836];
+const REFUSALS = [1290, 1792, 1036, 1836, 1874];
 
 export function isReadOnlyError(error: unknown): boolean {
-  const { errno } = error as { errno: number };
+  const { errno, message } = error as { errno: number; message: string };
+  // With innodb_read_only, MySQL cannot lock the table, and quotes the storage engine's own number.
+  if (errno === CANNOT_LOCK) return /\b165\b/.test(message);
   return errno === OUT_OF_RANGE || REFUSALS.includes(errno);
 }
 

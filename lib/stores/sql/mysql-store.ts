@@ -12,8 +12,8 @@ import {
   type MysqlPool,
   type Outcome,
 } from './mysql-driver.js';
-import { explainNoHistory, HISTORY } from './mysql-history.js';
-import { onlyOnPrimary } from './mysql-read-only.js';
+import { explainNoHistory, HISTORY, identityOf } from './mysql-history.js';
+import { IS_READ_ONLY, onlyOnPrimary } from './mysql-read-only.js';
 import type { Fault } from './sql-dialect.js';
 import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
 import { sqlStore } from './sql-store.js';
@@ -74,8 +74,10 @@ export function mysqlStore(
       option: 'database',
       now: NOW,
       history: HISTORY,
+      identity: identityOf,
+      isIdentityPerServer: true,
       quote: (name) => `\`${name.replaceAll('`', '``')}\``,
-      readOnly: '@@global.read_only',
+      readOnly: IS_READ_ONLY,
       access: mysqlAccess((sql) => reader((connection) => prepare(connection, sql))),
       faultOf,
       places: () =>

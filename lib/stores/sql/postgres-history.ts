@@ -1,6 +1,7 @@
 import { showCause } from '../../show.js';
 import { noHistoryWarning } from '../no-history.js';
 import { namesFrom, type PostgresReader } from './postgres-access.js';
+import type { Table } from './sql-dialect.js';
 
 // The first part names the cluster, and the second is its timeline, which a promotion changes.
 // The third part is for a server that comes back on its old timeline. It is the time when the
@@ -13,6 +14,18 @@ export const HISTORY = `CASE WHEN NOT pg_is_in_recovery() THEN concat_ws(' ',
   ${unixMs(`CASE WHEN current_setting('fsync') = 'on' AND current_setting('server_version_num')::int >= 150000
     THEN (SELECT stats_reset FROM pg_stat_get_archiver()) ELSE pg_postmaster_start_time() END`)}
 ) END`;
+
+/**
+ * A restored table gets a new file. A database that is copied from a template keeps the numbers of
+ * its files, so the database's own number counts too.
+ *
+ * `to_regclass` looks the name up once the statement has its lock. A cast would do so earlier, and
+ * could find the table that a restore is about to drop.
+ */
+export function identityOf({ name }: Table): string {
+  return `(SELECT oid FROM pg_database WHERE datname = current_database())::text || ' ' ||
+    pg_relation_filenode(to_regclass(E'${name.replace(/['\\]/g, '$&$&')}'))::text`;
+}
 
 const FORBIDDEN_FUNCTIONS = `SELECT oid::regprocedure::text AS name FROM pg_proc
   WHERE proname IN ('pg_is_in_recovery', 'pg_control_system', 'pg_walfile_name', 'pg_current_wal_lsn',

@@ -3,7 +3,7 @@ import { hostAndPort } from '../host-and-port.js';
 import type { NodeStore } from '../node-store.js';
 import { accessWarnings, postgresAccess, quote } from './postgres-access.js';
 import { postgresDriver, postgresPool, send, type PostgresPool } from './postgres-driver.js';
-import { explainNoHistory, HISTORY, unixMs } from './postgres-history.js';
+import { explainNoHistory, HISTORY, identityOf, unixMs } from './postgres-history.js';
 import { unlessRefused, type Fault, type Place } from './sql-dialect.js';
 import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
 import { sqlStore } from './sql-store.js';
@@ -80,6 +80,8 @@ export function postgresStore(
       option: 'schema',
       now: unixMs('clock_timestamp()'),
       history: HISTORY,
+      identity: identityOf,
+      isIdentityPerServer: false,
       readOnly: "current_setting('transaction_read_only')",
       access: postgresAccess(server),
       quote,

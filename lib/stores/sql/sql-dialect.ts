@@ -13,6 +13,7 @@ export type Fault = 'no-table' | 'denied' | 'unsupported' | 'conflict';
 export interface Row {
   now: string | number;
   history?: string | Buffer | null;
+  identity?: string | Buffer | null;
   name?: string | Buffer | null;
   value?: string | Buffer | null;
 }
@@ -53,6 +54,10 @@ export interface SqlDialect extends SqlReader {
   readonly now: string;
   /** An expression for the `history` of `NodeStore.read`, or `NULL`. */
   readonly history: string;
+  /** An expression for the `identity` of `NodeStore.read`, or `NULL`. */
+  identity(table: Table): string;
+  /** Whether each server of a cluster gives another identity for the same table. */
+  readonly isIdentityPerServer: boolean;
   /** An expression that is `off`, `OFF` or 0 if the server takes writes. */
   readonly readOnly: string;
   readonly access: SqlAccess;

@@ -3,17 +3,15 @@ import { showCause } from '../../show.js';
 import { DETAILS, KIND, type NodeStore } from '../node-store.js';
 import { NotPrimary } from '../not-primary.js';
 import { tableFinder } from './find-table.js';
-import { isRefusal, unlessRefused, type Row, type SqlDialect, type Table } from './sql-dialect.js';
+import { recordReader } from './record-reader.js';
+import { isRefusal, unlessRefused, type SqlDialect, type Table } from './sql-dialect.js';
 
 const MAX_TRIES = 20;
 
 /** What the SQL stores share. The first write creates the table, so reading changes nothing. */
 export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
   const findTable = tableFinder(sql, options);
-  const clockAlone = `SELECT ${sql.now} AS now`;
-  const clockAndHistory = `${clockAlone}, ${sql.history} AS history`;
-  let clock = clockAndHistory;
-  let hasSeenHistory = false;
+  const reader = recordReader(sql);
 
   /** Runs `statement` again after a conflict, and runs `ifMissing` if there is no table. */
   async function onTable<T>(
@@ -33,19 +31,6 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
     }
   }
 
-  /** A server that refuses to tell its history is not asked again, unless it has told it before. */
-  async function select(table: string, scope: string, key: string | undefined): Promise<Row[]> {
-    const asked = clock;
-    try {
-      return await sql.select(table, asked, scope, key);
-    } catch (error) {
-      if (asked === clockAlone || !isRefusal(sql, error)) throw error;
-      if (await unlessRefused(sql, () => sql.read(asked))) throw error;
-      if (!hasSeenHistory) clock = clockAlone;
-      return sql.select(table, clockAlone, scope, key);
-    }
-  }
-
   async function createTableFor(table: Table, insert: () => Promise<boolean>): Promise<boolean> {
     // A read-only MySQL server lets a privileged user create the table.
     await checkPrimary(sql);
@@ -59,7 +44,7 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
 
   async function historyWarnings(): Promise<string[]> {
     try {
-      const [{ history }] = await sql.read(clockAndHistory);
+      const [{ history }] = await sql.read(`SELECT ${sql.history} AS history`);
       return history ? [] : [await sql.noHistoryWarning(undefined)];
     } catch (error) {
       if (!isRefusal(sql, error)) throw error;
@@ -71,21 +56,7 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
     [KIND]: sql.store === 'postgresStore' ? 'postgres' : 'mysql',
     async read(scope, key) {
       const table = await findTable();
-      const rows = await onTable(
-        table,
-        () => select(table.name, scope, key),
-        async () => (await unlessRefused(sql, () => sql.read(clock))) ?? sql.read(clockAlone),
-      );
-      const records = rows.flatMap(({ name, value }) =>
-        name ? [[String(name), String(value)]] : [],
-      );
-      const [{ now, history }] = rows;
-      if (history) hasSeenHistory = true;
-      return {
-        now: Number(now),
-        values: Object.fromEntries(records),
-        ...(history && { history: String(history) }),
-      };
+      return onTable(table, () => reader.read(table, scope, key), reader.readWithoutTable);
     },
     async compareAndSet(scope, key, expected, next) {
       const table = await findTable();

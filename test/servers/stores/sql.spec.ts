@@ -212,7 +212,11 @@ describe('the PostgreSQL store', () => {
     await admin.query('REVOKE SELECT ON pg_stat_activity, pg_settings FROM PUBLIC');
     expect(await starting.read('s')).toEqual({ now: expect.any(Number), values: {} });
     await starting.compareAndSet('s', 'k', null, 'v');
-    expect(await running.read('s')).toEqual({ now: expect.any(Number), values: { k: 'v' } });
+    expect(await running.read('s')).toEqual({
+      now: expect.any(Number),
+      values: { k: 'v' },
+      identity: expect.any(String),
+    });
     const [warning, ...others] = await starting.warnings();
     expect([warning, others]).toEqual([expect.stringMatching(/failover can go unnoticed/), []]);
     await admin.query(/GRANT .*/.exec(warning)[0].replace('<role>', 'app'));
@@ -255,7 +259,12 @@ describe('the PostgreSQL store', () => {
     );
     const history = await historyOf(store);
     expect(await store.compareAndSet('s', 'k', null, 'v')).toBe(true);
-    expect(await store.read('s')).toEqual({ now: expect.any(Number), values: { k: 'v' }, history });
+    expect(await store.read('s')).toEqual({
+      now: expect.any(Number),
+      values: { k: 'v' },
+      history,
+      identity: expect.any(String),
+    });
   });
 
   it('keeps a write through a crash although synchronous_commit is off', async () => {
