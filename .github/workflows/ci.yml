@@ -25,7 +25,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-          fetch-depth: 0 # The tests build the released versions from the history.
+          fetch-depth: 0 # The tests build version 0.3 from the history.
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}

@@ -1,9 +1,11 @@
-// A rolling upgrade, and its rollback: a released version and today's code share one store.
+// A rolling upgrade, and its rollback: version 0.3 and today's code share one store.
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
+import { Test } from '@nestjs/testing';
+import * as nest from 'nestjs-snowflake-id';
 import * as core from 'nestjs-snowflake-id/core';
 import { objectsIn } from '../../unit/cli/command-line.js';
 import { useCleanup } from '../../support/cleanup.js';
@@ -11,13 +13,15 @@ import { isAscending, START } from '../../support/clocked-generator.js';
 import { startKubernetes } from '../../support/kubernetes.js';
 import { startMongodb } from '../../support/mongodb.js';
 import { openStore } from '../../support/open-store.js';
-import { startDirectory, STORE_HOMES } from '../../support/store-homes.js';
-import { buildRelease, VERSIONS } from './release.js';
+import { STORE_HOMES } from '../../support/store-homes.js';
+import { typeErrors } from '../../support/type-check.js';
+import { until } from '../../support/until.js';
+import { buildRelease } from './release.js';
 
 const later = useCleanup();
 
-/** The package in `folder`: its `/core`, and what a test does with it. */
-function copyOf(folder: string, api: typeof core) {
+/** The package in `folder`: its exports, and what a test does with it. */
+function copyOf(folder: string, api: typeof core & typeof nest) {
   const { bin } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const program = join(folder, bin['nestjs-snowflake-id']);
   return {
@@ -28,6 +32,13 @@ function copyOf(folder: string, api: typeof core) {
         : later(await openStore(url, api), (it) => it.close()).store,
     start: async (options) =>
       later(await api.createGenerator({ onEvent() {}, ...options }), (it) => it.close()),
+    /** A Nest application with these settings. */
+    async deploy(settings) {
+      const useFactory = () => api.optionsFromConfig({ get: (name) => settings[name] });
+      const imports = [api.SnowflakeModule.forRootAsync({ useFactory })];
+      const app = later(await Test.createTestingModule({ imports }).compile(), (it) => it.close());
+      return app.get(api.SnowflakeService);
+    },
     run: ({ url, pod }, ...args: string[]) =>
       promisify(execFile)(process.execPath, [program, ...args, '--store', url], {
         env: { ...process.env, ...pod?.env },
@@ -35,17 +46,16 @@ function copyOf(folder: string, api: typeof core) {
   };
 }
 
-const today = copyOf('.', core);
-const releases = {};
-for (const version of VERSIONS) {
-  const built = buildRelease(version);
-  releases[version] = copyOf(built, await import(join(built, 'dist/esm/core.js')));
-}
+const built = buildRelease();
+const today = copyOf('.', { ...core, ...nest });
+const release = copyOf(built, {
+  ...(await import(join(built, 'dist/esm/core.js'))),
+  ...(await import(join(built, 'dist/esm/index.js'))),
+});
 
-/** Rows for `describe.each`: an upgrade from `version`, and a rollback to it. */
-const ordersOf = (version) => [
-  [`${version}, then today`, releases[version], today],
-  [`today, then ${version}`, today, releases[version]],
+const ORDERS = [
+  ['an upgrade', release, today],
+  ['a rollback', today, release],
 ];
 
 async function startPod() {
@@ -53,13 +63,7 @@ async function startPod() {
   return { url: 'kubernetes:', pod: await cluster.deploy('orders'), stop: () => cluster.stop() };
 }
 
-const since02 = VERSIONS.slice(1);
-/** Each store, with the versions that have it. */
-const STORES = [
-  ...STORE_HOMES.map((row) => [...row, VERSIONS]),
-  ['MongoDB', () => startMongodb(), since02],
-  ['Kubernetes', startPod, since02],
-];
+const STORES = [...STORE_HOMES, ['MongoDB', () => startMongodb()], ['Kubernetes', startPod]];
 
 const timestamp = { name: 'timestamp', bits: 41 };
 const node = { name: 'node', bits: 8 };
@@ -72,19 +76,23 @@ const CUSTOM = {
 const COUNTER = { fields: [node, { name: 'sequence', bits: 40 }] };
 
 it('has separate copies of the package to compare', () => {
-  const copies = [today, ...Object.values(releases)];
-  expect(new Set(copies.map((copy) => copy.SnowflakeError)).size).toBe(copies.length);
+  expect(release.SnowflakeError).not.toBe(today.SnowflakeError);
 });
 
-it('stops 0.1 from running a layout with a per-ID field, which it would leave at 0', async () => {
-  const fields = [timestamp, sequence, { name: 'shard', bits: 8, perId: true }];
-  const layout = today.defineLayout({ epoch: '2024-01-01', fields });
-  await expect(releases['0.1'].start({ layout, node: 0 })).rejects.toThrow('an older copy');
+it("compiles the examples in the release's docs against today's package", () => {
+  const pages = readdirSync(join(built, 'docs')).filter((name) => name.endsWith('.md'));
+  // A block with a comment above it is a quotation, and no whole module.
+  const examples = ['README.md', ...pages.map((name) => `docs/${name}`)].flatMap((page) =>
+    [...readFileSync(join(built, page), 'utf8').matchAll(/(?<!-->\s*)^```ts\n([^]*?)^```$/gm)].map(
+      ([, code], i) => [join(built, `${page}.${i}.ts`), `${code}\nexport {};`],
+    ),
+  );
+  expect(examples.length).toBeGreaterThan(10);
+  expect(typeErrors(Object.fromEntries(examples))).toEqual([]);
 });
 
-describe.each(STORES)('on %s', (_, startHome, versions) => {
-  describe.each(versions.flatMap(ordersOf))('%s', (_, first, second) => {
-    const release = first === today ? second : first;
+describe.each(STORES)('on %s', (kind, startHome) => {
+  describe.each(ORDERS)('in %s, the two versions', (_, first, second) => {
     // A server for each order, so that each copy also works on a table that the other created.
     let home;
     beforeAll(async () => void (home = await startHome()));
@@ -92,6 +100,80 @@ describe.each(STORES)('on %s', (_, startHome, versions) => {
 
     const start = async (copy: typeof today, options) =>
       copy.start({ store: await copy.open(home), ...options });
+
+    // The address `kubernetes:` works only inside a pod.
+    if (kind !== 'Kubernetes') {
+      const addressOf = ({ url }) => (kind === 'files' ? `file:${url}` : url);
+
+      it.each([
+        ['default', [0, 1023], {}],
+        ['own-node', [7, 7], { SNOWFLAKE_NODE: '7', SNOWFLAKE_EPOCH: '2024-03-01' }],
+        ['ranged', [40, 41], { SNOWFLAKE_LAYOUT: 'sonyflake', SNOWFLAKE_LEASE_RANGE: '40-41' }],
+        ['partial', [96, 127], { SNOWFLAKE_NODE: 'datacenter=3', SNOWFLAKE_TICK_MS: '10' }],
+      ])(
+        'use the same records for the same settings: %s',
+        async (namespace, [low, high], given) => {
+          const settings = { ...given, SNOWFLAKE_STORE_URL: addressOf(home) };
+          if (namespace !== 'default') settings.SNOWFLAKE_NAMESPACE = namespace;
+          const store = await today.open(home);
+          const issued = [];
+          const pins = [];
+          for (const copy of [first, second]) {
+            const ids = await copy.deploy(settings);
+            const { node } = ids.status();
+            expect(node).toBeGreaterThanOrEqual(low);
+            expect(node).toBeLessThanOrEqual(high);
+            const { values } = await store.read(`nodes:0:${namespace}`);
+            expect(values[node]).toMatch(new RegExp(`^v1 \\d+ [\\da-f]+ \\S+:${process.pid}$`));
+            pins.push((await store.read(`pins:${namespace}`)).values);
+            issued.push(ids.nextId());
+            await ids.close();
+          }
+          expect(Object.keys(pins[0])).toContain('version:0');
+          expect(pins[1]).toMatchObject(pins[0]);
+          expect(new Set(issued).size).toBe(2);
+        },
+      );
+
+      // A deployed process refuses a file store in the temporary folder.
+      const modes = kind === 'files' ? ['test'] : ['test', 'production'];
+      it.each(modes)('raise no needless fence, with NODE_ENV=%s', async (NODE_ENV) => {
+        later(jest.replaceProperty(process, 'env', { ...process.env, NODE_ENV }), (it) =>
+          it.restore(),
+        );
+        const settings = {
+          NODE_ENV,
+          SNOWFLAKE_STORE_URL: addressOf(home),
+          SNOWFLAKE_NAMESPACE: `calm-${NODE_ENV}`,
+          SNOWFLAKE_LEASE_MS: '6000',
+        };
+        const store = await today.open(home);
+        const fenceEnd = async () => {
+          const { values } = await store.read(`pins:${settings.SNOWFLAKE_NAMESPACE}`);
+          return Number(values['fence:0']?.split(' ')[3] ?? 0);
+        };
+        const fleet = [await first.deploy(settings)];
+        // Only today's code, deployed on an empty store, has a reason for a fence.
+        const expected = first === today && NODE_ENV === 'production' ? await fenceEnd() : 0;
+        fleet.push(await second.deploy(settings));
+
+        const issued = [];
+        const ceilings = fleet.map((ids) => ids.status().lease.ceiling);
+        await until(
+          'both have renewed',
+          async () => {
+            issued.push(...fleet.map((ids) => ids.nextId()));
+            return fleet.every((ids, i) => ids.status().lease.ceiling > ceilings[i]);
+          },
+          60_000,
+        );
+        await fleet[0].close();
+        issued.push((await first.deploy(settings)).nextId());
+
+        expect(await fenceEnd()).toBe(expected);
+        expect(new Set(issued).size).toBe(issued.length);
+      });
+    }
 
     it('lease distinct nodes until none is free, and repeat no ID', async () => {
       const lease = { namespace: 'fleet', range: [0, 7] };
@@ -207,10 +289,10 @@ describe.each(STORES)('on %s', (_, startHome, versions) => {
 
       const lease = { namespace: 'excluded', durationMs: 3000 };
       await expect(start(release, { node: 3, lease })).rejects.toThrow(
-        /Node 3 is reserved by \S*billing-in-java\S* until 9999-12-31/,
+        /Node 3 is excluded for "billing-in-java"/,
       );
       const leaseUpTo = (last) => start(release, { lease: { ...lease, range: [0, last] } });
-      await expect(leaseUpTo(6)).rejects.toThrow(/No node is free/);
+      await expect(leaseUpTo(6)).rejects.toThrow(/so are all the other nodes/);
       expect((await leaseUpTo(7)).status().node).toBe(7);
       expect((await store.read('nodes:0:excluded')).values).toMatchObject(exclusions);
     });
@@ -218,48 +300,9 @@ describe.each(STORES)('on %s', (_, startHome, versions) => {
 });
 
 describe.each([
-  ['leased', {}, /No node is free/],
-  ['fixed', { node: 3 }, /Node 3 is reserved .* more than one lease away/],
-])('a rollback behind a fence, on a %s node', (_, options, refusal) => {
-  /** Today's code has issued an ID behind a fence, and stopped. */
-  async function stopBehindFence() {
-    const store = await today.open(later(await startDirectory(), (it) => it.stop()));
-    // Under 'strict', an empty store counts as a loss.
-    const ids = await today.start({ ...options, store, lease: { range: [3, 3], fence: 'strict' } });
-    const lastId = ids.nextId();
-    await ids.close();
-    const fenceEnd = Number((await store.read('pins:default')).values['fence:0'].split(' ')[3]);
-
-    /** Starts `version` with both clocks set to `time`, and tells whether its first ID is higher. */
-    async function startAt(version, time) {
-      const offset = time - Date.now();
-      const clock = () => Date.now() + offset;
-      const read = async (...args) => ({ ...(await store.read(...args)), now: clock() });
-      const lease = { range: [3, 3], durationMs: 3000 };
-      const older = await releases[version].start({
-        ...options,
-        store: { ...store, read },
-        lease,
-        clock,
-      });
-      return isAscending([lastId, older.nextId()]);
-    }
-    return { fenceEnd, startAt };
-  }
-
-  it('cannot start 0.1 until the fence ends', async () => {
-    const { fenceEnd, startAt } = await stopBehindFence();
-    await expect(startAt('0.1', Date.now())).rejects.toThrow(refusal);
-    expect(await startAt('0.1', fenceEnd)).toBe(true);
-  });
-
-  it('starts 0.2 at once', async () => {
-    const { startAt } = await stopBehindFence();
-    expect(await startAt('0.2', Date.now())).toBe(true);
-  });
-});
-
-describe.each(VERSIONS.flatMap(ordersOf))('in one process, %s', (_, first, second) => {
+  ['0.3', release, today],
+  ["today's code", today, release],
+])('in one process, after %s', (_, first, second) => {
   it.each([
     ['a preset', () => first.layouts.sonyflake],
     ['a defined layout', () => first.defineLayout(CUSTOM)],
@@ -267,6 +310,13 @@ describe.each(VERSIONS.flatMap(ordersOf))('in one process, %s', (_, first, secon
     const layout = make();
     const ids = await second.start({ layout, node: 5, clock: () => START });
     expect(layout.decode(ids.nextId())).toMatchObject({ node: 5, timestamp: START });
+  });
+
+  it("fill the per-ID field of the other's layout", async () => {
+    const fields = [timestamp, sequence, { name: 'shard', bits: 8, perId: true }];
+    const layout = first.defineLayout({ epoch: '2024-01-01', fields });
+    const id = (await second.start({ layout, node: 0 })).with({ shard: 7 }).nextId();
+    expect(layout.decode(id).fields.shard).toBe(7);
   });
 
   it('decode the IDs of a previous version that the other defined', () => {
@@ -288,13 +338,3 @@ describe.each(VERSIONS.flatMap(ordersOf))('in one process, %s', (_, first, secon
     expect(isAscending(issued)).toBe(true);
   });
 });
-
-it.each(VERSIONS)(
-  "gives a generator's layout today's members, although %s made it",
-  async (version) => {
-    const given = releases[version].layouts.twitter;
-    const { layout, nextId } = await today.start({ layout: given, node: 5, clock: () => START });
-    expect(layout.timestampOf(nextId())).toBe(START);
-    expect(layout.range(undefined, START)).toEqual(given.range(0, START));
-  },
-);
