@@ -13,7 +13,6 @@ export type {
   IdCalls,
   NextIdOptions,
   SnowflakeGenerator,
-  StartedGenerator,
 } from './generator/generator.js';
 export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
 

@@ -4,6 +4,8 @@ export const LEVELS = {
   'clock-regression': 'warn',
   'clock-recovered': 'info',
   'clock-skew': 'warn',
+  'timestamps-off': 'warn',
+  'timestamps-recovered': 'info',
   'lease-acquired': 'info',
   'lease-waiting': 'warn',
   'lease-lost': 'warn',

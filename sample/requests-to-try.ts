@@ -9,8 +9,8 @@ const DAY_MS = 24 * 3600 * 1000;
 export async function requestsToTry(url: string, orders: OrdersService): Promise<string> {
   const [oldest] = (await orders.list({ limit: 1 })).orders;
   const { id } = oldest ?? (await orders.create({ item: 'Green tea', quantity: 1 }));
-  const day = (days: number): string => new Date(Date.now() + days * DAY_MS).toJSON().slice(0, 10);
-  const period = `from=${day(-1)}&to=${day(1)}`;
+  // The end is left open, because timestamps can be ahead of the clock.
+  const period = `from=${new Date(Date.now() - DAY_MS).toJSON().slice(0, 10)}`;
   const report = hasTimestamp(process.env)
     ? `curl '${url}/reports/orders?${period}'`
     : '# /reports is off: the layout has no timestamp.';

@@ -3,7 +3,8 @@ import type { Host, Runtime } from '../host.js';
 import type { IdStructure } from '../layout/id-structure.js';
 import type { Lease } from '../lease/lease.js';
 import { ClockWatch } from './clock-watch.js';
-import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
+import { DriftWatch } from './drift-watch.js';
+import { closedError, type IdSource } from './generator.js';
 import { IdWriter, type Run } from './id-writer.js';
 import type { Cursor, Sequencer } from './sequencer.js';
 
@@ -20,6 +21,7 @@ export class ClockSource implements IdSource {
   private readonly structure: IdStructure;
   private readonly cursor: Readonly<Cursor>;
   private readonly watch: ClockWatch;
+  private readonly drift: DriftWatch;
   private writer: IdWriter;
   private isClosed = false;
   /** How long the present sync call has slept. */
@@ -38,7 +40,9 @@ export class ClockSource implements IdSource {
     this.watch = new ClockWatch(runtime, sequencer, (now) => {
       // Timers stand still while a machine is suspended, so the next renewal may be far off.
       if (sequencer.isStale(now)) lease?.renewEarly();
+      this.drift.sample();
     });
+    this.drift = new DriftWatch(sequencer, this.watch, runtime.emit);
   }
 
   /** Waits until the first tick may be used. */
@@ -54,6 +58,8 @@ export class ClockSource implements IdSource {
       );
     }
     for (let ms; (ms = remainingMs()) > 0;) await host.sleep(Math.min(ms, MAX_NAP_MS));
+    this.watch.see(this.clock());
+    this.drift.report();
   }
 
   nextId(): string {
@@ -109,7 +115,7 @@ export class ClockSource implements IdSource {
     return goal < count ? host.sleep(0) : undefined;
   }
 
-  status(): GeneratorStatus {
+  status(): ReturnType<IdSource['status']> {
     const now = this.watch.see(this.clock());
     this.watch.report();
     return {
@@ -131,6 +137,11 @@ export class ClockSource implements IdSource {
     return this.lease?.fence.until ?? 0;
   }
 
+  driftWarning(): string | undefined {
+    this.watch.see(this.clock());
+    return this.drift.warning();
+  }
+
   stop(): void {
     this.isClosed = true;
     this.sequencer.stop();
@@ -138,6 +149,7 @@ export class ClockSource implements IdSource {
 
   async release(): Promise<void> {
     this.watch.stop();
+    this.drift.stop();
     if (this.lease && !this.isClosed) this.sequencer.keepFewTicks(this.watch.last);
     await this.lease?.release();
   }
@@ -153,6 +165,7 @@ export class ClockSource implements IdSource {
   private begin(now: number): number {
     this.watch.see(now);
     this.watch.report();
+    this.drift.report();
     if (this.isClosed) throw closedError();
     const { node } = this.sequencer;
     if (node !== this.writer.node) this.writer = new IdWriter(this.structure, node);
@@ -169,17 +182,23 @@ export class ClockSource implements IdSource {
   }
 
   private block(waitMs: number): void {
-    const { host, structure } = this;
-    if (this.blockedMs + waitMs > MAX_BLOCK_MS) {
-      throw new SequenceExhaustedError(
-        `Layout "${structure.name}" gives a node ${structure.sequence.size} IDs every ${structure.tickMs} ms, so this call would block for more than ${MAX_BLOCK_MS} ms. Use nextIdAsync() or nextIdsAsync(), which wait without blocking.`,
-      );
-    }
+    const { host } = this;
+    if (this.blockedMs + waitMs > MAX_BLOCK_MS) throw this.wouldBlockError(waitMs);
     // A sleep always lasts longer than asked, so wake a little early, or the next tick would start late.
     const napMs = waitMs > 0.25 ? waitMs - 0.2 : waitMs;
     const start = host.elapsed();
     host.block(napMs);
     // If the whole process was paused during the sleep, that time does not count against the call.
     this.blockedMs += Math.min(host.elapsed() - start, napMs + 1);
+  }
+
+  private wouldBlockError(waitMs: number): SequenceExhaustedError {
+    const { name, sequence, tickMs } = this.structure;
+    const cause = this.sequencer.startsTooLate(this.watch.last)
+      ? `The time reserved for this node starts further ahead than maxDriftMs allows, as it does behind a fence. IDs resume by themselves in ${Math.ceil(waitMs)} ms`
+      : `Layout "${name}" gives a node ${sequence.size} IDs every ${tickMs} ms`;
+    return new SequenceExhaustedError(
+      `${cause}, so this call would block for more than ${MAX_BLOCK_MS} ms. Use nextIdAsync() or nextIdsAsync(), which wait without blocking.`,
+    );
   }
 }

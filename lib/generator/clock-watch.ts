@@ -33,6 +33,11 @@ export class ClockWatch {
     this.schedule();
   }
 
+  /** How far the latest reading is behind the highest. */
+  get behindMs(): number {
+    return Math.ceil(this.highest - this.last);
+  }
+
   stop(): void {
     this.cancelTimer();
   }
@@ -63,7 +68,7 @@ export class ClockWatch {
   status(): Pick<GeneratorStatus, 'clockBehindMs' | 'regressions' | 'lastRegression'> {
     const { lastStep } = this;
     return {
-      clockBehindMs: Math.ceil(this.highest - this.last),
+      clockBehindMs: this.behindMs,
       regressions: this.regressions,
       lastRegression: lastStep ? { at: showTime(lastStep.from), stepMs: lastStep.stepMs } : null,
     };

@@ -6,7 +6,7 @@ import { processOf } from '../lease/record.js';
 import type { StartUp } from '../lease/start-up.js';
 import { inBackground, type StoreLink } from '../lease/store-link.js';
 import type { LeaseTerms } from '../lease/terms.js';
-import { closedError, type GeneratorStatus, type IdSource } from './generator.js';
+import { closedError, type IdSource } from './generator.js';
 import { IdWriter } from './id-writer.js';
 
 /** The smallest block. A larger one serves longer sync bursts, but a restart wastes more of it. */
@@ -85,7 +85,7 @@ export class CounterSource implements IdSource {
     return undefined;
   }
 
-  status(): GeneratorStatus {
+  status(): ReturnType<IdSource['status']> {
     const { holder, ceiling } = this.newest!;
     const { current: state } = this.state;
     return {

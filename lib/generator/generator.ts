@@ -14,6 +14,13 @@ export interface GeneratorStatus {
   node: number;
   /** Whether a call would get an ID now, or in the next tick. */
   canIssue: boolean;
+  /**
+   * The next ID's timestamp minus the clock, or 0 if that is within one tick. Negative in an outage,
+   * and positive behind a fence or after the clock stepped back.
+   */
+  driftMs: number;
+  /** How many IDs can still be issued if the store never answers again. `null` without a store. */
+  reserve: number | null;
   /** The highest clock reading so far, minus the present one. A jump that was undone is left out. */
   clockBehindMs: number;
   /** How many times the clock has stepped back. */
@@ -27,18 +34,11 @@ export interface GeneratorStatus {
 }
 
 /** Figures to watch and alert on. Safe for JSON. */
-export interface GeneratorMetrics {
+export interface GeneratorMetrics extends Pick<GeneratorStatus, 'driftMs' | 'reserve'> {
   /** How many IDs were given out. */
   issued: number;
   /** How many calls got no ID. */
   refused: number;
-  /**
-   * The next ID's timestamp minus the clock, or 0 if that is within one tick. Negative in an outage,
-   * and positive behind a fence or after the clock stepped back.
-   */
-  driftMs: number;
-  /** How many IDs can still be issued if the store never answers again. `null` without a store. */
-  reserve: number | null;
   /** How often the store was seen to lose writes. */
   losses: number;
 }
@@ -76,10 +76,6 @@ export interface SnowflakeGenerator<L extends AnyLayout = Layout> extends IdCall
   status(this: void): GeneratorStatus;
   /** Stops issuing, then releases the node. It takes 3 s at most, never rejects, and can be repeated. */
   close(this: void): Promise<void>;
-}
-
-/** What `createGenerator` gives. A fake in a test need only be a `SnowflakeGenerator`. */
-export interface StartedGenerator<L extends AnyLayout = Layout> extends SnowflakeGenerator<L> {
   /**
    * The calls for IDs that carry these values in the layout's `perId` fields. Such a layout gives IDs
    * in no other way. All share the generator's one node and sequence, so call it for each row.
@@ -102,9 +98,11 @@ export interface IdSource {
   awaitRenewal(): Promise<unknown> | undefined;
   /** Adds IDs to `ids` until it has `count`. If it must stop before that, it returns what to wait for. */
   fill(ids: string[], count: number): Promise<unknown> | undefined;
-  status(): GeneratorStatus;
+  status(): Omit<GeneratorStatus, 'driftMs' | 'reserve'>;
   gauges(): Omit<GeneratorMetrics, 'issued' | 'refused'>;
   fencedUntil(): number;
+  /** Says how far timestamps are off, if they are. A counter has none. */
+  driftWarning?(): string | undefined;
   /** No ID comes after this. */
   stop(): void;
   /** Ends every timer and gives back what is reserved. Unless it has stopped, it keeps a few IDs. */

@@ -4,19 +4,21 @@ import { structureOf } from '../layout/id-structure.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { show } from '../show.js';
 import { AsyncQueue } from './async-queue.js';
-import type { IdCalls, IdSource, NextIdOptions, StartedGenerator } from './generator.js';
+import type { IdCalls, IdSource, NextIdOptions, SnowflakeGenerator } from './generator.js';
 import { callsFor } from './with-values.js';
 
 const MAX_COUNT = 1_000_000;
 
 /** A generator, with the few more calls that the Nest module needs. */
-export interface ManagedGenerator extends StartedGenerator<AnyLayout> {
+export interface ManagedGenerator extends SnowflakeGenerator<AnyLayout> {
   /** As `close`, but it keeps back a few IDs for work that is still in flight. */
   retire(this: void): Promise<void>;
   /** The short wait for a renewal that an async call would make now, if there is one. */
   awaitRenewal(this: void): Promise<unknown> | undefined;
   /** The end of the latest fence in Unix ms, or 0. */
   fencedUntil(this: void): number;
+  /** Says how far the timestamps of new IDs are off, if they are. */
+  driftWarning(this: void): string | undefined;
   /** The generator's clock. */
   now(this: void): number;
 }
@@ -81,7 +83,10 @@ export function generatorOver(
   return {
     layout,
     ...callsFor(structureOf(layout)!, plain),
-    status: () => source.status(),
+    status() {
+      const { driftMs, reserve } = source.gauges();
+      return { ...source.status(), driftMs, reserve };
+    },
     metrics: () => ({ ...counts, ...source.gauges() }),
     close() {
       source.stop();
@@ -91,6 +96,7 @@ export function generatorOver(
     retire,
     awaitRenewal: () => source.awaitRenewal(),
     fencedUntil: () => source.fencedUntil(),
+    driftWarning: () => source.driftWarning?.(),
     now: clock,
   };
 }

@@ -55,6 +55,8 @@ export class Sequencer implements Issuer {
 
   private readonly maxSequence: number;
   private readonly maxDriftTicks: number;
+  /** The lead that is in order: `borrowMs`, and the next tick. */
+  private readonly borrowedMs: number;
   /** A tick's first sequence is random and under this. */
   private readonly spread: number;
 
@@ -71,6 +73,7 @@ export class Sequencer implements Issuer {
     this.firstTick = firstTick;
     this.maxSequence = sequence.size - 1;
     this.maxDriftTicks = Math.floor(pace.maxDriftMs / tickMs);
+    this.borrowedMs = pace.borrowMs + tickMs;
     const aSixteenth = Math.min(Math.max(sequence.size / 16, 16), 256, sequence.size);
     this.spread = pace.spreadSequence ? aSixteenth : 0;
   }
@@ -211,6 +214,18 @@ export class Sequencer implements Issuer {
       driftMs: Math.abs(driftMs) > structure.tickMs ? driftMs : 0,
       left: this.refusal(tick, clockTick) ? 0 : left,
     };
+  }
+
+  /** How far the next ID's tick is from the clock's, less the lead that `borrowMs` allows. */
+  excessDriftMs(now: number): number {
+    const clockTick = this.structure.tickAt(now);
+    const driftMs = (this.tickFor(clockTick) - clockTick) * this.structure.tickMs;
+    return driftMs > 0 ? Math.max(driftMs - this.borrowedMs, 0) : driftMs;
+  }
+
+  /** Whether the span starts further ahead of the clock than `maxDriftMs` allows. */
+  startsTooLate(now: number): boolean {
+    return this.firstTick - this.structure.tickAt(now) > this.maxDriftTicks;
   }
 
   private setLastTicks(followed: number, last: number): void {

@@ -2,7 +2,7 @@ import { SnowflakeConfigError } from '../errors.js';
 import { perIdFields, type IdStructure } from '../layout/id-structure.js';
 import { readPerId, showPerId } from '../layout/per-id.js';
 import { isRecord } from '../problems.js';
-import type { IdCalls, StartedGenerator } from './generator.js';
+import type { IdCalls, SnowflakeGenerator } from './generator.js';
 
 /**
  * A generator's calls for IDs, and its `with`. The `plain` calls leave per-ID fields at 0. So if the
@@ -11,7 +11,7 @@ import type { IdCalls, StartedGenerator } from './generator.js';
 export function callsFor(
   structure: IdStructure,
   plain: IdCalls,
-): IdCalls & Pick<StartedGenerator, 'with'> {
+): IdCalls & Pick<SnowflakeGenerator, 'with'> {
   const amountOf = perIdReader(structure);
   return {
     ...(perIdFields(structure).length > 0 ? refusing(structure) : plain),

@@ -1,4 +1,3 @@
-import { SnowflakeConfigError } from '../errors.js';
 import { MAX_TIME } from './instant.js';
 
 /** A group of neighbouring bits in an ID. */
@@ -134,28 +133,16 @@ export function constantPositions({ constants }: IdStructure): string {
 
 // These symbols are global, so that this copy of the package accepts a layout made by another copy.
 const STRUCTURE = Symbol.for('nestjs-snowflake-id.shape');
-const PER_ID_STRUCTURE = Symbol.for('nestjs-snowflake-id.per-id-shape');
+/** Where a copy of 0.3 keeps the structure of a layout with per-ID fields. */
+const STRUCTURE_IN_0_3 = Symbol.for('nestjs-snowflake-id.per-id-shape');
 
 /** Lets `structureOf` find `structure` behind `layout`. */
 export function attachStructure<T>(layout: T, structure: IdStructure): T {
-  if (perIdFields(structure).length === 0) {
-    return Object.defineProperty(layout, STRUCTURE, { value: structure });
-  }
-  // An older copy of this package would take a per-ID field for a node field, and put every ID in
-  // shard 0. That copy reads STRUCTURE, so reading it throws.
-  const get = (): never => {
-    throw new SnowflakeConfigError(
-      `Layout "${structure.name}" has a per-ID field, but was given to an older copy of nestjs-snowflake-id, which does not support such fields. Find that copy with "npm ls nestjs-snowflake-id", and upgrade it.`,
-    );
-  };
-  return Object.defineProperties(layout, {
-    [PER_ID_STRUCTURE]: { value: structure },
-    [STRUCTURE]: { get },
-  });
+  return Object.defineProperty(layout, STRUCTURE, { value: structure });
 }
 
 /** The structure behind a layout, or `undefined` for anything else. */
 export function structureOf(layout: unknown): IdStructure | undefined {
   const holder = layout as Record<symbol, IdStructure | undefined> | undefined;
-  return holder?.[PER_ID_STRUCTURE] ?? holder?.[STRUCTURE];
+  return holder?.[STRUCTURE_IN_0_3] ?? holder?.[STRUCTURE];
 }

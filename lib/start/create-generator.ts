@@ -1,7 +1,7 @@
 import { processHost } from '../host.js';
 import type { AnyLayout } from '../layout/layout.js';
 import type { LayoutName } from '../layout/presets.js';
-import type { StartedGenerator } from '../generator/generator.js';
+import type { SnowflakeGenerator } from '../generator/generator.js';
 import type { GeneratorOptions, LayoutOf } from '../options/generator-options.js';
 import { resolveOptions } from '../options/resolve-options.js';
 import { startGenerator } from './start-generator.js';
@@ -19,7 +19,7 @@ import { startGenerator } from './start-generator.js';
  */
 export async function createGenerator<const L extends LayoutName | AnyLayout = 'twitter'>(
   options: GeneratorOptions<L>,
-): Promise<StartedGenerator<LayoutOf<L>>> {
+): Promise<SnowflakeGenerator<LayoutOf<L>>> {
   const managed = await startGenerator(
     resolveOptions(options === undefined ? {} : options, processHost),
   );
@@ -27,8 +27,9 @@ export async function createGenerator<const L extends LayoutName | AnyLayout = '
     retire: _retire,
     awaitRenewal: _awaitRenewal,
     fencedUntil: _fencedUntil,
+    driftWarning: _driftWarning,
     now: _now,
     ...generator
   } = managed;
-  return generator as StartedGenerator<LayoutOf<L>>;
+  return generator as SnowflakeGenerator<LayoutOf<L>>;
 }

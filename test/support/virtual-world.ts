@@ -158,8 +158,9 @@ export class VirtualProcess {
     return [...this.timers].some(({ keepAlive }) => keepAlive);
   }
 
+  /** Without the events about timestamps, which only follow from the others. */
   get eventTypes() {
-    return this.events.map(({ type }) => type);
+    return this.events.map(({ type }) => type).filter((type) => !type.startsWith('timestamps'));
   }
 
   /** Runs `action` in this process at `time`, or as soon after as the process runs. */

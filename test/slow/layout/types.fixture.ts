@@ -9,7 +9,6 @@ import type {
   Layout,
   NodeStore,
   SnowflakeGenerator,
-  StartedGenerator,
 } from 'nestjs-snowflake-id/core';
 import type { SnowflakeService } from 'nestjs-snowflake-id';
 import { createTestSnowflakeService } from 'nestjs-snowflake-id/testing';
@@ -128,8 +127,7 @@ is<Layout[]>([sharded, shardedV1]);
 is<Layout<'worker', Record<'worker' | 'shard', number>>>(sharded);
 is<AnyLayout[]>([sharded, shardedV1, shardedCounter]);
 is<SnowflakeGenerator>(ids);
-is<StartedGenerator>(ids);
-is<StartedGenerator<typeof sharded>>(ids);
+is<SnowflakeGenerator<typeof sharded>>(ids);
 is<SnowflakeGenerator<AnyLayout>[]>([ids, counting]);
 is<Backfill[]>([backfill, createBackfill({ node: 1 })]);
 is<SnowflakeService<typeof sharded>>(service);

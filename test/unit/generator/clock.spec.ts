@@ -25,6 +25,8 @@ describe('a clock that steps back', () => {
     expect(ids.status()).toEqual({
       node: 1,
       canIssue: true,
+      driftMs: stepMs + 2,
+      reserve: null,
       clockBehindMs: stepMs,
       regressions: 1,
       lastRegression: { at: '2026-01-01T00:00:00.000Z', stepMs },

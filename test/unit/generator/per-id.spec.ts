@@ -127,3 +127,29 @@ describe('with()', () => {
     expect(layout.decode(ids.with({ shard: 1 }).nextId()).sequence).toBe(0);
   });
 });
+
+it('accepts a layout with a per-ID field in the form that a copy of 0.3 gives it', async () => {
+  const ours = defineLayout({
+    epoch: '2024-01-01',
+    fields: [
+      { name: 'timestamp', bits: 41 },
+      { name: 'node', bits: 4 },
+      { name: 'sequence', bits: 12 },
+      { name: 'shard', bits: 6, perId: true },
+    ],
+  });
+  const key = Symbol.for('nestjs-snowflake-id.shape');
+  const layout = Object.defineProperties(
+    { ...ours },
+    {
+      [Symbol.for('nestjs-snowflake-id.per-id-shape')]: { value: ours[key] },
+      [key]: {
+        get() {
+          throw new Error('This was meant to stop older copies.');
+        },
+      },
+    },
+  );
+  const { ids } = await clockedGenerator({ layout });
+  expect(ours.decode(ids.with({ shard: 7 }).nextId()).fields.shard).toBe(7);
+});

@@ -105,7 +105,9 @@ describe('after a failover', () => {
     holder.network = healthy;
     await world.run(RENEWAL_MS);
     expect(timeOf(holder)).toBeGreaterThan(taker.ids.status().lease!.ceiling);
-    expect(holder.events.at(-2)!.message).toContain('its lease ran out');
+    expect(holder.events.findLast(({ type }) => type === 'lease-lost')!.message).toContain(
+      'its lease ran out',
+    );
   });
 
   it('so does one whose lease runs out within maxSkewMs', async () => {

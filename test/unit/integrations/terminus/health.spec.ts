@@ -120,7 +120,7 @@ describe('the store', () => {
     return { ...(await start(module)), records, network };
   }
 
-  it('can be down for ten leases: IDs flow, health is degraded, and the log has one line', async () => {
+  it('can be down for ten leases: IDs flow, health is degraded, and the log says each thing once', async () => {
     const { http, details, logs, network } = await startLeased();
     const create = async () => (await http.post('/').expect(201)).body.id;
     const ids = [await create()];
@@ -134,9 +134,16 @@ describe('the store', () => {
         status: 'degraded',
         canIssue: true,
         lease: { state: 'unreachable' },
+        reserve: expect.any(Number),
       });
     }
-    expect(logs.slice(fromHere)).toEqual([expect.stringMatching(/^warn .* unreachable/)]);
+    expect(logs.slice(fromHere)).toEqual([
+      expect.stringMatching(/^warn .* unreachable/),
+      expect.stringMatching(/^warn .* behind the clock/),
+    ]);
+    const { driftMs, message } = await details(200);
+    expect(driftMs).toBeCloseTo(-27_500, -2);
+    expect(message).toMatch(/timestamps of new IDs are 2[78] s behind the clock/);
     expect(JSON.stringify(await details(200))).not.toContain('db.internal');
 
     network.down = false;
@@ -145,6 +152,13 @@ describe('the store', () => {
     ids.push(await create());
     expect(isAscending(ids)).toBe(true);
     expect(layouts.twitter.decode(ids.at(-1)).timestamp).toBe(Date.now());
+  });
+
+  it('shows neither the host name nor the process ID', async () => {
+    const { app, details } = await startLeased();
+    const { holder, ...lease } = app.get(SnowflakeService).status().lease;
+    expect(holder).toContain(`:${process.pid}`);
+    expect((await details(200)).lease).toEqual(lease);
   });
 
   it('makes it degraded while a fence stands, and leaves the loss on record', async () => {
