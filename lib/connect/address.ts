@@ -1,13 +1,18 @@
 import { homedir } from 'node:os';
+import { unescape } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import { SnowflakeConfigError } from '../errors.js';
 import { show } from '../show.js';
-import { isNamespaceName } from '../stores/kubernetes/lease-api.js';
+import { isNamespaceName } from '../stores/kubernetes/namespace-name.js';
 import { tidy } from '../typed-text.js';
+import { planTls } from './tls-plan.js';
+import { refuseTwoMeanings } from './two-meanings.js';
 import { notExpanded, variableIn } from './variables.js';
 
 export interface ServerAddress {
   kind: 'postgres' | 'mysql' | 'redis' | 'mongodb';
+  /** In lower case, and with `redis` for `valkey`. */
+  scheme: string;
   /** The whole address, in a form that its driver can read. */
   url: string;
   // The parts of `url`. Each is percent-encoded, and empty if it is missing.
@@ -72,7 +77,12 @@ export function checkStoreUrl(name: string, value: unknown): string {
   return text;
 }
 
-/** @throws SnowflakeConfigError that calls the address `name`, and shows no password. */
+/**
+ * Reads the text alone: it opens no file, and loads no driver.
+ *
+ * @throws SnowflakeConfigError that calls the address `name`, and shows no password, if the address
+ * cannot be read, has two meanings, or contradicts itself.
+ */
 export function readAddress(name: string, text: string): Address {
   if (/^file:/i.test(text)) return { kind: 'file', directory: readDirectory(name, text) };
   if (/^kubernetes:/i.test(text)) {
@@ -85,7 +95,11 @@ export function readAddress(name: string, text: string): Address {
       `${name} has something other than a namespace after "kubernetes:". Write kubernetes: for the pod's own namespace, or kubernetes:orders for another.`,
     );
   }
-  return readServer(name, text.replace(/[\t\r\n]/g, ''));
+  const address = readServer(name, text.replace(/[\t\r\n]/g, ''));
+  if (address.kind === 'redis') refuseVariable(name, unescape(address.database));
+  refuseTwoMeanings(name, address);
+  planTls(name, address);
+  return address;
 }
 
 function readDirectory(name: string, text: string): string {
@@ -132,12 +146,18 @@ function readServer(name: string, text: string): ServerAddress {
         `Write it as ${scheme}://user:password@host:port/database. In a password, write / ? # @ % as %2F %3F %23 %40 %25.`,
     );
   }
+  if (rest.includes('#')) {
+    throw new SnowflakeConfigError(
+      `${name} has a #, and drivers ignore everything after it. To keep the records where they are, remove the # and what follows. If it belongs to a value, write it as %23.`,
+    );
+  }
   const [user, password] = [login.user, login.password].map(percentEncoded);
   const credentials = password ? `${user}:${password}@` : user && `${user}@`;
   const { pathname, search } = new URL(`any://host${rest.replaceAll('@', '%40')}`);
   const query = search.slice(1);
   return {
     kind,
+    scheme: driverScheme,
     url: `${driverScheme}://${credentials}${hosts}${pathname || (search && '/')}${search}`,
     user,
     password,
@@ -170,26 +190,4 @@ function percentEncoded(text = ''): string {
   return text.replace(/%(?![\da-f]{2})|[^%]+/gi, (part) =>
     encodeURIComponent(Buffer.from(part).toString()),
   );
-}
-
-export function schemeOf(url: string): string {
-  return url.slice(0, url.indexOf(':'));
-}
-
-/** The decoded parameters of a `ServerAddress.url`. If one is repeated, its last value counts. */
-export function parametersOf(url: string): Record<string, string> {
-  return Object.fromEntries(new URLSearchParams(/\?.*/s.exec(url)?.[0]));
-}
-
-/** `url` without some of its parameters. The others stay exactly as they were written. */
-export function withoutParameters(
-  url: string,
-  isUnwanted: (name: string, value: string) => boolean,
-): string {
-  return url.replace(/\?(.*)/s, (_, query: string) => {
-    const kept = query
-      .split('&')
-      .filter((pair) => ![...new URLSearchParams(pair)].some((entry) => isUnwanted(...entry)));
-    return kept.length > 0 ? `?${kept.join('&')}` : '';
-  });
 }

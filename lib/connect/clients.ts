@@ -10,6 +10,7 @@ import { redisStore } from '../stores/redis/redis-store.js';
 import { mysqlStore } from '../stores/sql/mysql-store.js';
 import { postgresStore } from '../stores/sql/postgres-store.js';
 import type { ServerAddress } from './address.js';
+import { requireChannelBinding, type PgLogin } from './channel-binding.js';
 import type { Client, Connect } from './connection.js';
 import {
   ioredisOptions,
@@ -17,6 +18,7 @@ import {
   mysqlOptions,
   pgOptions,
   redisOptions,
+  type Target,
 } from './driver-options.js';
 import { loadDriver } from './drivers.js';
 
@@ -35,35 +37,33 @@ const KEEP_ALIVE_MS = 1000;
 /** The packages that can serve each kind of address, the preferred one first. */
 const CLIENTS: Record<
   ServerAddress['kind'],
-  Record<string, (driver: never, url: string) => Connect>
+  Record<string, (driver: never, target: Target) => Connect>
 > = {
   postgres: { pg },
   mysql: { mysql2 },
   redis: { ioredis, redis },
-  mongodb: { mongodb, mongoose: ({ mongo }: { mongo: Mongodb }, url) => mongodb(mongo, url) },
+  mongodb: { mongodb, mongoose: ({ mongo }: { mongo: Mongodb }, target) => mongodb(mongo, target) },
 };
 
 /** @throws MissingDriver */
-export function clientFor(
-  { kind, url }: ServerAddress,
-  folders: string[],
-): { driver: string; connect: Connect } {
-  const { name, driver } = loadDriver(Object.keys(CLIENTS[kind]), folders);
-  return { driver: name, connect: CLIENTS[kind][name](driver as never, url) };
+export function clientFor(target: Target, folders: string[]): { driver: string; connect: Connect } {
+  const { name, driver } = loadDriver(Object.keys(CLIENTS[target.kind]), folders);
+  return { driver: name, connect: CLIENTS[target.kind][name](driver as never, target) };
 }
 
-type PgClient = DriverClient<{ connection?: { stream: Socket } }, 'connect' | 'query' | 'end'>;
+type PgClient = DriverClient<PgLogin, 'connect' | 'query' | 'end'>;
 
-function pg(driver: { Client: new (options: object) => PgClient }, url: string): Connect {
+function pg(driver: { Client: new (options: object) => PgClient }, target: Target): Connect {
   const storesOn = sqlStores((borrow) => postgresStore({ totalCount: 1, connect: borrow }));
   return (lost) => {
     const client = new driver.Client({
-      ...pgOptions(url),
+      ...pgOptions(target),
       fallback_application_name: 'nestjs-snowflake-id',
       keepAlive: true,
       keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
     });
     client.on('error', lost).on('end', () => lost(closedByServer()));
+    if (target.tls.given.channelBinding) requireChannelBinding(client, lost);
     // A pooler accepts the login by itself, so only a statement shows that the database answers.
     const ready = client.connect().then(() => client.query('SELECT 1'));
     // pg-native has no socket to show.
@@ -81,7 +81,7 @@ type MysqlConnection = DriverClient<{ stream: Socket }, 'connect' | 'end'>;
 
 function mysql2(
   driver: { createConnection(options: object): MysqlConnection },
-  url: string,
+  target: Target,
 ): Connect {
   const storesOn = sqlStores((borrow) =>
     mysqlStore({
@@ -92,7 +92,7 @@ function mysql2(
   );
   return (lost) => {
     const connection = driver.createConnection({
-      ...mysqlOptions(url),
+      ...mysqlOptions(target),
       // Its timer would keep the process alive.
       connectTimeout: 0,
       // Set below, which also covers a socket that `mysqlOptions` has made.
@@ -143,9 +143,9 @@ function sqlStores(
 
 type IoRedis = DriverClient<RedisClient & { stream: Socket }, 'connect' | 'disconnect'>;
 
-function ioredis(Redis: new (url: string, options: object) => IoRedis, url: string): Connect {
+function ioredis(Redis: new (url: string, options: object) => IoRedis, target: Target): Connect {
   return (lost) => {
-    const given = ioredisOptions(url);
+    const given = ioredisOptions(target);
     const client = new Redis(given.url, {
       ...given.options,
       lazyConnect: true,
@@ -169,9 +169,9 @@ function ioredis(Redis: new (url: string, options: object) => IoRedis, url: stri
 
 type NodeRedis = DriverClient<RedisClient & { unref(): void }, 'connect' | 'disconnect'>;
 
-function redis(driver: { createClient(options: object): NodeRedis }, url: string): Connect {
+function redis(driver: { createClient(options: object): NodeRedis }, target: Target): Connect {
   return (lost) => {
-    const given = redisOptions(url);
+    const given = redisOptions(target);
     // disconnect() does not close a socket that is still connecting.
     const connecting = new AbortController();
     const socket = {
@@ -201,9 +201,9 @@ interface Mongodb {
 }
 
 /** This driver has no way to let the process exit while it is open. */
-function mongodb(driver: Mongodb, url: string): Connect {
+function mongodb(driver: Mongodb, target: Target): Connect {
   return (lost) => {
-    const given = mongoOptions(url);
+    const given = mongoOptions(target);
     const client = new driver.MongoClient(given.url, {
       ...given.options,
       minPoolSize: 0,

@@ -1,73 +1,79 @@
 // What each driver is told about an address. The drivers disagree about TLS parameters, so those
 // are taken out of the URL, and passed as options.
 import { connect, isIP, type Socket } from 'node:net';
-import { parametersOf, withoutParameters } from './address.js';
-import { driverCheck } from './tls/driver-rules.js';
-import { isAboutTls } from './tls/spellings.js';
-import { tlsOptions } from './tls/tls-options.js';
-import { planTls } from './tls/tls-plan.js';
+import type { ServerAddress } from './address.js';
+import { tlsOptions } from './tls-options.js';
+import { isAboutTls, type TlsPlan } from './tls-plan.js';
+
+export interface Target extends ServerAddress {
+  tls: TlsPlan;
+}
 
 /** Parameters of Prisma and of hosted databases. `mysql2` would print a warning for each. */
 const UNKNOWN_TO_MYSQL2 = /^(?:schema|socket)$|_/;
 
-export function pgOptions(url: string): object {
-  const plan = planTls('postgres', url);
+/** The URL without its TLS parameters. The others stay exactly as they were written. */
+function driverUrl({ url, query }: Target, unwanted?: RegExp): string {
+  const isKept = ([name]: string[]): boolean => !isAboutTls(name) && !unwanted?.test(name);
+  const kept = query.split('&').filter((pair) => [...new URLSearchParams(pair)].some(isKept));
+  return url.split('?')[0] + (kept.length > 0 ? `?${kept.join('&')}` : '');
+}
+
+function hostOf({ hosts }: Target): string {
+  return hosts.replace(/:\d*$|[[\]]/g, '');
+}
+
+export function pgOptions(target: Target): object {
+  const given = new URLSearchParams(target.query);
+  const tls = tlsOptions(target.tls);
+  // Before 8.23.1, pg does not tell Node the host if it is an IP address. Node then takes "localhost".
+  const ssl = tls && { ...tls, host: given.get('host') || hostOf(target) || process.env.PGHOST };
   return {
-    connectionString: withoutParameters(url, (name) => name.startsWith('ssl')),
+    connectionString: driverUrl(target),
     // If the address says nothing about TLS, the application's `pg.defaults.ssl` still applies.
-    ssl: plan.mode === 'disable' ? false : tlsOptions(plan),
-    sslnegotiation: parametersOf(url).sslnegotiation,
+    ssl: target.tls.mode === 'disable' ? false : ssl,
+    sslnegotiation: given.get('sslnegotiation') ?? undefined,
+    enableChannelBinding: target.tls.given.channelBinding !== undefined,
   };
 }
 
-export function mysqlOptions(url: string): object {
-  const plan = planTls('mysql', url);
-  const given = parametersOf(url);
-  const known = withoutParameters(
-    url,
-    (name, value) =>
-      name !== plan.profile && (UNKNOWN_TO_MYSQL2.test(name) || isAboutTls(name, value)),
-  );
-  // A socket needs no host, but a URL with a login does.
-  const options = { uri: known.replace(/@(?=\/|$)/, '@localhost'), socketPath: given.socket };
-  const tls = plan.profile ? undefined : tlsOptions(plan);
-  if (!tls) return options;
-
-  const verifyIdentity = plan.mode === 'verify-full';
-  // See `connectToIp`. An address that 0.2 could verify may rely on the check of "localhost".
-  const keepsDriverCheck = driverCheck('mysql', 'mysql', given) && !given.sslrootcert;
-  const host = new URL(options.uri).hostname.replace(/[[\]]/g, '');
-  const checksIp =
-    verifyIdentity && !keepsDriverCheck && isIP(host) && !given.socket && !given.socketPath;
-  return { ...options, ssl: { ...tls, verifyIdentity }, ...(checksIp && { stream: connectToIp }) };
+export function mysqlOptions(target: Target): object {
+  const given = new URLSearchParams(target.query);
+  const socketPath = given.get('socket') || given.get('socketPath') || undefined;
+  const verifyIdentity = target.tls.mode === 'verify-full';
+  const tls = tlsOptions(target.tls);
+  const own = target.tls.given.driver?.value.replace(/^Amazon RDS$/, '"$&"');
+  return {
+    // A socket needs no host, but a URL with a login does.
+    uri: driverUrl(target, UNKNOWN_TO_MYSQL2).replace(/@(?=\/|$)/, '@localhost'),
+    socketPath,
+    ssl: own ? JSON.parse(own) : tls && { ...tls, verifyIdentity },
+    stream: verifyIdentity && !socketPath && isIP(hostOf(target)) ? connectToIp : undefined,
+  };
 }
 
 /**
  * When the host is an IP address, mysql2 does not tell Node which host to look for in the
  * certificate. Node then takes the socket's `_host`, or else looks for "localhost".
  */
-function connectToIp({
-  config: { host, port, keepAliveInitialDelay },
-}: {
-  config: { host: string; port: number; keepAliveInitialDelay?: number };
-}): Socket {
-  const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay });
-  return Object.assign(socket, { _host: host });
+function connectToIp({ config }: { config: { host: string; port: number } }): Socket {
+  const { host, port } = config;
+  return Object.assign(connect({ host, port, noDelay: true }), { _host: host });
 }
 
-export function ioredisOptions(url: string): { url: string; options?: object } {
-  const plan = planTls('redis', url);
-  if (plan.profile) return { url };
-  // ioredis takes any text in ?tls= for "on", even "false".
-  return { url: withoutParameters(url, isAboutTls), options: { tls: tlsOptions(plan) } };
+export function ioredisOptions(target: Target): { url: string; options: object } {
+  const profile = target.tls.given.driver?.value;
+  const tls = tlsOptions(target.tls);
+  return { url: driverUrl(target), options: { tls: tls && { ...tls, profile } } };
 }
 
-export function redisOptions(url: string): { url: string; socket?: object } {
-  const tls = tlsOptions(planTls('redis', url));
+export function redisOptions(target: Target): { url: string; socket?: object } {
+  const { url } = target;
+  const tls = tlsOptions(target.tls);
   return tls ? { url: url.replace(/^redis:/, 'rediss:'), socket: tls } : { url };
 }
 
-export function mongoOptions(url: string): { url: string; options?: object } {
-  const tls = tlsOptions(planTls('mongodb', url));
-  return { url: withoutParameters(url, isAboutTls), options: { ...tls, tls: tls !== undefined } };
+export function mongoOptions(target: Target): { url: string; options: object } {
+  const tls = tlsOptions(target.tls);
+  return { url: driverUrl(target), options: { ...tls, tls: tls !== undefined } };
 }

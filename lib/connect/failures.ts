@@ -1,8 +1,8 @@
 // Drivers report a wrong address in their own words, which seldom say what to change.
 import { unescape } from 'node:querystring';
 import { SnowflakeConfigError } from '../errors.js';
-import { parametersOf, severalServers, type ServerAddress } from './address.js';
-import { encryptionOf, planTls } from './tls/tls-plan.js';
+import { severalServers, type ServerAddress } from './address.js';
+import type { Target } from './driver-options.js';
 import { notExpanded, variableIn } from './variables.js';
 
 const NO_VERIFY =
@@ -21,7 +21,8 @@ const FAULTS: Fault[] = [
   [
     /ALTNAME_INVALID|does not match certificate's altnames/,
     "The store's certificate is for another host name",
-    `Connect by a name that the certificate lists, with sslmode=verify-full, and sslrootcert=FILE for a private CA. ${NO_VERIFY}`,
+    'Connect by a name that the certificate lists. If it lists none that you can use, as on Cloud SQL, ' +
+      "replace the address's TLS parameters with sslmode=verify-ca&sslrootcert=FILE, where FILE is the certificate of the server's own CA.",
   ],
   [
     /certificate (has expired|is not yet valid|revoked)/,
@@ -76,20 +77,20 @@ const NO_REASON =
  *
  * @param reason The driver's message, without any password.
  */
-export function explain(error: unknown, reason: string, address: ServerAddress): Error {
+export function explain(error: unknown, reason: string, address: Target): Error {
   const { code, codeName } = Object(error) as Record<string, unknown>;
   const report = `${String(code)} ${String(codeName)} ${(error as Error | undefined)?.message}`;
   const mistake = mistakeIn(address, report);
   if (mistake) return new SnowflakeConfigError(mistake);
 
-  const isPlain = encryptionOf(address.kind, planTls(address.kind, address.url)) === 'none';
+  const isPlain = (address.tls.mode ?? 'disable') === 'disable';
   const faults = [...FAULTS, loginFault(address, isPlain)];
   const [, what, advice] = faults.find(([pattern]) => pattern.test(report)) ?? [];
   // Redis repeats the whole script, and mysql2 goes on to recommend options that no address has.
   const clause = reason.replace(/(, with args beginning|\. Retrieving that key).*|\.?\s*$/s, '');
   if (what) return new SnowflakeConfigError(`${what} (${clause}). ${advice}`);
 
-  const hint = NO_REASON.test(report) && tlsHint(address.kind, isPlain);
+  const hint = cutHint(address) ?? (NO_REASON.test(report) && tlsHint(address.kind, isPlain));
   return new Error(hint ? `${clause}. ${hint}` : reason);
 }
 
@@ -99,6 +100,13 @@ export function tlsHint(kind: ServerAddress['kind'], isPlain: boolean): string |
   return isPlain
     ? `If the server demands TLS, ${ADD_TLS}`
     : 'The address asks for TLS, so check that the server offers it on this port, and whether it wants a client certificate.';
+}
+
+/** A .env file ends a value at a #, so `postgres://app:4812#kq@db/x` arrives as `postgres://app:4812`. */
+export function cutHint({ url }: ServerAddress): string | undefined {
+  const mayBeCut = /^[^/]+\/\/[^@/.[]+:(?!(5432|3306|6379|27017)$)\d*$/.test(url);
+  if (!mayBeCut || url.includes('//localhost:')) return undefined;
+  return 'The address has no login and no database. If it comes from a .env file and its password has a #, the file ended it there: write the # as %23.';
 }
 
 function loginFault({ kind }: ServerAddress, isPlain: boolean): Fault {
@@ -113,8 +121,8 @@ function loginFault({ kind }: ServerAddress, isPlain: boolean): Fault {
 
 /** What is wrong with the address, if the driver failed on a part that it took literally. */
 function mistakeIn(address: ServerAddress, report: string): string | undefined {
-  const { kind, url, user, password } = address;
-  const hosts = parametersOf(url).host || address.hosts;
+  const { kind, query, user, password } = address;
+  const hosts = new URLSearchParams(query).get('host') || address.hosts;
   if (kind !== 'mongodb' && hosts.includes(',') && /ENOTFOUND|EAI_|EINVAL/.test(report)) {
     return severalServers("The store's address", kind);
   }

@@ -4,10 +4,10 @@ import type { NodeStore } from '../stores/node-store.js';
 import { readAddress, type Address } from './address.js';
 import { clientFor } from './clients.js';
 import { applicationFolders } from './drivers.js';
-import { tlsHint } from './failures.js';
+import { cutHint, tlsHint } from './failures.js';
 import { reconnecting, type Upkeep } from './reconnecting.js';
-import { splitStoreWarnings } from './split-stores.js';
-import { encryptionOf, planTls, tlsWarnings } from './tls/tls-plan.js';
+import { planTls, type TlsMode } from './tls-plan.js';
+import { noDatabaseWarnings } from './two-meanings.js';
 
 export interface OpenStore {
   store: NodeStore;
@@ -17,11 +17,8 @@ export interface OpenStore {
   warnings?: readonly string[];
   /** The package that talks to the server, such as `pg`. */
   driver?: string;
-  /**
-   * What protects a connection that has opened. `verified` means that both the signer of the
-   * certificate and its host name are checked. Only a store with a server has it.
-   */
-  encryption?: 'none' | 'unverified' | 'verified';
+  /** What protects a connection that has opened. Only a store with a server has it. */
+  encryption?: TlsMode;
   /** A sentence to add to a message that says that the store gave no answer. */
   adviceIfSilent?: string;
   /** Called once, when start-up is over. Only a store with a connection has it. */
@@ -43,16 +40,17 @@ export async function openStore(url: string): Promise<OpenStore> {
 export function openAddress(address: Address, folders: string[]): OpenStore {
   const { kind } = address;
   if ('url' in address) {
-    const { driver, connect } = clientFor(address, folders);
-    const tls = planTls(address.kind, address.url);
-    const encryption = encryptionOf(address.kind, tls);
+    const tls = planTls("The store's address", address, process.env.PGSSLMODE);
+    const target = { ...address, tls };
+    const { driver, connect } = clientFor(target, folders);
+    const encryption = tls.mode ?? 'disable';
     return {
       kind,
       driver,
-      warnings: [...splitStoreWarnings(address, driver), ...tlsWarnings(tls)],
+      warnings: noDatabaseWarnings(address),
       encryption,
-      adviceIfSilent: encryption === 'none' ? undefined : tlsHint(address.kind, false),
-      ...reconnecting(address, connect),
+      adviceIfSilent: encryption === 'disable' ? cutHint(address) : tlsHint(address.kind, false),
+      ...reconnecting(target, connect),
     };
   }
   const store =

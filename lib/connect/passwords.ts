@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring';
 import { SnowflakeError } from '../errors.js';
 import { showCause } from '../show.js';
 import type { ServerAddress } from './address.js';
+import type { Target } from './driver-options.js';
 import { explain } from './failures.js';
 
 /** A driver's `message` without any secret of the address, whether as typed or percent-decoded. */
@@ -30,7 +31,7 @@ export function withoutPasswords(
  * A new error that explains `error`, and holds no password. It keeps only the message, because a
  * driver's error can hold a password anywhere: ioredis attaches the arguments of a refused AUTH.
  */
-export function safeError(error: unknown, address: ServerAddress): Error {
+export function safeError(error: unknown, address: Target): Error {
   if (!(error instanceof SnowflakeError)) {
     return explain(error, withoutPasswords(showCause(error), address), address);
   }

@@ -2,9 +2,9 @@ import { SnowflakeConfigError, SnowflakeError } from '../errors.js';
 import { processHost } from '../host.js';
 import { DETAILS, type NodeStore } from '../stores/node-store.js';
 import { storeAway, withVerdict } from '../stores/store-away.js';
-import type { ServerAddress } from './address.js';
 import { ConnectionKeeper } from './connection-keeper.js';
 import type { Connect } from './connection.js';
+import type { Target } from './driver-options.js';
 import { safeError, withoutPasswords } from './passwords.js';
 
 /** What a running generator asks of its connection. */
@@ -23,7 +23,7 @@ export interface Upkeep {
  * replica. No call is ever sent twice, and no error shows a password.
  */
 export function reconnecting(
-  address: ServerAddress,
+  address: Target,
   connect: Connect,
 ): { store: NodeStore; keepUp?(upkeep: Upkeep): void; close(): Promise<void> } {
   const keeper = new ConnectionKeeper(connect);
@@ -80,7 +80,7 @@ export function reconnecting(
 }
 
 /** `safeError` drops the codes that `storeAway` reads, so the new error carries the verdict. */
-function forCaller(error: unknown, address: ServerAddress): Error {
+function forCaller(error: unknown, address: Target): Error {
   const safe = safeError(error, address);
   // It can also find that the address is to blame, as when a host name is really `${HOST}`.
   const isAddressWrong = safe instanceof SnowflakeConfigError && !(error instanceof SnowflakeError);

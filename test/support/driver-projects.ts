@@ -1,18 +1,18 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterAll } from '@jest/globals';
 import { readAddress } from '../../lib/connect/address.js';
 import { openAddress } from '../../lib/connect/open-store.js';
 
-/** Opens addresses as a project would that has only one driver. `redis-4` stands for `redis`. */
+/** Opens addresses as a project would that has only one driver. `redis-4` and `pg-8.11` are old ones. */
 export function useDriverProjects() {
   const projects = mkdtempSync(join(tmpdir(), 'snowflake-drivers-'));
   afterAll(() => rmSync(projects, { recursive: true }));
-  for (const driver of ['pg', 'mysql2', 'ioredis', 'redis', 'redis-4', 'mongodb']) {
+  for (const driver of ['pg', 'pg-8.11', 'mysql2', 'ioredis', 'redis', 'redis-4', 'mongodb']) {
     const folder = join(projects, driver, 'node_modules');
     mkdirSync(folder, { recursive: true });
-    symlinkSync(realpathSync(`node_modules/${driver}`), join(folder, driver.replace('-4', '')));
+    symlinkSync(resolve(`node_modules/${driver}`), join(folder, driver.replace(/-.*/, '')));
   }
   const open = (driver: string, url: string) =>
     openAddress(readAddress('storeUrl', url), [join(projects, driver)]);

@@ -27,8 +27,8 @@ it('a default account on MySQL 9 is told which parameters let it in, and each do
   const error = await firstLogin('');
   expect(error).toBeInstanceOf(SnowflakeConfigError);
   expect(error.message).toMatch(/^MySQL needs TLS.*verify-full.*verify-ca.*sslmode=no-verify/);
-  expect(await firstLogin(`sslmode=verify-ca&sslrootcert=${folder}ca.pem`)).toBe('unverified');
-  expect(await firstLogin('sslmode=no-verify')).toBe('unverified');
-  expect(await firstLogin('allowPublicKeyRetrieval=true')).toBe('none');
+  expect(await firstLogin(`sslmode=verify-ca&sslrootcert=${folder}ca.pem`)).toBe('verify-ca');
+  expect(await firstLogin('sslmode=no-verify')).toBe('no-verify');
+  expect(await firstLogin('allowPublicKeyRetrieval=true')).toBe('disable');
   expect((await firstLogin('sslmode=no-verify', 'wrong')).message).toMatch(/refused the login/);
 });

@@ -30,19 +30,21 @@ export function cannotRead(opened: OpenStore, error: unknown, startTimeoutMs: nu
   );
 }
 
-export function checkEncryption({ kind, encryption }: OpenStore): Finding {
-  if (encryption === 'verified')
-    return finding("encrypted, and the server's certificate is verified");
+export function checkEncryption({ encryption = 'disable' }: OpenStore): Finding {
   const remedy =
-    kind === 'mongodb'
-      ? 'Put tls=true in the address, with tlsCAFile=FILE for a private CA, and no parameter that allows invalid certificates.'
-      : 'Put sslmode=verify-full in the address, with sslrootcert=FILE for a private CA.';
-  return encryption === 'none'
-    ? finding('not encrypted', `That is safe only on a network that you trust. ${remedy}`)
-    : finding(
-        "encrypted, but the server's certificate is not fully verified",
-        `Another server could pose as the store. ${remedy}`,
-      );
+    "Replace the address's TLS parameters with sslmode=verify-full, and add sslrootcert=FILE for a private CA.";
+  return {
+    disable: finding('not encrypted', `That is safe only on a network that you trust. ${remedy}`),
+    'no-verify': finding(
+      "encrypted, but the server's certificate is not checked",
+      `Another server could pose as the store. ${remedy}`,
+    ),
+    'verify-ca': finding(
+      "encrypted, and the certificate's CA is checked, but not its host name",
+      `Any server with a certificate from that CA could pose as the store, so this is safe only if the CA signs for no other server. ${remedy}`,
+    ),
+    'verify-full': finding("encrypted, and the server's certificate is verified"),
+  }[encryption];
 }
 
 export async function checkPrimary({ store }: OpenStore): Promise<Finding> {

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import { SnowflakeConfigError } from '../../errors.js';
 import { show, showCause } from '../../show.js';
+import { isNamespaceName } from './namespace-name.js';
 import { refusalError } from './refusals.js';
 
 /** Where `kubernetesStore` finds the API server. In a pod, each has a default. */
@@ -43,10 +44,6 @@ const ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 const OPTIONS = ['namespace', 'server', 'ca', 'tokenFile'];
 /** A socket that is silent for this long is closed, whether it is idle or a call waits on it. */
 const SILENCE_MS = 10_000;
-
-export function isNamespaceName(name: unknown): name is string {
-  return typeof name === 'string' && /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name);
-}
 
 export function leaseApi({ server, namespace, ca, tokenFile }: Cluster): LeaseApi {
   const leases = `${server}/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;

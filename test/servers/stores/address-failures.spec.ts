@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { describe, expect, it } from '@jest/globals';
 import { Redis } from 'ioredis';
-import { createGenerator, SnowflakeConfigError } from 'nestjs-snowflake-id/core';
+import { createGenerator, redisStore, SnowflakeConfigError } from 'nestjs-snowflake-id/core';
 import pg from 'pg';
+import { createClient } from 'redis';
 import { useCleanup } from '../../support/cleanup.js';
 import { useDriverProjects } from '../../support/driver-projects.js';
 import { startMongodb } from '../../support/mongodb.js';
@@ -50,7 +51,7 @@ describe('a refused login is named as such', () => {
     const { hba_file } = (await admin.query('SHOW hba_file')).rows[0];
     await admin.query(`COPY (VALUES ('host all all all scram-sha-256')) TO '${hba_file}'`);
     await admin.query('SELECT pg_reload_conf()');
-    await until('a password is needed', async () => (await tryAddress('pg', url)) !== 'none');
+    await until('a password is needed', async () => (await tryAddress('pg', url)) !== 'disable');
     await expectFault('pg', url, REFUSED);
     await expectFault('pg', withLogin(url, 'postgres:hunter2'), REFUSED);
     const unexpanded = withLogin(url, 'postgres:${hunter2}');
@@ -93,7 +94,7 @@ it('a Redis Cluster works while one server has every slot, and is named when it 
     );
   }
   for (const driver of REDIS_DRIVERS) {
-    expect(await tryAddress(driver, owner.url)).toBe('none');
+    expect(await tryAddress(driver, owner.url)).toBe('disable');
     await expectFault(driver, other.url, /is a Redis Cluster.*MOVED.*redisStore\(client\)/);
     await expectFault(driver, `${owner.url}/2`, /is a Redis Cluster/);
   }
@@ -119,18 +120,20 @@ it('a Sentinel is named', async () => {
   }
 });
 
-it('the records of ?db= and ?keyPrefix= stay put, also after the change that the warning advises', async () => {
+it('the change that a refusal advises finds the records that each driver wrote', async () => {
   const { url } = await started(startRedis());
   const storeAt = (driver: string, rest: string) =>
     later(open(driver, url + rest), (it) => it.close()).store;
-  for (const driver of ['ioredis', 'redis']) {
-    await storeAt(driver, '?db=2').compareAndSet('db', 'writer', null, driver);
-    await storeAt(driver, '?keyPrefix=app:').compareAndSet('prefix', 'writer', null, driver);
+  const clients = {
+    ioredis: later(new Redis(`${url}?db=2`), (it) => it.disconnect()),
+    redis: later(await createClient({ url: `${url}?db=2` }).connect(), (it) => it.destroy()),
+  };
+  for (const [driver, client] of Object.entries(clients)) {
+    await redisStore(client).compareAndSet('db', 'writer', null, driver);
   }
-  for (const driver of ['ioredis', 'redis']) {
+  await expect(createGenerator({ storeUrl: `${url}?db=2` })).rejects.toThrow('redis://host/2');
+  for (const driver of Object.keys(clients)) {
     expect((await storeAt(driver, '/2').read('db')).values).toEqual({ writer: 'ioredis' });
     expect((await storeAt(driver, '').read('db')).values).toEqual({ writer: 'redis' });
   }
-  expect(await onRedis(url, 'HGET', 'app:snowflake:prefix', 'writer')).toBe('ioredis');
-  expect(await onRedis(url, 'HGET', 'snowflake:prefix', 'writer')).toBe('redis');
 });

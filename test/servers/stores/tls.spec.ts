@@ -1,7 +1,9 @@
 // Each kind of store has three servers: one without TLS, and two that accept nothing else. So a
 // connection that works proves by itself whether it is encrypted, and what it checked.
+import { execFile } from 'node:child_process';
 import { chmodSync, chownSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
 import mysql from 'mysql2/promise';
 import { SnowflakeConfigError } from 'nestjs-snowflake-id/core';
@@ -15,6 +17,7 @@ import {
   startPostgres,
   startRedis,
 } from '../../support/servers.js';
+import { onPostgres } from './address-servers.js';
 
 const { tryAddress } = useDriverProjects();
 const files = makeAuthority();
@@ -35,7 +38,13 @@ const KINDS = {
     copyFileSync(`${files}/${name}.key`, key);
     chmodSync(key, 0o600);
     if (options.uid) chownSync(key, options.uid, options.gid);
-    const rules = ['template1 all all trust clientcert=verify-ca', 'all all all trust'];
+    const rules = [
+      'template1 all all trust clientcert=verify-ca',
+      ...['scram-sha-256', 'md5', 'password'].map(
+        (way) => `all ${way.slice(0, 3)}_user all ${way}`,
+      ),
+      'all all all trust',
+    ];
     writeFileSync(join(folder, 'hba'), rules.map((rule) => `hostssl ${rule}\n`).join(''));
     const settings = [
       'ssl=on',
@@ -86,15 +95,15 @@ const FAILURES = {
   'no TLS there': /does not offer it.*sslmode=disable|check that the server offers it/,
   'TLS needed': /sslmode=verify-full.*sslrootcert=FILE/,
   'unknown CA': /not signed by a trusted.*sslmode=verify-full&sslrootcert=FILE.*sslmode=no-verify/,
-  'wrong name': /for another host name.*sslmode=verify-full.*sslmode=no-verify/,
+  'wrong name': /for another host name.*sslmode=verify-ca&sslrootcert=FILE/,
 };
 
 /** What each check gives on the server without TLS, with the right name, and with another name. */
 const OUTCOMES = {
-  'clear text': ['none', 'TLS needed', 'TLS needed'],
-  'no check': ['no TLS there', 'unverified', 'unverified'],
-  'the CA': ['no TLS there', 'unverified', 'unverified'],
-  'the CA and name': ['no TLS there', 'verified', 'wrong name'],
+  'clear text': ['disable', 'TLS needed', 'TLS needed'],
+  'no check': ['no TLS there', 'no-verify', 'no-verify'],
+  'the CA': ['no TLS there', 'verify-ca', 'verify-ca'],
+  'the CA and name': ['no TLS there', 'verify-full', 'wrong name'],
   'a CA that did not sign': ['no TLS there', 'unknown CA', 'unknown CA'],
 };
 
@@ -123,8 +132,9 @@ const EVERYWHERE: Row[] = [
   ['', 'clear text'],
   ['sslmode=disable', 'clear text'],
   ['ssl=false', 'clear text'],
-  ['sslmode=disable&ssl_ca=CA_FILE', 'clear text'],
-  ['sslsni=1', 'clear text'],
+  ['tlsAllowInvalidCertificates=false', 'clear text'],
+  ['sslmode=verify-ca&sslrootcert=CA_FILE', 'the CA'],
+  ['sslmode=verify-ca&sslrootcert=STRANGER', 'a CA that did not sign'],
   ['sslmode=no-verify', 'no check'],
   ['ssl=true&sslmode=no-verify', 'no check'],
   ['sslmode=verify-full', 'a CA that did not sign'],
@@ -134,30 +144,27 @@ const EVERYWHERE: Row[] = [
   ['sslmode=verify-full&sslrootcert=CA_FILE', 'the CA and name'],
   ['ssl=true', 'a CA that did not sign'],
   ['tls=true', 'a CA that did not sign'],
-  ['SSLMode=misspelt', 'a CA that did not sign'],
 ];
 
 const POSTGRES: Row[] = [
   ['sslmode=require', 'a CA that did not sign'],
   ['sslmode=prefer&sslrootcert=CA_FILE', 'the CA and name'],
-  ['sslmode=verify-ca&sslrootcert=CA_FILE', 'the CA and name'],
   ['sslMode=require', 'a CA that did not sign'],
   ['sslaccept=strict', 'a CA that did not sign'],
   ['sslaccept=strict&sslcert=CA_FILE', 'the CA and name'],
   ['sslaccept=accept_invalid_certs', 'no check'],
-  ['sslmode=require&sslaccept=accept_invalid_certs', 'a CA that did not sign'],
   ['ssl=no-verify', 'no check'],
   ['uselibpqcompat=true&sslmode=require', 'no check'],
   ['uselibpqcompat=true&sslmode=verify-ca&sslrootcert=CA_FILE', 'the CA'],
 ];
 
 const MYSQL: Row[] = [
-  ['ssl-mode=PREFERRED', 'clear text'],
-  ['useSSL=false&verifyServerCertificate=false', 'clear text'],
+  ['useSSL=false', 'clear text'],
   ['ssl-ca=CA_FILE', 'the CA'],
   ['ssl_ca=STRANGER', 'a CA that did not sign'],
   ['ssl_mode=REQUIRED', 'no check'],
-  ['ssl-mode=REQUIRED&ssl-ca=STRANGER', 'no check'],
+  ['ssl-mode=REQUIRED&ssl-ca=STRANGER', 'a CA that did not sign'],
+  ['sslcert=CA_FILE', 'the CA and name'],
   ['ssl-mode=VERIFY_CA&ssl-ca=CA_FILE', 'the CA'],
   ['ssl_verify_identity=true', 'a CA that did not sign'],
   ['ssl_verify_identity=true&ssl_ca=CA_FILE', 'the CA and name'],
@@ -172,9 +179,7 @@ const MYSQL: Row[] = [
 
 const REDIS: Row[] = [
   ['tls=false', 'clear text'],
-  ['ssl=true&ssl_cert_reqs=none', 'no check'],
   ['ssl_ca_certs=CA_FILE', 'the CA and name'],
-  ['ssl_ca_certs=CA_FILE&ssl_check_hostname=False', 'the CA'],
 ];
 
 const MONGODB: Row[] = [
@@ -185,6 +190,7 @@ const MONGODB: Row[] = [
 
 describe.each([
   ['pg', 'postgres', POSTGRES],
+  ['pg-8.11', 'postgres', POSTGRES],
   ['mysql2', 'mysql', MYSQL],
   ['ioredis', 'redis', REDIS],
   ['redis', 'redis', REDIS],
@@ -210,25 +216,15 @@ it.each(['pg postgres', 'mysql2 mysql', 'ioredis redis', 'redis redis'])(
   },
 );
 
-it.each([
-  ['pg', 'postgres', `sslmode=require&sslrootcert=${CA}&sslidentity=missing.p12`, 'verified'],
-  ['mysql2', 'mysql', 'ssl-mode=REQUIRED&sslidentity=missing.p12', 'unverified'],
-])('an address that %s encrypted in 0.2 still connects with a missing file', async (...row) => {
-  const [driver, kind, query, outcome] = row;
-  expect(await outcomeOf(driver, `${urls[kind].right}?${query}`)).toBe(outcome);
-  const alone = await outcomeOf(driver, `${urls[kind].right}?sslidentity=missing.p12`);
-  expect(alone).toContain('cannot be read');
-});
-
 it.each(['ioredis', 'redis'])('rediss:// always means TLS to %s', async (driver) => {
   const secure = (scheme: string, query: string) =>
     outcomeOf(driver, `${urls['redis'].right.replace('redis', scheme)}?${query}`);
   for (const scheme of ['rediss', 'valkeys']) {
-    for (const query of ['', 'tls=', 'ssl=false', 'ssl_cert_reqs=none']) {
+    for (const query of ['', 'ssl=true']) {
       expect([query, await secure(scheme, query)]).toEqual([query, 'unknown CA']);
     }
-    expect(await secure(scheme, 'sslmode=no-verify')).toBe('unverified');
-    expect(await secure(scheme, `sslrootcert=${CA}`)).toBe('verified');
+    expect(await secure(scheme, 'sslmode=no-verify')).toBe('no-verify');
+    expect(await secure(scheme, `sslrootcert=${CA}`)).toBe('verify-full');
   }
 });
 
@@ -245,14 +241,66 @@ it('PGSSLMODE counts where the address has no TLS parameter of pg', async () => 
   await expectOutcomes('pg', 'postgres', [['sslaccept=accept_invalid_certs', 'no check']]);
 });
 
-it("MySQL at an IP address, with Prisma's sslcert, still takes a certificate for localhost", async () => {
-  expect(await outcomeOf('mysql2', `${urls['mysql'].other}?sslcert=${CA}`)).toBe('verified');
+it('useSSL=true checks everything on mariadb://, as it does in its JDBC driver', async () => {
+  const at = (server: string, query = '') =>
+    outcomeOf('mysql2', `${urls['mysql'][server].replace('mysql', 'mariadb')}?useSSL=true${query}`);
+  expect(await at('right')).toBe('unknown CA');
+  expect(await at('right', `&sslrootcert=${CA}`)).toBe('verify-full');
+  expect(await at('other', `&sslrootcert=${CA}`)).toBe('wrong name');
+});
+
+it("mysql2's own verifyIdentity checks an IP address too", async () => {
+  const ssl = JSON.stringify({ ca: readFileSync(CA, 'utf8'), verifyIdentity: true });
+  await expectOutcomes('mysql2', 'mysql', [[`ssl=${encodeURIComponent(ssl)}`, 'the CA and name']]);
+});
+
+it('NODE_TLS_REJECT_UNAUTHORIZED=0 does not turn off a check that the address asks for', async () => {
+  const script = `require(${JSON.stringify(resolve('dist/cjs/core.js'))})
+    .createGenerator({ storeUrl: process.env.URL }).then((ids) => ids.close(), (error) => console.log(error.message))`;
+  for (const kind of ['postgres', 'redis']) {
+    const env = { URL: `${urls[kind].right}?ssl=true`, NODE_TLS_REJECT_UNAUTHORIZED: '0' };
+    const { stdout } = await promisify(execFile)(process.execPath, ['--eval', script], { env });
+    expect(stdout).toMatch(FAILURES['unknown CA']);
+  }
+});
+
+describe('channel_binding=require', () => {
+  const as = (user: string, query: string, driver = 'pg') =>
+    outcomeOf(
+      driver,
+      `${urls['postgres'].right.replace('postgres@', `${user}:secret@`)}?sslrootcert=${CA}&${query}`,
+    );
+
+  beforeAll(() =>
+    onPostgres(
+      `${urls['postgres'].right}?sslmode=no-verify`,
+      "CREATE ROLE scr_user SUPERUSER LOGIN PASSWORD 'secret'",
+      "CREATE ROLE pas_user SUPERUSER LOGIN PASSWORD 'secret'",
+      "SET password_encryption = 'md5'",
+      "CREATE ROLE md5_user SUPERUSER LOGIN PASSWORD 'secret'",
+    ),
+  );
+
+  it('logs in where the server binds the channel', async () => {
+    expect(await as('scr_user', 'channel_binding=require')).toBe('verify-full');
+  });
+
+  it.each(['md5_user', 'pas_user', 'postgres'])('refuses the login of %s', async (user) => {
+    expect(await as(user, 'channel_binding=require')).toMatch(/did not log in with channel bind/);
+    expect(await as(user, 'channel_binding=prefer')).toBe('verify-full');
+  });
+
+  it('names the release of pg that it needs', async () => {
+    expect(await as('scr_user', 'channel_binding=require', 'pg-8.11')).toMatch(/needs pg 8.14/);
+  });
 });
 
 it('a CA file may have a byte order mark and Windows line ends', async () => {
   const saved = `${files}/windows ca.crt`;
   writeFileSync(saved, `\uFEFF${readFileSync(CA, 'utf8').replaceAll('\n', '\r\n')}`);
-  expect(await outcomeOf('pg', `${urls['postgres'].right}?sslrootcert=${saved}`)).toBe('verified');
+  expect(await outcomeOf('pg', `${urls['postgres'].right}?sslrootcert=${saved}`)).toBe(
+    'verify-full',
+  );
 });
 
 describe('a client certificate', () => {
@@ -276,10 +324,12 @@ describe('a client certificate', () => {
       outcomeOf(driver, `${demanding[driver]}?sslrootcert=${CA}&${query}`);
     const refusal = await tryAddress(driver, `${demanding[driver]}?sslrootcert=${CA}`);
     expect(refusal.message).toMatch(/wants a client certificate|refused the login/);
-    expect(await send(`sslcert=${files}/client.crt&sslkey=${files}/client.key`)).toBe('verified');
-    expect(await send(`tlsCertificateKeyFile=${files}/client.pem`)).toBe('verified');
+    expect(await send(`sslcert=${files}/client.crt&sslkey=${files}/client.key`)).toBe(
+      'verify-full',
+    );
+    expect(await send(`tlsCertificateKeyFile=${files}/client.pem`)).toBe('verify-full');
     const identity = `sslidentity=${files}/client.p12&sslpassword=`;
-    expect(await send(`${identity}secret`)).toBe('verified');
+    expect(await send(`${identity}secret`)).toBe('verify-full');
     expect(await send(`${identity}wrong`)).toMatch(/client certificate .* cannot be used/);
   });
 });

@@ -1,11 +1,9 @@
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
-import type { ConnectionOptions } from 'node:tls';
 import { inspect } from 'node:util';
-import { describe, expect, it, jest } from '@jest/globals';
+import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import pg from 'pg';
 import {
   fileStore,
   kubernetesStore,
@@ -15,7 +13,7 @@ import {
 import { checkStoreUrl, readAddress, type ServerAddress } from '../../../lib/connect/address.js';
 import { openStore } from '../../../lib/connect/open-store.js';
 import { safeError, withoutPasswords } from '../../../lib/connect/passwords.js';
-import { pgOptions } from '../../../lib/connect/driver-options.js';
+import { planTls } from '../../../lib/connect/tls-plan.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { useDriverProjects } from '../../support/driver-projects.js';
 import { leaveOwnCluster } from '../../support/kubernetes.js';
@@ -25,7 +23,10 @@ leaveOwnCluster();
 const later = useCleanup();
 const newFolder = () =>
   later(mkdtempSync(join(tmpdir(), 'snowflake-address-')), (it) => rmSync(it, { recursive: true }));
-const server = (url: string) => readAddress('storeUrl', url) as ServerAddress;
+function server(url: string) {
+  const address = readAddress('storeUrl', url) as ServerAddress;
+  return { ...address, tls: planTls('storeUrl', address) };
+}
 
 function refusalOf(value: unknown): Error | undefined {
   try {
@@ -98,6 +99,8 @@ describe('an address', () => {
     ['redis://:hunter2@:6379', 'not a URL that can be read'],
     ['postgres:///orders?host=', 'has no host'],
     ['mongodb://,', 'has no host'],
+    ['redis://cache/${DB}', '${DB}, a variable'],
+    ['postgres://db/app?password=x#hunter2', 'has a #'],
     ['file:', 'has no directory'],
     ['file://./nodes', 'file:.snowflake'],
     ['kubernetes://app:hunter2@server', 'other than a namespace'],
@@ -167,6 +170,15 @@ describe("a driver's error", () => {
     },
   );
 
+  it('says that a .env file may have cut the address at a #', () => {
+    const failure = (url: string) => safeError(lookUpFailed('app'), server(url)).message;
+    expect(failure('postgres://app:4812')).toMatch(/ENOTFOUND app\. .*write the # as %23/);
+    expect(failure('postgres://app:')).toContain('%23');
+    for (const url of ['redis://app:6379', 'postgres://app:4812/x', 'redis://a.example:6380']) {
+      expect(failure(url)).toBe('getaddrinfo ENOTFOUND app');
+    }
+  });
+
   it('loses its cause and its properties', () => {
     const cause = Object.assign(new Error('no hunter2'), { args: ['hunter2'] });
     for (const error of [
@@ -180,41 +192,122 @@ describe("a driver's error", () => {
   });
 });
 
+describe('an address with two meanings', () => {
+  const REMOVE = /where they are, remove it: this package has never obeyed/;
+
+  it.each([
+    [
+      'redis://cache?db=2',
+      /"db=2".*ioredis.*redis:\/\/host\/2\. If only.*remove/,
+      'redis://cache/2',
+    ],
+    ['redis://cache/2?db=3', REMOVE, 'redis://cache/2?db=2'],
+    ['redis://cache?database=2', REMOVE, 'redis://cache?db=0'],
+    ['redis://cache?keyPrefix=a:', /redisStore\(new Redis\(address/, 'redis://cache?keyPrefix='],
+    ['redis://cache?path=/run/redis', /redisStore\(new Redis/, 'redis://cache?family=0'],
+    ['redis://cache?port=6380', /the port after the host/, 'redis://cache?port=6379'],
+    ['redis://?host=cache', /the host after the \/\//, 'redis://cache?host=cache'],
+    ['redis://cache/2x', /redis:\/\/host\/2\./, 'redis://cache/'],
+    ['postgres://db?dbname=orders', REMOVE, 'postgres://db/orders?dbname=orders'],
+    ['postgres://db/app?database=orders', REMOVE, 'postgres://db/app?schema=orders'],
+    ['postgres://db/app?hostaddr=10.0.0.1', REMOVE, 'postgres://localhost/app?host=/cloudsql/a'],
+    ['postgres://db/app?service=orders', REMOVE, 'postgres://db/app?application_name=orders'],
+    ['postgres:///app?host=a&host=b', /all but the last/, 'postgres:///app?host=b&host=b'],
+    ['mysql://db/app?database=orders', /the database that the service logs/, 'mysql://db/orders'],
+    ['mysql://db/app?port=3307', /the port that the service logs/, 'mysql://db/app?port=3306'],
+    ['mysql://db/app?unix_socket=/run/a', REMOVE, 'mysql://db/app?socket=/run/a'],
+    ['mongodb://db/app?dbName=orders', REMOVE, 'mongodb://db/?dbName=orders'],
+  ])('is refused, with the change that keeps its records: %s', (url, remedy, neighbour) => {
+    const error = refusalOf(url.replace('//', '//app:hunter2@'));
+    expect(error).toBeInstanceOf(SnowflakeConfigError);
+    expect(error.message).toMatch(/^SETTING .*the same IDs\. To keep the records where they are/);
+    expect(error.message).toMatch(remedy);
+    expect(error.message).not.toContain('hunter2');
+    expect(refusalOf(neighbour)).toBeUndefined();
+  });
+});
+
+describe('the TLS parameters of an address', () => {
+  it.each([
+    'mysql://db/app?ssl-mode=REQUIRED&sslmode=verify-full&sslrootcert=ca.pem',
+    'postgres://db/app?sslmode=verify-full&ssl=false',
+    'mysql://db/app?sslmode=verify-full&ssl=false',
+    'mongodb://db/app?tls=true&ssl=false',
+    'rediss://cache?sslmode=disable',
+    'rediss://cache?tlsInsecure=true',
+    'postgres://db/app?sslmode=disable&sslmode=require',
+    'postgres://db/app?sslmode=disable&channel_binding=require',
+    'postgres://db/app?sslmode=disable&sslrootcert=ca.pem',
+    'postgres://db/app?sslmode=no-verify&sslrootcert=ca.pem',
+    'postgres://db/app?sslmode=require&sslaccept=accept_invalid_certs',
+    'postgres://db/app?sslrootcert=a.pem&sslcert=hunter2',
+    'mysql://db/app?ssl={"passphrase":"hunter2"}&sslrootcert=ca.pem',
+    'mysql://db/app?ssl={"rejectUnauthorized":false}&sslmode=verify-full',
+    'mongodb://db/app?tlsAllowInvalidHostnames=true&tlsInsecure=false&ssl-mode=VERIFY_IDENTITY',
+  ])('may not contradict each other: %s', (url) => {
+    const { message } = refusalOf(url);
+    expect(message).toMatch(/^SETTING contradicts itself about TLS: it has ".+" beside .*full/);
+    expect(message).not.toContain('hunter2');
+  });
+
+  it.each([
+    ['postgres://db/app?sslsni=1', '"sslsni"'],
+    ['postgres://db/app?sslmode=', '"sslmode="'],
+    ['postgres://db/app?sslmode=verify-ful', '"sslmode=verify-ful"'],
+    ['postgres://db/app?sslmode=constructor', '"sslmode=constructor"'],
+    ['postgres://db/app?sslrootcert=', '"sslrootcert"'],
+    ['postgres://db/app?ssl={"key":"hunter2"}', '"ssl"'],
+    ['mysql://db/app?ssl={broken', '"ssl"'],
+    ['mysql://db/app?ssl-mode=PREFERRED', '"ssl-mode=PREFERRED"'],
+    ['mysql://db/app?verifyServerCertificate=true', '"verifyServerCertificate"'],
+    ['mysql://db/app?trustStorePassword=hunter2', '"trustStorePassword"'],
+    ['mysql://db/app?channel_binding=require', '"channel_binding"'],
+    ['rediss://cache?ssl_cert_reqs=none', '"ssl_cert_reqs"'],
+    ['mongodb://db/app?tls=true&servername=other', '"servername"'],
+  ])('must be known, or the error names ours: %s', (url, shown) => {
+    const { message } = refusalOf(url);
+    expect(message).toContain(`SETTING has ${shown}, which is about TLS`);
+    expect(message).toMatch(/sslmode=verify-full.*sslrootcert=FILE/);
+  });
+
+  it.each([
+    ['postgres://db/app?sslmode=require&channel_binding=require', 'verify-full'],
+    [
+      'postgres://db/app?sslmode=verify-full&sslrootcert=system&sslnegotiation=direct',
+      'verify-full',
+    ],
+    ['postgres://db/app?sslmode=verify-ca', 'verify-full'],
+    ['postgres://db/app?sslmode=verify-ca&sslrootcert=system', 'verify-full'],
+    ['postgres://db/app?sslmode=require&uselibpqcompat=true&sslrootcert=system', 'verify-full'],
+    ['mysql://db/app?ssl-mode=REQUIRED&sslaccept=strict', 'verify-full'],
+    ['mysql://db/app?useSSL=true', 'no-verify'],
+    ['mariadb://db/app?useSSL=true', 'verify-full'],
+    ['mysql://db/app?allowPublicKeyRetrieval=true', undefined],
+    ['rediss://cache?tls=RedisCloudFixed', 'verify-full'],
+    ['mongodb+srv://db/app', 'verify-full'],
+    ['mongodb+srv://db/app?ssl=false', 'disable'],
+    ['mongodb+srv://db/app?tlsInsecure=true', 'no-verify'],
+    ['mongodb://db/app?tlsAllowInvalidCertificates=false', undefined],
+  ])('mean what their writer meant: %s', (url, mode) => {
+    expect(server(url).tls.mode).toBe(mode);
+  });
+});
+
 describe('the warnings about an address', () => {
   const { open } = useDriverProjects();
 
   it.each([
-    ['pg', 'postgres://db/app?sslmode=require&channel_binding=require&schema=public'],
-    ['pg', 'postgres://db/app?sslmode=verify-full&sslrootcert=system&sslnegotiation=direct'],
-    ['pg', 'postgres://db/app?sslmode=disable'],
-    ['mysql2', 'mysql://db/app?useSSL=true&requireSSL=true&verifyServerCertificate=true'],
-    ['mysql2', 'mysql://db/app?ssl={"rejectUnauthorized":true}'],
-    ['ioredis', 'rediss://cache/2?db=3&sslmode=no-verify'],
-    ['ioredis', 'redis://cache:6380?db=0&port=1&keyPrefix='],
-    ['mongodb', 'mongodb+srv://db/app?tls=true'],
+    ['pg', 'postgres://db/app'],
+    ['ioredis', 'redis://cache'],
     ['mongodb', 'mongodb://db/?dbName=app'],
   ])('are none with %s for %s', (driver, url) => {
     expect(open(driver, url).warnings).toEqual([]);
   });
 
   it.each([
-    ['pg', 'postgres://db/app?sslsni=1&tlsVersion=3', /"sslsni" and "tlsVersion" have no effect/],
-    ['pg', 'postgres://db/app?sslmode=', /"sslmode" has no effect. The connection is not encr/],
-    ['pg', 'postgres://db/app?sslpassword=hunter2', /"sslpassword" has no effect/],
-    ['pg', 'postgres://db/app?sslmode=require&ssl=false', /"ssl" has no effect.* is checked/],
-    ['pg', 'postgres://db/app?sslmode=disable&sslaccept=strict', /"sslaccept" has no effect/],
-    ['pg', 'postgres://db/app?sslcrl=list.pem', /"sslcrl" has no effect.* is encrypted/],
-    ['mysql2', 'mysql://db/app?ssl-mode=PREFERRED', /"ssl-mode" has no effect.* not encrypted/],
-    ['mysql2', 'mysql://db/app?ssl-mode=REQUIRED&ssl-ca=ca.pem', /"ssl-ca" .* is not checked/],
-    ['mysql2', 'mysql://db/app?ssl=Amazon RDS&sslrootcert=ca.pem', /"sslrootcert" has no/],
-    ['ioredis', 'redis://cache?db=2', /uses ioredis.*same IDs.*redis:\/\/host\/2.*two leases/],
-    ['redis', 'redis://cache?db=2', /redis, which ignores it.*remove the parameter/],
-    ['ioredis', 'redis://:hunter2@cache?keyPrefix=app:', /keyPrefix.*keep ioredis installed/],
-    ['redis', 'redis://cache?keyPrefix=app:', /keyPrefix.*remove the parameter/],
-    ['ioredis', 'redis://cache?port=6380', /write the port after the host/],
     ['mongodb', 'mongodb://app:hunter2@a,b/?w=1', /database "test".*put \/test.*authSource=admin/],
     ['pg', 'postgres://app:hunter2@db', /names no database.*PGDATABASE/],
-  ])('name what is odd with %s for %s', (driver, url, warning) => {
+  ])('say that there is no database, with %s for %s', (driver, url, warning) => {
     const { warnings } = open(driver, url);
     expect(warnings).toEqual([expect.stringMatching(warning)]);
     expect(warnings[0]).not.toContain('hunter2');
@@ -224,42 +317,6 @@ describe('the warnings about an address', () => {
     expect(open('ioredis', 'redis://cache?ssl=true').adviceIfSilent).toMatch(/asks for TLS/);
     expect(open('ioredis', 'redis://cache').adviceIfSilent).toBeUndefined();
   });
-
-  it('go with an honest word on encryption, when Node is told to check no certificate', () => {
-    process.env.NODE_TLS_REJECT_UNAUTHORIZED = '0';
-    later(process.env, (env) => delete env.NODE_TLS_REJECT_UNAUTHORIZED);
-    expect(open('ioredis', 'rediss://cache').encryption).toBe('unverified');
-    expect(open('mysql2', 'mysql://db/app?ssl=true').encryption).toBe('verified');
-  });
-});
-
-it('an address that pg encrypts by itself keeps the same checks, whatever else it holds', () => {
-  const checksOf = (options: object) => {
-    const ssl = new pg.Client(options).ssl as boolean | ConnectionOptions;
-    // pg crashes on any other text in ?ssl=.
-    if (!ssl || typeof ssl === 'string') return undefined;
-    const { rejectUnauthorized = true, checkServerIdentity } = ssl === true ? ({} as never) : ssl;
-    return rejectUnauthorized ? (checkServerIdentity ? 'the CA' : 'all') : 'none';
-  };
-  later(jest.spyOn(process, 'emitWarning').mockReturnValue(), (spy) => spy.mockRestore());
-  const values = {
-    ssl: ['true', '1', '0', 'false', 'no-verify'],
-    sslmode: ['disable', 'allow', 'prefer', 'require', 'verify-full', 'REQUIRE'],
-    sslMode: ['disable', 'require'],
-    sslrootcert: ['package.json'],
-    sslcert: ['package.json'],
-    sslaccept: ['strict', 'accept_invalid_certs'],
-    uselibpqcompat: ['true'],
-  };
-  const choices = Object.entries(values).map(([name, list]) => [name, fc.constantFrom(...list)]);
-  const queries = fc.record(Object.fromEntries(choices), { requiredKeys: [] });
-  const property = fc.property(queries, (query) => {
-    const url = `postgres://db/app?${new URLSearchParams(query as Record<string, string>)}`;
-    const own = checksOf({ connectionString: url });
-    fc.pre(own !== undefined);
-    expect(checksOf(pgOptions(url))).toBe(own);
-  });
-  fc.assert(property, { seed: 3, numRuns: 500 });
 });
 
 it('mongoStore refuses a URL, and does not show it', () => {

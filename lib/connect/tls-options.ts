@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext, type ConnectionOptions } from 'node:tls';
-import { SnowflakeConfigError } from '../../errors.js';
-import { show, showCause } from '../../show.js';
-import type { TlsOption } from './spellings.js';
-import type { TlsParameter, TlsPlan } from './tls-plan.js';
+import { SnowflakeConfigError } from '../errors.js';
+import { show, showCause } from '../show.js';
+import type { TlsPlan } from './tls-plan.js';
 
 /**
  * The options of `node:tls` that carry out a plan, or `undefined` for a connection without TLS.
@@ -11,33 +10,22 @@ import type { TlsParameter, TlsPlan } from './tls-plan.js';
  *
  * @throws SnowflakeConfigError if a file cannot be read or used.
  */
-export function tlsOptions({ mode, used }: TlsPlan): ConnectionOptions | undefined {
+export function tlsOptions({ mode, given }: TlsPlan): ConnectionOptions | undefined {
   if (mode === undefined || mode === 'disable') return undefined;
-  const setting = (option: TlsOption): TlsParameter[] => used.filter(({ sets }) => sets === option);
-  const read = (option: TlsOption): Buffer | undefined => setting(option).map(readFile).at(-1);
-  const authorities = setting('ca').map(readFile);
-  const cert = read('cert');
-  const options = withoutUnset({
-    ca: authorities.length > 0 ? authorities : undefined,
-    crl: read('crl'),
-    cert,
-    // MongoDB and MySQL allow one file that holds both the certificate and its key.
-    key: read('key') ?? cert,
-    pfx: read('pfx'),
-    passphrase: setting('passphrase').at(-1)?.value,
-    // Node checks by default. Saying so would override NODE_TLS_REJECT_UNAUTHORIZED.
-    rejectUnauthorized: mode === 'no-verify' ? false : undefined,
-    checkServerIdentity: mode === 'verify-ca' ? () => undefined : undefined,
-  });
+  // Without this option, NODE_TLS_REJECT_UNAUTHORIZED=0 would turn off what the address asks for.
+  const options: ConnectionOptions = { rejectUnauthorized: mode !== 'no-verify' };
+  if (mode === 'verify-ca') options.checkServerIdentity = () => undefined;
+  if (given.passphrase) options.passphrase = given.passphrase.value;
+  // MongoDB and MySQL allow one file that holds both the certificate and its key.
+  const files = { key: given.cert, ...given };
+  for (const option of ['ca', 'cert', 'key', 'pfx'] as const) {
+    if (files[option]) options[option] = readFile(files[option]);
+  }
   if (options.key ?? options.pfx) checkClientCertificate(options);
   return options;
 }
 
-function withoutUnset(options: ConnectionOptions): ConnectionOptions {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
-}
-
-function readFile({ name, value }: TlsParameter): Buffer {
+function readFile({ name, value }: { name: string; value: string }): Buffer {
   try {
     return readFileSync(value);
   } catch (error) {
