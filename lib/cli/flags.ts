@@ -25,6 +25,8 @@ export const FLAGS = {
   by: ['PERIOD', 'day or month, in UTC'],
   store: ['URL', 'The address of a store, or a directory'],
   for: ['NAME', 'Who uses the nodes, such as billing-java'],
+  above: ['N', 'Without a timestamp: the highest sequence in use'],
+  force: ['', 'Accept a lease of over ten minutes'],
   all: ['', 'Also list nodes whose lease has ended'],
   json: ['', 'Print JSON, one object per line'],
   dotenv: ['FILE', 'Load settings from a .env file. The environment wins'],

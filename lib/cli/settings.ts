@@ -90,7 +90,7 @@ export function namespaceOf(given: Given): string {
 /** The terms for a command that writes. It heeds the fence even if the application has it off. */
 export function termsOf(command: string, given: Given): LeaseTerms {
   const { structure } = layoutOf(given);
-  needTimestamp(command, structure);
+  if (command !== 'fence') needTimestamp(command, structure);
   const options = optionsOf(given, 'SNOWFLAKE_NAMESPACE', 'SNOWFLAKE_LEASE_MS');
   const problems = new Problems();
   const lease = readLease(options, structure.tickMs, problems);

@@ -52,9 +52,12 @@ export class ClockSource implements IdSource {
     const remainingMs = (): number =>
       this.sequencer.startWaitMs(this.clock(), host.elapsed() - started);
     if (remainingMs() > 1000) {
+      const isFenced =
+        this.fencedUntil() > this.clock() && this.sequencer.startsTooLate(this.clock());
+      const why = isFenced ? ' A fence stands, and maxDriftMs forbids timestamps beyond it.' : '';
       this.runtime.emit(
         'tick-waiting',
-        `Waiting ${Math.ceil(remainingMs())} ms for a tick that no earlier process can have used.`,
+        `Waiting ${Math.ceil(remainingMs())} ms for a tick that no earlier process can have used.${why}`,
       );
     }
     for (let ms; (ms = remainingMs()) > 0;) await host.sleep(Math.min(ms, MAX_NAP_MS));

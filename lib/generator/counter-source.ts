@@ -1,6 +1,7 @@
 import { LayoutExpiredError, LeaseError, SequenceExhaustedError } from '../errors.js';
 import type { Runtime } from '../host.js';
 import { reserveBlock, type Block } from '../lease/blocks.js';
+import { Fence } from '../lease/fence.js';
 import { LeaseState } from '../lease/lease-state.js';
 import { processOf } from '../lease/record.js';
 import type { StartUp } from '../lease/start-up.js';
@@ -18,6 +19,7 @@ const MAX_RETRY_MS = 1000;
 export class CounterSource implements IdSource {
   private readonly writer: IdWriter;
   private readonly state: LeaseState;
+  private readonly fence: Fence;
   private readonly leastSize: number;
   /** The blocks with values left, oldest first, and the last value issued. */
   private readonly blocks: Block[] = [];
@@ -31,17 +33,17 @@ export class CounterSource implements IdSource {
   private cancelTimer: (() => void) | undefined;
   /** Set while callers wait for that block. */
   private endWait: (() => void) | undefined;
-  private losses = 0;
   private isClosed = false;
 
   constructor(
     private readonly link: StoreLink,
-    private readonly terms: Pick<LeaseTerms, 'namespace' | 'structure' | 'timing'>,
+    private readonly terms: LeaseTerms,
     private readonly node: number,
-    private readonly runtime: Pick<Runtime, 'host' | 'emit'>,
+    private readonly runtime: Runtime,
   ) {
     this.writer = new IdWriter(terms.structure, node);
     this.state = new LeaseState(runtime.emit);
+    this.fence = new Fence(link, terms, runtime);
     this.size = this.leastSize = Math.min(
       BLOCK_SIZE,
       Math.ceil(terms.structure.sequence.size / 16),
@@ -106,7 +108,7 @@ export class CounterSource implements IdSource {
   }
 
   gauges(): ReturnType<IdSource['gauges']> {
-    return { driftMs: 0, reserve: this.isClosed ? 0 : this.left, losses: this.losses };
+    return { driftMs: 0, reserve: this.isClosed ? 0 : this.left, losses: this.fence.losses };
   }
 
   fencedUntil(): number {
@@ -198,18 +200,17 @@ export class CounterSource implements IdSource {
     const scale = Math.min(this.terms.timing.periodMs / (host.elapsed() - this.reservedAt), 4);
     const most = Math.min(MAX_BLOCK_SIZE, Math.ceil(structure.sequence.size / 16));
     const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize);
-    const wanted = { node: this.node, size: size + extra, after: this.newest?.ceiling ?? 0 };
-    const block = await reserveBlock(this.link, this.terms, host, wanted);
+    const wanted = { node: this.node, size: size + extra, last: this.newest };
+    const block = await reserveBlock(this.link, this.fence, this.terms, host, wanted);
     this.size = size;
     this.reservedAt = host.elapsed();
     this.newest = block;
     this.left += block.ceiling - block.floor;
     if (block.ceiling > block.floor) this.blocks.push(block);
     if (block.hasFallen) {
-      this.losses++;
       this.state.lost(
         this.node,
-        `The ceiling of node ${this.node} has fallen, so the store has lost writes and IDs could repeat. No fence protects a layout without a timestamp. Start no new replica until you have raised the ceiling: see docs/troubleshooting.md.`,
+        `The ceiling of node ${this.node} has fallen, so the store has lost writes. Unless that was a failover and a fence was raised, IDs may have repeated: see "A counter has stopped" in docs/troubleshooting.md.`,
       );
     }
   }

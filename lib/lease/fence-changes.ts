@@ -1,4 +1,4 @@
-// The three ways in which a fence record changes. Each returns the new record, and writes nothing.
+// The ways in which a fence record changes, and what those leave in it. Nothing here writes.
 import type { FenceRecord } from './record.js';
 import { leaseTiming } from './timing.js';
 
@@ -20,6 +20,21 @@ export function raisedFence(fence: FenceRecord, now: number, earlierUntil: numbe
   const until = Math.max(now + fenceMs, earlierUntil + pastFenceMs);
   // While the earlier fence stands, `seenAt` is its end. See `Reservation.hasLapsed` for why.
   return { ...fence, seenAt: Math.max(now, earlierUntil), until };
+}
+
+/** When the fence was raised, or 0 if its end follows from the fence before it and so does not tell. */
+export function raisedAt({ seenAt, until, leaseMs }: FenceRecord): number {
+  const { fenceMs, pastFenceMs } = leaseTiming(leaseMs);
+  return until > seenAt + pastFenceMs ? until - fenceMs : 0;
+}
+
+/** Marks the fence of an empty store, so that each replica that starts behind it can tell. */
+export function forEmptyStore(fence: FenceRecord): FenceRecord {
+  return { ...fence, since: fence.seenAt };
+}
+
+export function isForEmptyStore({ since, seenAt }: FenceRecord): boolean {
+  return since === seenAt;
 }
 
 /**

@@ -1,6 +1,20 @@
 import type { Runtime } from '../host.js';
-import { showTime } from '../show.js';
-import { raisedFence, withLease, withoutOldLease } from './fence-changes.js';
+import {
+  forEmptyStore,
+  isForEmptyStore,
+  raisedFence,
+  withLease,
+  withoutOldLease,
+} from './fence-changes.js';
+import { loadIdentity, storeIdentity } from './identity.js';
+import {
+  describeFence,
+  emptyCounterError,
+  longLeaseError,
+  TooManyFences,
+  type Cover,
+} from './loss-messages.js';
+import { wasUsedWithoutFence } from './pin.js';
 import {
   digest,
   fenceKey,
@@ -14,6 +28,7 @@ import {
 import { ClockSkewError, describeSkew, StoreClock } from './store-clock.js';
 import { UnknownOutcome, type Snapshot, type StoreLink } from './store-link.js';
 import type { LeaseTerms, Place } from './terms.js';
+import { leaseTiming } from './timing.js';
 
 /** Node records, together with a fence that covers every loss that was known when they were read. */
 export interface View {
@@ -25,6 +40,9 @@ export interface View {
   readonly limit: number;
 }
 
+/** A command writes only to raise the fence (X5). Unless forced, it distrusts a long lease (F7). */
+export type FenceUser = 'generator' | 'command' | 'forced command';
+
 const NO_FENCE: FenceRecord = {
   history: undefined,
   seenAt: 0,
@@ -33,7 +51,8 @@ const NO_FENCE: FenceRecord = {
   recentMs: 0,
   since: 0,
 };
-const MAX_ROUNDS = 8;
+const MAX_ROUNDS = 10;
+const MAX_USUAL_LEASE_MS = 600_000;
 
 /** The fence as the store has it. `text` is undefined if it has none. This only reads. */
 export async function loadFence(
@@ -51,6 +70,11 @@ export function hasHistoryChanged(fence: FenceRecord, { history }: Snapshot): bo
   return Boolean(fence.history && history) && digest(history!) !== fence.history;
 }
 
+/** A history or an identity that is missing is no change. */
+function differ(earlier: string | undefined, later: string | undefined): boolean {
+  return Boolean(earlier && later) && earlier !== later;
+}
+
 /**
  * Keeps IDs unique when the store loses writes, as in a failover. The first generator to see a loss
  * marks the near future as used on every node, so that new claims start after all that was lost.
@@ -65,16 +89,24 @@ export class Fence {
   private lostUnder = -1;
   /** The end of the last fence that this generator tried to raise. */
   private ownUntil = -1;
+  /** The end of the latest fence under which a loss is known to have had no cover, or -1. */
+  private uncoveredUnder = -1;
   /** The end of the last fence that was reported, once there has been a view. */
   private reportedUntil: number | undefined;
-  /** The longest lease as of the last view, in case a loss takes the record of it. */
-  private knownLeaseMs = 0;
+  /** What the last view showed, in case a loss takes the records of it. */
+  private known: { fence: FenceRecord; now: number; history?: string; identity?: string } = {
+    fence: NO_FENCE,
+    now: Infinity,
+  };
+  /** The identity that was last found in the identity record. */
+  private recordedIdentity: string | undefined;
   private readonly clock: StoreClock;
 
   constructor(
     private readonly link: StoreLink,
     private readonly terms: LeaseTerms,
     private readonly runtime: Runtime,
+    private readonly user: FenceUser = 'generator',
   ) {
     this.clock = new StoreClock(terms.maxSkewMs, runtime);
   }
@@ -84,9 +116,10 @@ export class Fence {
     return this.record.until;
   }
 
-  /** Whether a failover is noticed before anyone claims: the fence is on, and has a history. */
-  get coversFailovers(): boolean {
-    return this.record.history !== undefined;
+  /** What is known of the cover for losses since a write that was made while `fence` stood. */
+  coverSince(fence: FenceRecord): Cover {
+    if (this.uncoveredUnder >= fence.until) return 'broken';
+    return this.record.history === undefined ? 'none' : 'failovers';
   }
 
   /** Reads one node's record, or all. If writes may have been lost, it raises the fence first (F1). */
@@ -98,11 +131,18 @@ export class Fence {
       if (isOn) await this.refresh();
       const snapshot = await link.read(nodeScope(terms), node?.toString());
       const { now, isTrusted } = this.clock.read(snapshot);
-      const next = isOn ? this.neededRecord(snapshot, now, isTrusted) : undefined;
+      if (!isOn) return this.accept(snapshot, now);
+      this.compareWithLastView(snapshot);
+      if (snapshot.identity && snapshot.identity !== this.recordedIdentity) {
+        await this.recordIdentity(snapshot.identity);
+        continue;
+      }
+      const next = this.neededRecord(snapshot, now, isTrusted);
       if (!next) return this.accept(snapshot, now);
       if (next.until > this.until) {
         // From a wrong time, the fence could end too soon, and nobody would raise it again (F6).
         if (!isTrusted) throw new ClockSkewError(describeSkew(snapshot.skewMs, terms.maxSkewMs)!);
+        this.checkLength(next, now);
         this.ownUntil = next.until;
       }
       await link.compareAndSet(pinScope(terms), fenceKey(terms), this.text, writeFence(next));
@@ -133,13 +173,14 @@ export class Fence {
   }
 
   /**
-   * Whether a renewal counts: the history must be the one that it was prepared in (R4). If the lease
+   * Whether a renewal counts: the history and the table must be those of its view (R4). If the lease
    * had expired, a restore may have undone another holder's claim, so the fence must be the same too.
    */
   async confirmsRenewal(fence: FenceRecord, node: number, expiresAt: number): Promise<boolean> {
     if (this.terms.fenceMode === 'off') return true;
     const later = await this.link.read(nodeScope(this.terms), String(node));
     if (hasHistoryChanged(fence, later)) return false;
+    if (differ(this.known.identity, later.identity)) return false;
     if (later.now + this.terms.maxSkewMs <= expiresAt) return true;
     return (await loadFence(this.link, this.terms)).record.until === fence.until;
   }
@@ -151,10 +192,61 @@ export class Fence {
 
   private async refresh(): Promise<void> {
     const { record, text } = await loadFence(this.link, this.terms);
-    const mustExist = this.text !== undefined || this.terms.fenceMode === 'strict';
-    if (record.until < this.until || (text === undefined && mustExist)) this.noteLoss(this.record);
+    const isGone = text === undefined && (this.text !== undefined || (await this.mayBeWiped()));
+    if (record.until < this.until || isGone) this.noteLoss(this.record);
+    // A later fence that took ours into account has a `seenAt` at or after the end of ours (F3).
+    const { fence, now } = this.known;
+    const isForgotten = record.until !== fence.until && record.seenAt < fence.until;
+    if (isForgotten && fence.until >= now) this.uncoveredUnder = fence.until;
     this.record = record;
     this.text = text;
+  }
+
+  /** Whether a fence record that this generator has never seen counts as lost (F2, P2). */
+  private async mayBeWiped(): Promise<boolean> {
+    const { link, terms } = this;
+    if (terms.fenceMode !== 'strict' || this.lostUnder >= 0) return false;
+    if (await wasUsedWithoutFence(link, terms)) return false;
+    // A fence would make a new counter skip most of its values for good, so the operator decides (B4).
+    if (!terms.structure.timestamp) throw emptyCounterError(terms.structure);
+    return true;
+  }
+
+  /** Finds a loss that the records hide, because a generator has written them anew since (F2). */
+  private compareWithLastView(snapshot: Snapshot): void {
+    const { known, record } = this;
+    const hasNewHistory = differ(known.history, snapshot.history);
+    if (hasNewHistory || differ(known.identity, snapshot.identity)) this.noteLoss(known.fence);
+    const wasHidden = this.text !== undefined && !hasHistoryChanged(record, snapshot);
+    if (hasNewHistory && wasHidden && record.until <= known.fence.until) {
+      this.uncoveredUnder = known.fence.until;
+    }
+  }
+
+  /**
+   * Brings the identity record one step closer to the table's (F8). The record says which fence is
+   * too old, so however many generators see the change, they raise one fence between them.
+   */
+  private async recordIdentity(seen: string): Promise<void> {
+    const { link, terms } = this;
+    const { record, text, identity = seen } = await loadIdentity(link, terms);
+    if (record?.digest === digest(identity)) {
+      this.lostUnder = Math.max(this.lostUnder, record.least - 1);
+      this.recordedIdentity = identity;
+      return;
+    }
+    // The fence is read again, because it must come from the new table.
+    const least = record ? (await loadFence(link, terms)).record.until + 1 : 0;
+    await storeIdentity(link, terms, text, { identity, least });
+  }
+
+  /** A fence cannot be taken back, so one that is too long is not raised (F7, F9). */
+  private checkLength(next: FenceRecord, now: number): void {
+    const { durationMs } = this.terms.timing;
+    const isUnusual = durationMs > Math.max(MAX_USUAL_LEASE_MS, this.record.leaseMs);
+    if (isUnusual && this.user === 'command') throw longLeaseError(durationMs);
+    const fitsAt = next.until - leaseTiming(next.leaseMs).maxFenceMs;
+    if (fitsAt > now) throw new TooManyFences(fitsAt);
   }
 
   /** The record to store before any node record is used, if the present one will not do (F2, F5). */
@@ -168,34 +260,43 @@ export class Fence {
     const history = snapshot.history ? digest(snapshot.history) : record.history;
     const current = withLease({ ...record, history }, durationMs);
     if (record.until <= this.lostUnder || hasHistoryChanged(record, snapshot)) {
-      const leaseMs = Math.max(current.leaseMs, this.knownLeaseMs);
-      return raisedFence({ ...current, leaseMs }, now, Math.max(record.until, this.lostUnder));
+      const leaseMs = Math.max(current.leaseMs, this.known.fence.leaseMs);
+      const next = raisedFence(
+        { ...current, leaseMs },
+        now,
+        Math.max(record.until, this.lostUnder),
+      );
+      const isFirstSight = !this.text && this.reportedUntil === undefined;
+      return isFirstSight && this.terms.fenceMode === 'strict' ? forEmptyStore(next) : next;
     }
-    // A store that tells no history needs no record until it loses a write.
-    if (!history && !this.text) return undefined;
+    if (this.user !== 'generator') return undefined;
+    // A store that tells no history needs no record until it loses a write, except under 'strict'.
+    if (!history && !this.text && this.terms.fenceMode !== 'strict') return undefined;
     const next = isTrusted ? withoutOldLease(current, now, durationMs) : current;
     return writeFence(next) === this.text ? undefined : next;
   }
 
-  private accept({ values }: Snapshot, now: number): View {
+  private accept({ values, history, identity }: Snapshot, now: number): View {
     const { maxLeadMs, pastFenceMs } = this.terms.timing;
     this.report(now);
-    this.knownLeaseMs = this.record.leaseMs;
+    this.known = {
+      fence: this.record,
+      now,
+      history: history || this.known.history,
+      identity: identity || this.known.identity,
+    };
     const limit = Math.max(now + maxLeadMs, this.until + pastFenceMs);
     return { now, values, fence: this.record, limit };
   }
 
   private report(now: number): void {
-    const { until } = this;
+    const { until, record } = this;
+    const wasEmpty = this.reportedUntil === undefined && isForEmptyStore(record);
     // A fence that ended before this generator started is no news.
     const isNews = until > (this.reportedUntil ?? now);
     this.reportedUntil = Math.max(this.reportedUntil ?? 0, until);
     if (!isNews) return;
     this.losses++;
-    const aheadSeconds = Math.max(Math.ceil((until - now) / 1000), 0);
-    this.runtime.emit(
-      'store-fenced',
-      `The node store restarted, failed over or lost records, so a fence was raised. It keeps new IDs unique, so after a restart or a failover you need do nothing. Until ${showTime(until)}, replicas that claim a node will have timestamps up to ${aheadSeconds} s ahead.`,
-    );
+    this.runtime.emit('store-fenced', describeFence(this.terms.structure, record, now, wasEmpty));
   }
 }

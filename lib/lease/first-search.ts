@@ -10,8 +10,6 @@ import type { LeaseTerms } from './terms.js';
 const MAX_POLL_MS = 500;
 /** With every node reserved, start-up waits for a lease that ends this soon. */
 const MAX_GRACE_MS = 2000;
-/** How far the measured skew can fall short of the true one on a healthy network. */
-const SKEW_ERROR_MS = 20;
 
 /**
  * Finds a node at start-up. Nothing depends on this process yet, so anything suspect is an error.
@@ -46,14 +44,12 @@ export class FirstSearch {
     const blocker = soonest!;
     if (isExclusion(blocker)) throw this.excludedError(blocker);
     const freeInMs = blocker.ceiling - blocker.view.now + 1;
-    // Version 0.1 releases a node at its holder's own clock, which may be as far ahead as ours.
-    const aheadMs = Math.max(this.link.skewMs, 0);
     if (this.nodes.candidates.fixed) {
-      if (!this.watched && freeInMs > aheadMs + SKEW_ERROR_MS) this.announceWait(blocker, freeInMs);
+      if (!this.watched) this.announceWait(blocker, freeInMs);
       if (this.isAbandoned(blocker, askedAt)) return blocker;
     } else {
       this.watched ??= { ...blocker, since: askedAt };
-      const graceMs = aheadMs + Math.min(MAX_GRACE_MS, terms.timing.headroomMs);
+      const graceMs = Math.min(MAX_GRACE_MS, terms.timing.headroomMs);
       if (askedAt - this.watched.since + freeInMs > graceMs) throw this.noneFreeError(blocker);
     }
     await host.sleep(Math.ceil(Math.min(freeInMs, terms.timing.periodMs / 2, MAX_POLL_MS)));

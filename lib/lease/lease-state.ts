@@ -40,7 +40,7 @@ export class LeaseState {
     if (this.enter('unreachable', trouble)) {
       this.emit(
         'store-unreachable',
-        `${trouble} IDs stay unique, and come from what is already reserved until the store is back. New replicas cannot start without it.`,
+        `${trouble} Until it is back, IDs come from what is already reserved. New replicas cannot start without it.`,
       );
     }
   }

@@ -1,7 +1,9 @@
 import { TIMED_OUT, within, type Runtime } from '../host.js';
+import { ExclusionKeeper } from './exclusion-keeper.js';
 import { Fence } from './fence.js';
 import { FirstSearch } from './first-search.js';
 import { LeaseState, type LeaseStatus } from './lease-state.js';
+import { describeLoss } from './loss-messages.js';
 import { NodeSearch } from './node-search.js';
 import { pinLayout } from './pin.js';
 import { processOf } from './record.js';
@@ -23,6 +25,7 @@ export class Lease {
   private readonly state: LeaseState;
   private readonly reservation: Reservation;
   private readonly nodes: NodeSearch;
+  private readonly keeper: ExclusionKeeper;
   private setUp = '';
   private renewal: Promise<void> | undefined;
   private briefWait: Promise<unknown> | undefined;
@@ -43,13 +46,15 @@ export class Lease {
     this.state = new LeaseState(runtime.emit);
     this.fence = new Fence(link, terms, runtime);
     this.reservation = new Reservation(link, this.fence, issuer, terms, runtime.host);
-    this.nodes = new NodeSearch(candidates, this.fence, terms.structure, runtime);
+    this.keeper = new ExclusionKeeper(link, terms, runtime);
+    this.nodes = new NodeSearch(candidates, this.fence, terms.structure, runtime, this.keeper);
   }
 
   /** Claims a first node, and keeps a node from then on. `setUp` ends the line that announces it. */
   async acquire(startUp: StartUp, setUp: string): Promise<void> {
     const { link, terms } = this;
     const search = new FirstSearch(this.nodes, link, terms, this.runtime);
+    await startUp.run(() => this.keeper.review(false));
     try {
       while (!(await startUp.run(() => this.claim(() => search.next()))));
     } catch (error) {
@@ -103,7 +108,7 @@ export class Lease {
     } catch (error) {
       emit(
         'release-failed',
-        `Node ${node} was not released (${reasonOf(error)}). IDs stay unique, and you need do nothing: the node is free again once its lease ends.`,
+        `Node ${node} was not released (${reasonOf(error)}). That is harmless: the node is free again once its lease ends.`,
         { node },
       );
     }
@@ -159,6 +164,7 @@ export class Lease {
     if (this.reservation.isReleased) return false;
     const loss = await this.reservation.renew();
     if (loss && !(await this.claimAgain(loss))) return false;
+    if (!this.reservation.isReleased) this.keeper.reviewIfDue(this.fence.until);
     const skew = describeSkew(this.link.skewMs, this.terms.maxSkewMs);
     if (skew) this.state.skewed(skew);
     else this.state.held(this.span.node);
@@ -168,7 +174,7 @@ export class Lease {
   /** Rule R5 of docs/protocol.md. */
   private async claimAgain(loss: Loss): Promise<boolean> {
     const { span } = this;
-    const trouble = describeLoss(span.node, loss, this.fence.coversFailovers);
+    const trouble = describeLoss(span.node, loss, this.fence.coverSince(span.fence));
     // Once for each span. With a store that can only be read, the state would flip at every renewal.
     if (span !== this.reportedSpan) this.state.lost(span.node, trouble);
     this.reportedSpan = span;
@@ -179,6 +185,8 @@ export class Lease {
     if (this.reservation.isReleased) return false;
     // A store that has lost the record has probably lost the pins too.
     if (loss === 'vanished') await pinLayout(this.link, this.terms);
+    // Otherwise this generator could claim a node whose exclusion was lost.
+    await this.keeper.review(true);
     const hasClaimed = await this.claim(() => this.nodes.findAgain(span));
     if (hasClaimed) this.announce();
     else this.state.lost(span.node, trouble);
@@ -201,20 +209,4 @@ export class Lease {
     const outcome = await within(this.runtime.host, RELEASE_MS, release().catch(release), true);
     if (outcome === TIMED_OUT) throw new UnknownOutcome(`no answer within ${RELEASE_MS} ms`);
   }
-}
-
-function describeLoss(node: number, loss: Loss, coversFailovers: boolean): string {
-  const risk = coversFailovers
-    ? 'If that was a failover, IDs stay unique. If it was a wipe or a restore, IDs may have repeated'
-    : 'IDs may have repeated';
-  const lostWrites = `so the store has lost writes. ${risk}: follow "Restoring a backup" in docs/troubleshooting.md.`;
-  const causes: Record<Loss, string> = {
-    vanished: `its record has vanished, ${lostWrites}`,
-    fallen: `its ceiling has fallen, ${lostWrites}`,
-    takenEarly: `another generator has claimed it before its lease ended, ${lostWrites}`,
-    taken: 'another generator has claimed it after its lease ended. IDs stay unique.',
-    lapsed: 'its lease ran out before the store restarted or failed over. IDs stay unique.',
-    unreadable: 'its record is damaged or in a newer format. IDs stay unique.',
-  };
-  return `Lost node ${node}: ${causes[loss]} This replica claims a node again by itself, and until then issues only what it had safely reserved.`;
 }

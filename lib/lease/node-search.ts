@@ -1,5 +1,6 @@
 import type { Runtime } from '../host.js';
 import type { IdStructure } from '../layout/id-structure.js';
+import type { ExclusionKeeper } from './exclusion-keeper.js';
 import type { Fence, View } from './fence.js';
 import { isHeldBy, isReleased, recordOf, type NodeRecord } from './record.js';
 import type { Offer, Span } from './reservation.js';
@@ -15,9 +16,8 @@ export interface SearchResult {
   readonly unreadable?: { key: string; text: string };
 }
 
-/** With no more nodes than this, one read of them all is cheaper than several reads by key. */
-const FEW_NODES = 1024;
-const PROBES = 16;
+/** With 90% of the nodes in use, this many tries find a free one in 29 starts out of 30. */
+const PROBES = 32;
 /** Among many candidates, look at this many more than have a record. That is enough to choose from. */
 const SPARE = 1024;
 
@@ -38,6 +38,7 @@ export class NodeSearch {
     private readonly fence: Fence,
     private readonly structure: IdStructure,
     private readonly runtime: Pick<Runtime, 'clock' | 'host'>,
+    private readonly keeper: ExclusionKeeper,
   ) {}
 
   async search(): Promise<SearchResult> {
@@ -51,6 +52,7 @@ export class NodeSearch {
         const text = view.values.get(String(node));
         const record = recordOf(text);
         const found = record && { ...record, node, view };
+        if (record) this.keeper.see(node, record);
         if (!found) unreadable = { key: String(node), text: text! };
         else if (isFree(found, view, structure.tickMs)) {
           (found.ceiling < tickStart ? ready : later).push(found);
@@ -78,17 +80,18 @@ export class NodeSearch {
 
   /** Reads a few candidates by their keys, and only then the whole scope, which may be large. */
   private async *reads(): AsyncGenerator<{ nodes: number[]; view: View }> {
-    const { candidates, fence, structure } = this;
+    const { candidates, fence } = this;
     const { count } = candidates;
-    const start = Math.floor(this.runtime.host.random() * count);
+    const anyIndex = (): number => Math.floor(this.runtime.host.random() * count);
+    const start = anyIndex();
     const nodeAt = (i: number): number =>
       candidates.nodeAt(i <= start ? start - i : count + (start - i));
-    const probes = count > 1 && structure.maxNodes <= FEW_NODES ? 0 : Math.min(count, PROBES);
-    for (let i = 0; i < probes; i++) {
-      const node = nodeAt(i * Math.floor(count / probes));
+    const areFew = count <= PROBES;
+    for (let i = 0; i < Math.min(count, PROBES); i++) {
+      const node = nodeAt(areFew ? i : anyIndex());
       yield { nodes: [node], view: await fence.view(node) };
     }
-    if (probes === count) return;
+    if (areFew) return;
     const view = await fence.view();
     const length = Math.min(count, view.values.size + SPARE);
     yield { nodes: Array.from({ length }, (_, i) => nodeAt(i)), view };

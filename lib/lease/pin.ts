@@ -4,9 +4,16 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { constantPositions } from '../layout/id-structure.js';
 import { show, showTime } from '../show.js';
-import { digest, pinScope, unreadableRecord } from './record.js';
+import {
+  digest,
+  isExclusion,
+  nodeScope,
+  pinScope,
+  readRecord,
+  unreadableRecord,
+} from './record.js';
 import { UnknownOutcome, type StoreLink } from './store-link.js';
-import type { Place } from './terms.js';
+import type { LeaseTerms, Place } from './terms.js';
 
 const CONSTANTS_PIN = /^v1 [\da-f]{32}$/;
 const VERSION_PIN = /^v1 (-?\d+) (\d+) [\da-f]{32}$/;
@@ -42,8 +49,14 @@ export async function isPinned(link: StoreLink, place: Place): Promise<boolean> 
  *
  * @throws LayoutMismatch
  */
-export async function pinLayout(link: StoreLink, place: Place): Promise<void> {
+export async function pinLayout(
+  link: StoreLink,
+  place: Place & Pick<LeaseTerms, 'fenceMode'>,
+): Promise<void> {
   const scope = pinScope(place);
+  // Without this mark, pins that are written after a wipe would look like those of an upgrade.
+  if (place.fenceMode === 'strict')
+    await link.compareAndSet(scope, markKey(place), undefined, 'v1');
   for (const pin of pinsOf(place)) {
     if (await link.compareAndSet(scope, pin.key, undefined, pin.value)) continue;
     const stored = await link.readOne(scope, pin.key);
@@ -52,6 +65,24 @@ export async function pinLayout(link: StoreLink, place: Place): Promise<void> {
     }
     compare(stored, pin, place);
   }
+}
+
+/**
+ * Whether a namespace without a fence record was in use, by generators that needed none (P2). If so,
+ * the missing record is no sign of a wipe. It only reads.
+ */
+export async function wasUsedWithoutFence(link: StoreLink, place: Place): Promise<boolean> {
+  const scope = pinScope(place);
+  // The mark is written before the pin, so it must be read after it.
+  if ((await link.readOne(scope, versionPin(place).key)) === undefined) return false;
+  if ((await link.readOne(scope, markKey(place))) !== undefined) return false;
+  const { values, history } = await link.read(nodeScope(place));
+  if (history && place.structure.timestamp) return false;
+  return [...values.values()].map(readRecord).some((record) => record && !isExclusion(record));
+}
+
+function markKey({ structure }: Place): string {
+  return `strict:${structure.version}`;
 }
 
 /** The epoch and tick that are pinned for our layout's version, whether or not they are ours. */

@@ -29,7 +29,7 @@ export interface FenceRecord {
   readonly leaseMs: number;
   /** The longest lease that has been used since `since`. It replaces `leaseMs` in time. */
   readonly recentMs: number;
-  /** When `leaseMs` was last replaced, or 0. */
+  /** When `recentMs` began to count, or 0. It is `seenAt` in the fence of an empty store. */
   readonly since: number;
 }
 
@@ -45,6 +45,11 @@ export function pinScope({ namespace }: Place): string {
 /** The scope of a layout version's node records. Each key in it is a node, in decimal. */
 export function nodeScope({ namespace, structure }: Place): string {
   return `nodes:${structure.version}:${namespace}`;
+}
+
+/** The scope that has a copy of each exclusion, so that replicas need not read every node. */
+export function exclusionScope({ namespace, structure }: Place): string {
+  return `excluded:${structure.version}:${namespace}`;
 }
 
 /** The key of a layout version's fence, in the scope of the pins. */
@@ -77,9 +82,9 @@ export function isReleased({ holder }: NodeRecord): boolean {
   return holder.startsWith('0 ');
 }
 
-/** An exclusion that replaces `before`. Its token ends with the earlier ceiling, in hexadecimal. */
-export function newExclusion(host: Host, name: string, before: NodeRecord): NodeRecord {
-  const holder = `${host.token()}${before.ceiling.toString(16)} ${name}`;
+/** An exclusion's token ends with the node's earlier ceiling, in hexadecimal. */
+export function newExclusion(host: Host, name: string, earlierCeiling: number): NodeRecord {
+  const holder = `${host.token()}${earlierCeiling.toString(16)} ${name}`;
   return { ceiling: EXCLUDED_CEILING, holder };
 }
 
@@ -89,6 +94,12 @@ export function ceilingBeforeExclusion({ holder }: NodeRecord): number {
 
 export function isExclusion({ ceiling }: NodeRecord): boolean {
   return ceiling === EXCLUDED_CEILING;
+}
+
+/** Whether this is an exclusion for `name`, lifted or not. A generator's name ends in a process ID. */
+export function wasExcludedFor(record: NodeRecord, name: string): boolean {
+  const isLifted = record.holder.indexOf(' ') > TOKEN_LENGTH && !/:\d+$/.test(name);
+  return processOf(record.holder) === name && (isExclusion(record) || isLifted);
 }
 
 export function writeRecord({ ceiling, holder }: NodeRecord): string {

@@ -1,4 +1,5 @@
 import type { Host } from '../host.js';
+import { raisedAt } from './fence-changes.js';
 import type { Fence, View } from './fence.js';
 import {
   isExclusion,
@@ -184,10 +185,10 @@ export class Reservation {
    * renewal can then restore the record. A missed fence leaves `seenAt` later than the lease's end.
    */
   private hasLapsed(span: Span, { fence, now }: View): boolean {
-    const { timing, maxSkewMs } = this.terms;
+    const { maxSkewMs } = this.terms;
     const hasMissedNone = fence.seenAt === span.fence.until;
-    // Then `seenAt` is not the time of the loss, but that time was no later than either of these.
-    const lossTime = hasMissedNone ? Math.max(now, fence.until - timing.fenceMs) : fence.seenAt;
+    // Then `seenAt` is not the time of the loss, which came before now and before the raise.
+    const lossTime = hasMissedNone ? Math.max(now, raisedAt(fence)) : fence.seenAt;
     const wasFree = span.expiresAt < lossTime + maxSkewMs;
     return wasFree && fence.until !== span.fence.until;
   }

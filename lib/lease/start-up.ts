@@ -9,7 +9,7 @@ import {
   UnknownOutcome,
   type StoreLink,
 } from './store-link.js';
-import type { Place } from './terms.js';
+import type { LeaseTerms } from './terms.js';
 
 /** A fault that is not waited out, such as one dropped connection, still gets a few quick tries. */
 const QUICK_TRIES = 3;
@@ -43,7 +43,7 @@ export class StartUp {
 
   constructor(
     private readonly link: StoreLink,
-    private readonly place: Place,
+    private readonly place: LeaseTerms,
     private readonly wait: StoreWait,
     private readonly runtime: Pick<Runtime, 'host' | 'emit'>,
   ) {

@@ -37,6 +37,7 @@ export interface Snapshot {
   readonly now: number;
   readonly values: ReadonlyMap<string, string>;
   readonly history: string | undefined;
+  readonly identity: string | undefined;
   /** How far the local clock was ahead of the store's, at least. Negative if it was behind. */
   readonly skewMs: number;
 }
@@ -89,12 +90,12 @@ export class StoreLink {
   async read(scope: string, key?: string): Promise<Snapshot> {
     const { clock } = this.runtime;
     const before = clock();
-    const { now, values, history } = await this.call(async () =>
+    const { now, values, history, identity } = await this.call(async () =>
       checkReply(await this.store.read(scope, key)),
     );
     // The store read its clock somewhere between our two readings, so a slow reply is not skew.
     this.skewMs = Math.round(now < before ? before - now : Math.min(0, clock() - now));
-    return { now, values, history, skewMs: this.skewMs };
+    return { now, values, history, identity, skewMs: this.skewMs };
   }
 
   async readOne(scope: string, key: string): Promise<string | undefined> {
@@ -174,5 +175,6 @@ function checkReply(reply: Awaited<ReturnType<NodeStore['read']>>): Omit<Snapsho
     now: Math.floor(reply.now),
     values: new Map(Object.entries(reply.values)),
     history: typeof reply.history === 'string' ? reply.history : undefined,
+    identity: typeof reply.identity === 'string' ? reply.identity : undefined,
   };
 }

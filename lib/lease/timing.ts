@@ -21,6 +21,8 @@ export interface LeaseTiming {
   readonly maxLeadMs: number;
   /** A fence ends this long after the loss was seen. */
   readonly fenceMs: number;
+  /** No fence ends further than this past the store's clock. */
+  readonly maxFenceMs: number;
   /** No ceiling is raised further than this past a fence, so the next fence must add as much. */
   readonly pastFenceMs: number;
   /** A connection by address is replaced at least this often. */
@@ -39,6 +41,7 @@ export function leaseTiming(durationMs: number): LeaseTiming {
     maxOffsetMs: Math.ceil(durationMs / 2) - 1,
     maxLeadMs: Math.floor((durationMs * 4) / 3),
     fenceMs: Math.ceil((durationMs * 3) / 2),
+    maxFenceMs: durationMs * 4,
     pastFenceMs: Math.floor(durationMs / 2),
     connectionMs: Math.floor(durationMs / 3),
   };

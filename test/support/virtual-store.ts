@@ -12,11 +12,14 @@ export class VirtualStore {
   offsetMs = 0;
   /** Undefined for a store that tells none. */
   history: string | undefined;
+  /** The identity of its table. Undefined for a store that tells none. */
+  identity: string | undefined;
   /** While this is set, a write shows in reads, but its sender gets an error. */
   standbyCutOff = false;
   /** Every write, oldest first. */
   readonly log: { scope: string; key: string; previous: string | null; next: string }[] = [];
   private failovers = 0;
+  private tables = 0;
 
   constructor(private readonly trueClock: () => number) {}
 
@@ -52,17 +55,25 @@ export class VirtualStore {
     }
   }
 
+  /** As `restore`, into a table that is made anew. */
+  loadDump(kept = this.log.length) {
+    this.restore(kept);
+    this.identity &&= `table ${++this.tables}`;
+  }
+
   /** As FLUSHALL, which leaves the history as it is. */
   wipe() {
     this.scopes.clear();
     this.log.length = 0;
   }
 
-  execute({ scope, key, write }: Call) {
+  execute({ scope, key, write, sender }: Call) {
     const values = this.scope(scope);
     if (!write) {
       const wanted = [...values].filter(([name]) => key === undefined || name === key);
-      return { now: this.now, values: Object.fromEntries(wanted), history: this.history };
+      const { now, history } = this;
+      const identity = sender.readsIdentity ? this.identity : undefined;
+      return { now, values: Object.fromEntries(wanted), history, identity };
     }
     if ((values.get(key!) ?? null) !== write.expected) return false;
     values.set(key!, write.next);

@@ -1,6 +1,7 @@
 import type { GeneratorOptions, NodeStore, SnowflakeEvent } from 'nestjs-snowflake-id/core';
 import { startGenerator } from '../../lib/start/start-generator.js';
 import type { Host } from '../../lib/host.js';
+import { countAbove } from '../../lib/lease/counter-fence.js';
 import { Exclusions } from '../../lib/lease/exclusions.js';
 import { Fence } from '../../lib/lease/fence.js';
 import { StoreLink } from '../../lib/lease/store-link.js';
@@ -75,6 +76,8 @@ export class VirtualProcess {
   readonly timers = new Set<{ keepAlive: boolean }>();
   /** What becomes of each store call that no trap catches. */
   network = healthy;
+  /** Whether its database user may read the identity of the store's table. */
+  readsIdentity = true;
   private readonly traps = new Map<(call: Call) => boolean, (call: Call) => void>();
   private resumesAt = 0;
   private crashed = false;
@@ -129,9 +132,11 @@ export class VirtualProcess {
     const given = { store: this.store, clock: this.clock, onEvent: () => {}, ...options };
     const { terms, runtime } = resolveOptions(given, this.host);
     const link = new StoreLink(this.store, runtime);
+    const fence = () => new Fence(link, { ...terms, fenceMode: 'on' }, runtime, 'command');
     return {
       exclusions: new Exclusions(link, terms, runtime),
-      raiseFence: () => new Fence(link, { ...terms, fenceMode: 'on' }, runtime).raiseByHand(),
+      raiseFence: () => fence().raiseByHand(),
+      countAbove: (highest: number) => countAbove(link, terms, fence(), highest),
     };
   }
 

@@ -1,12 +1,13 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import type { IdStructure } from '../../layout/id-structure.js';
-import { checkExclusionName, Exclusions } from '../../lease/exclusions.js';
+import { checkExclusionName, Exclusions, type OnWait } from '../../lease/exclusions.js';
 import { isExclusion, isReleased, processOf, type NodeRecord } from '../../lease/record.js';
 import { reasonOf, UnknownOutcome } from '../../lease/store-link.js';
 import type { LeaseTerms } from '../../lease/terms.js';
 import { show, showCause, showTime } from '../../show.js';
 import { tidy } from '../../typed-text.js';
 import type { Call, Command } from '../command.js';
+import { duration } from '../display/quantities.js';
 import { required } from '../flags.js';
 import { LAYOUT_FLAGS, termsOf } from '../settings.js';
 import { RUNTIME } from '../store.js';
@@ -15,6 +16,11 @@ import { withStoreToWrite } from '../writing.js';
 /** Each node gets a record that is never deleted, so a slip must not write millions of them. */
 const MAX_NODES = 1024;
 
+const WAITS = {
+  fence: 'Waiting for a fence to end, because the store is new or may have forgotten a lease.',
+  'earlier IDs': "Waiting until the node's last IDs are old enough for a clock that is behind.",
+};
+
 export const nodesExclude: Command = {
   name: 'nodes exclude',
   usage: 'RANGE --for NAME',
@@ -22,7 +28,8 @@ export const nodesExclude: Command = {
   details:
     'RANGE is one node, such as 7, or several, such as 0-15. No service will lease them.\n' +
     'A node that is in use is left alone, and the exit status is then 1. It is safe to\n' +
-    'run the command again. Start the other issuer only after the command has succeeded.',
+    'run the command again. Start the other issuer only after the command has succeeded.\n' +
+    'If the store may have lost writes, the command raises a fence and waits for its end.',
   flags: ['for', 'store', 'namespace', ...LAYOUT_FLAGS],
   maxOperands: 1,
   examples: ['$0 nodes exclude 0-15 --for billing-java --store "$DATABASE_URL"'],
@@ -32,8 +39,12 @@ export const nodesExclude: Command = {
     const nodes = readNodes(call.operands[0], terms.structure);
     const name = tidy(required(call.flags, 'for'));
     checkExclusionName('--for', name);
+    const onWait: OnWait = (leftMs, cause) => {
+      terminal.note(`${WAITS[cause]} Time left: ${duration(Math.ceil(leftMs / 1000) * 1000)}.`);
+      return terminal.showProgress();
+    };
     await changeEach(call, terms, nodes, async (exclusions, node) => {
-      const { outcome, before } = await exclusions.exclude(node, name);
+      const { outcome, before } = await exclusions.exclude(node, name, onWait);
       if (outcome === 'held') {
         terminal.fail(`Node ${node} was not excluded. ${describeHolder(before)}`);
       } else if (outcome === 'already-excluded') {
@@ -56,7 +67,8 @@ export const nodesInclude: Command = {
   summary: 'Give excluded nodes back, so that services can lease them',
   details:
     'Stop the other issuer first. The nodes become free one lease later, in case its clock\n' +
-    'was ahead. The length of a lease comes from SNOWFLAKE_LEASE_MS.',
+    'was ahead. The length of a lease comes from SNOWFLAKE_LEASE_MS. To undo this command,\n' +
+    'run "nodes exclude" with the same name.',
   flags: ['store', 'namespace', ...LAYOUT_FLAGS],
   maxOperands: 1,
   examples: ['$0 nodes include 0-15 --store "$DATABASE_URL"'],

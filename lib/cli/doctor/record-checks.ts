@@ -30,7 +30,6 @@ export async function checkFence(
   terms: LeaseTerms,
   snapshot: Snapshot,
 ): Promise<Finding> {
-  const calm = 'IDs stay unique, and you need do nothing.';
   try {
     const { record } = await loadFence(link, terms);
     const { now } = snapshot;
@@ -39,14 +38,14 @@ export async function checkFence(
         `a fence stands until ${showTime(record.until)} (${relative(record.until, now)})`,
         terms.fenceMode === 'off'
           ? 'This service has the fence off, so its IDs could repeat. Start it only after that time.'
-          : `${calm} A replica that starts before then has timestamps ahead of the clock.`,
+          : 'A replica that starts before then has timestamps ahead of the clock.',
       );
     }
     if (terms.fenceMode === 'off' || !hasHistoryChanged(record, snapshot))
       return finding('no fence stands');
     return finding(
       'the store has restarted or failed over',
-      `${calm} The next replica that starts or renews will raise a fence.`,
+      'The next replica that starts or renews will raise a fence.',
     );
   } catch (error) {
     // With the fence off, start-up does not read this record. The rehearsal decides.

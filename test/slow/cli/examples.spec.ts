@@ -26,6 +26,7 @@ beforeAll(async () => {
   await pinLayout(linkTo(store), {
     namespace: 'default',
     structure: structureOf(layouts.twitter)!,
+    fenceMode: 'on',
   });
   await store.compareAndSet('nodes:0:default', '37', null, `v1 ${NOW + 52_000} a1 orders-7d9f:1`);
   await store.compareAndSet('nodes:0:default', '602', null, `v1 ${NOW + 57_000} b2 orders-c41b:1`);

@@ -59,9 +59,9 @@ describe('doctor', () => {
 
   it('does not wait for a standing fence to end', async () => {
     const { env } = newStore();
-    await cli('fence', { env: { ...env, SNOWFLAKE_LEASE_MS: '6000000' } });
+    await cli('fence --force', { env: { ...env, SNOWFLAKE_LEASE_MS: '6000000' } });
     const found = await findings({ ...env, SNOWFLAKE_FENCE: 'on', SNOWFLAKE_MAX_DRIFT_MS: '0' });
-    expect(found).toMatchObject({ exit: 0, fence: flagged('warning', /need do nothing/) });
+    expect(found).toMatchObject({ exit: 0, fence: flagged('warning', /timestamps ahead/) });
   });
 
   it.each([...SETTING_NAMES, 'SNOWFLAKE_STORE'])('shows no password from %s', async (name) => {

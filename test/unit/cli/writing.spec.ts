@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import { createGenerator, fileStore } from 'nestjs-snowflake-id/core';
 import { readFence } from '../../../lib/lease/record.js';
-import { until } from '../../support/until.js';
 import { cli, objectsIn, scratchShell, usageError } from './command-line.js';
 import { COUNTER } from './layout-cases.js';
 
@@ -44,7 +43,7 @@ describe('nodes exclude', () => {
   });
 
   it('excludes what it can, names the holders of the rest, and can be run again', async () => {
-    const { store, run } = newStore();
+    const { store, run, records } = newStore();
     const ids = await createGenerator({ store, node: 1 });
     expect(await run('nodes exclude 0-2 --for java')).toEqual({
       status: 1,
@@ -52,30 +51,24 @@ describe('nodes exclude', () => {
       stderr: expect.stringMatching(`^Node 1 was not excluded. .*:${process.pid} until`),
     });
     await ids.close();
-    await until(
-      'node 1 is excluded',
-      async () => !(await run('nodes exclude 0-2 --for java')).status,
-    );
+    const { 1: released } = await records(NODES);
+    await store.compareAndSet(NODES, '1', released, `v1 ${Date.now() - 20_000} 0 web:1`);
+    expect((await run('nodes exclude 0-2 --for java')).status).toBe(0);
     expect(await run('nodes exclude 2 --for go')).toMatchObject({
       status: 1,
       stderr: expect.stringContaining('already excluded for java'),
     });
   });
 
-  it('refuses while a fence stands', async () => {
-    const { run, records } = newStore();
-    await run('fence');
-    expect(await run('nodes exclude 7 --for java')).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('A fence stands until'),
+  it('raises the fence in an empty store if it is strict, and shows the time left', async () => {
+    const { run, fence } = newStore();
+    const env = { SNOWFLAKE_FENCE: 'Strict', SNOWFLAKE_LEASE_MS: '1200' };
+    expect(await run('nodes exclude 7 --for java', env)).toEqual({
+      status: 0,
+      stdout: expect.stringContaining('Node 7 is now excluded'),
+      stderr: expect.stringMatching(/Waiting for a fence to end.* Time left: \d second/),
     });
-    expect(await records(NODES)).toEqual({});
-  });
-
-  it('refuses a store that may have been wiped, if the fence is strict', async () => {
-    const { run, records } = newStore();
-    expect((await run('nodes exclude 7 --for java', { SNOWFLAKE_FENCE: 'Strict' })).status).toBe(1);
-    expect(await records(NODES)).toEqual({});
+    expect((await fence()).until).toBeLessThan(Date.now());
   });
 
   it('says what it did before a record stopped it', async () => {
@@ -140,11 +133,42 @@ describe('fence', () => {
     const { until } = await fence();
     expect(until).toBeGreaterThanOrEqual(before + 900_000);
     expect(stdout).toContain(new Date(until).toISOString());
-    expect(stdout).toMatch(/600000 ms.*version 0\.1.*20 minutes.*already stood.*start script/s);
+    expect(stdout).toMatch(/600000 ms.*fence off.*20 minutes.*already stood.*start script/s);
 
     // The record remembers the longer lease, and the second run adds half of that.
     expect((await run('fence')).stdout).toContain('600000 ms');
     expect((await fence()).until).toBe(until + 300_000);
+  });
+
+  it('needs --force for a lease of over ten minutes', async () => {
+    const { run, path, fence } = newStore();
+    const env = { SNOWFLAKE_LEASE_MS: '60000000' };
+    expect(await run('fence', env)).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/1500 minutes ahead.*fence --force/),
+    });
+    expect(readdirSync(path)).toEqual([]);
+    expect((await run('fence --force', env)).status).toBe(0);
+    expect((await fence()).leaseMs).toBe(60_000_000);
+  });
+
+  it('makes a layout without a timestamp count on above a value', async () => {
+    const { run, store } = newStore();
+    expect((await run(`fence --above 5000 ${COUNTER.flags}`)).stdout).toContain('above 5000');
+    const ids = await createGenerator({ store, layout: COUNTER.layout, onEvent: () => {} });
+    expect(ids.nextId()).toBe('5001');
+    await ids.close();
+  });
+
+  it.each([
+    [COUNTER.flags, '--above is missing'],
+    [`${COUNTER.flags} --above 1e3`, '--above is "1e3"'],
+    [`${COUNTER.flags} --above ${2 ** 50}`, `from 0 to ${2 ** 50 - 1}`],
+    ['--above 5', 'leave --above out'],
+  ])('writes nothing for %s', async (args, cause) => {
+    const { run, path } = newStore();
+    expect(await run(`fence ${args}`)).toEqual(usageError(cause));
+    expect(readdirSync(path)).toEqual([]);
   });
 });
 
@@ -174,7 +198,7 @@ describe.each(WRITERS)('%s', (command) => {
 
   it('refuses a layout without a timestamp', async () => {
     expect(await newStore().run(`${command} ${COUNTER.flags}`)).toEqual(
-      usageError('needs a timestamp'),
+      usageError(command === 'fence' ? 'has no timestamp' : 'needs a timestamp'),
     );
   });
 });

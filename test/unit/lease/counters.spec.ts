@@ -104,7 +104,7 @@ describe('a layout without a timestamp', () => {
 
   it('counts exactly up to the largest safe integer', async () => {
     world.store.scope().set('0', `v1 ${Number.MAX_SAFE_INTEGER - 2} 0f earlier:1`);
-    const { ids } = await world.start(plain());
+    const { ids } = await world.start({ ...plain(), lease: { fence: 'off' } });
     expect(ids.nextIds(2)).toEqual(['9007199254740990', '9007199254740991']);
     expect(() => ids.nextId()).toThrow(LayoutExpiredError);
   });
@@ -136,8 +136,8 @@ describe('a layout without a timestamp', () => {
     expect(process.keptAlive).toBe(false);
   });
 
-  it('goes on above its own last block if the store has lost writes, and says so', async () => {
-    const process = await world.start(plain());
+  it('goes on above its own last block if the store has lost writes, and says so, with the fence off', async () => {
+    const process = await world.start({ ...plain(), lease: { fence: 'off' } });
     world.store.scope().clear();
     const issued = await world.until(process.ids.nextIdsAsync(10_005));
     issued.push(...process.ids.nextIds(process.ids.status().lease!.ceiling - 10_005));

@@ -1,9 +1,10 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
-import { readRecord } from '../../../lib/lease/record.js';
+import { isExclusion, readRecord } from '../../../lib/lease/record.js';
 import { isNodeWrite } from '../../support/virtual-store.js';
 import { START, World } from '../../support/virtual-world.js';
 
 const LEASE_MS = 60_000;
+const SKEW_MS = 10_000;
 let world: World;
 
 const exclude = (node, name = 'java') =>
@@ -16,10 +17,12 @@ beforeEach(() => {
 });
 
 describe('an exclusion', () => {
-  it('is a node record, and the only thing that is written', async () => {
+  it('is a node record and a copy of it, and nothing else is written', async () => {
     expect(await exclude(7)).toMatchObject({ outcome: 'excluded', before: { ceiling: 0 } });
+    const next = expect.stringMatching(/^v1 253402300799000 [\da-f]{24}0 java$/);
     expect(world.store.log).toMatchObject([
-      { key: '7', next: expect.stringMatching(/^v1 253402300799000 [\da-f]{24}0 java$/) },
+      { scope: 'nodes:0:default', key: '7', next },
+      { scope: 'excluded:0:default', key: '7', next },
     ]);
   });
 
@@ -69,7 +72,7 @@ describe('an exclusion', () => {
       'already-excluded',
       'held',
     ]);
-    expect(world.store.log).toHaveLength(1);
+    expect(world.store.log).toHaveLength(2);
   });
 
   it('loses a race with a claim', async () => {
@@ -82,35 +85,66 @@ describe('an exclusion', () => {
     expect((await world.until(excluding)).outcome).toBe('held');
   });
 
-  it('is refused after a failover, until the fence has ended', async () => {
-    await (await world.start({ node: 1 })).close();
-    const kept = world.store.log.length;
-    const holder = await world.start({ node: 7 });
-    holder.crash();
-    world.store.failOver(kept);
-    await expect(exclude(7)).rejects.toThrow('no replica has raised the fence yet');
-    await world.start({ node: 1 });
-    await expect(exclude(7)).rejects.toThrow('A fence stands until');
-    await world.run(1.5 * LEASE_MS + 10);
-    expect((await exclude(7)).outcome).toBe('excluded');
-  });
+  it.each(['failOver', 'loadDump'] as const)(
+    'raises the fence after %s, and waits until the lost leases have ended',
+    async (loss) => {
+      world.store.identity = 'table 0';
+      await (await world.start({ node: 1 })).close();
+      const kept = world.store.log.length;
+      const holder = await world.start({ node: 7 });
+      holder.crash();
+      world.store[loss](kept);
+      expect((await exclude(7)).outcome).toBe('excluded');
+      expect(world.store.now).toBeGreaterThan(world.store.fence().until + SKEW_MS);
+      expect(world.store.fence().until).toBeGreaterThan(holder.ids.status().lease!.ceiling);
+    },
+  );
 
-  it('is refused under “strict” by an empty store, which may have been wiped', async () => {
+  it('does so under “strict” in an empty store, and tells the time left', async () => {
     const { exclusions } = world.spawn().command({ lease: { fence: 'strict' } });
-    await expect(world.until(exclusions.exclude(7, 'java'))).rejects.toThrow('may have been wiped');
+    const secondsLeft: number[] = [];
+    const onWait = (ms) => void secondsLeft.push(Math.round(ms / 1000));
+    expect((await world.until(exclusions.exclude(7, 'java', onWait))).outcome).toBe('excluded');
+    expect(secondsLeft).toEqual([100, 90, 80, 70, 60, 50, 40, 30, 20, 10]);
   });
 
-  it('is not reported as done if a failover overtook it', async () => {
+  it('is reported only when an issuer whose clock is behind is past the earlier IDs', async () => {
+    const holder = await world.start({ node: 7 });
+    holder.ids.nextId();
+    await holder.close();
+    const { ceiling } = world.store.record(7);
+    await world.run(10);
+    const interrupted = world.spawn();
+    void interrupted.command().exclusions.exclude(7, 'java');
+    await world.run(100);
+    interrupted.crash();
+    expect((await exclude(7)).outcome).toBe('already-excluded');
+    expect(world.store.now - SKEW_MS).toBeGreaterThan(ceiling);
+  });
+
+  it('is not reported as done if a failover overtook it, until the lost lease has ended', async () => {
     await (await world.start({ node: 1 })).close();
     const kept = world.store.log.length;
     const operator = world.spawn();
     const trapped = operator.trap(isNodeWrite);
     const excluding = operator.command().exclusions.exclude(7, 'java');
     const write = await world.until(trapped);
-    await world.start({ node: 7 });
+    const { ceiling } = (await world.start({ node: 7 })).ids.status().lease!;
     world.store.failOver(kept);
     write.deliver();
-    await expect(world.until(excluding)).rejects.toThrow('a replica may still be using it');
+    expect((await world.until(excluding)).outcome).toBe('excluded');
+    expect(world.store.now).toBeGreaterThan(ceiling);
+  });
+
+  it('is made again, behind a fence, if a wipe took its record', async () => {
+    const operator = world.spawn();
+    const excluding = operator.command().exclusions.exclude(7, 'java');
+    const write = (await world.until(operator.trap(isNodeWrite))).commit();
+    world.store.wipe();
+    write.reply();
+    expect((await world.until(excluding)).outcome).toBe('excluded');
+    expect(isExclusion(world.store.record(7))).toBe(true);
+    expect(world.now).toBeGreaterThan(1.5 * LEASE_MS);
   });
 
   it('is refused while the clocks disagree', async () => {
@@ -139,6 +173,23 @@ describe('including a node again', () => {
     await expect(world.start(range)).rejects.toThrow('No node is free');
     await world.run(LEASE_MS);
     expect((await world.start(range)).ids.status().node).toBe(7);
+  });
+
+  it('can be undone at once, but only for the same issuer', async () => {
+    await exclude(7);
+    await include(7);
+    expect([(await exclude(7, 'go')).outcome, (await exclude(7)).outcome]).toEqual([
+      'held',
+      'excluded',
+    ]);
+    expect([isExclusion(world.store.record(7)), world.now < 100]).toEqual([true, true]);
+  });
+
+  it('is not mistaken for a replica whose host and process are given as the name', async () => {
+    const { ids } = await world.start({ node: 7 });
+    const { ceiling, holder } = world.store.record(7);
+    world.store.scope().set('7', `v1 ${ceiling} 1${holder}`);
+    expect((await exclude(7, ids.status().lease!.holder)).outcome).toBe('held');
   });
 
   it('never goes under the ceiling from before, though the clocks have stepped back', async () => {

@@ -105,7 +105,7 @@ describe.each(BAD_RECORDS)('the unreadable record %j', (text, verdict) => {
     ['pins:default', 'fence:0'],
   ])('stops start-up in %s at %s, and is left as it is', async (scope, key) => {
     world.store.scope(scope).set(key, text);
-    const start = world.start();
+    const start = world.start({ lease: { range: [7, 7] } });
     await expect(start).rejects.toThrow(LeaseError);
     await expect(start).rejects.toThrow(`record "${key}" in scope "${scope}" ${verdict}`);
     expect(world.store.scope(scope).get(key)).toBe(text);

@@ -64,7 +64,9 @@ describe.each([
   it('are written as they always were', async () => {
     const world = new World();
     await world.start(options);
-    const stored = [...world.store.scopes].map(([name, all]) => [name, Object.fromEntries(all)]);
+    const stored = [...world.store.scopes]
+      .filter(([, all]) => all.size > 0)
+      .map(([name, all]) => [name, Object.fromEntries(all)]);
     expect(Object.fromEntries(stored)).toEqual({
       'pins:shop': pins,
       [scope]: { 1: `${node.written} 000000000001000000000001 ${hostname()}:${process.pid}` },
@@ -93,7 +95,7 @@ describe('the records that a fence adds to format 1', () => {
     await world.run(10_100);
     const [seenAt, until] = [world.store.fence().seenAt, world.store.fence().seenAt + 90_000];
     expect(world.store.scope('pins:default').get('fence:0')).toBe(
-      `v1 ${HISTORY} ${seenAt} ${until} 60000 60000 0`,
+      `v1 ${HISTORY} ${seenAt} ${until} 60000 60000 ${seenAt}`,
     );
     expect(world.store.scope().get('1')).toBe(
       `v1 ${until + 20_000} 1000000000001000000000001 ${here}`,
@@ -110,5 +112,35 @@ describe('the records that a fence adds to format 1', () => {
     world.store.scope().set('1', 'v1 1893456085000 0 api-7d9f:1');
     const { ids } = await world.start({ node: 1 });
     expect(layouts.twitter.timestampOf(ids.nextId())).toBe(1893456085001);
+  });
+});
+
+describe('the records that version 0.4 adds to format 1', () => {
+  const EXCLUSION = 'v1 253402300799000 0000000000010000000000010 java';
+  const TABLE_A = 'ca978112ca1bbdcafac231b39a23dc4d';
+  const counter = { layout: defineLayout({ fields: [{ name: 'sequence', bits: 32 }] }) };
+
+  it('are written as they always were', async () => {
+    const world = new World();
+    world.store.identity = 'a';
+    await world.until(world.spawn().command().exclusions.exclude(7, 'java'));
+    await world.start({ node: 1, lease: { fence: 'strict' } });
+    const { countAbove } = world.spawn().command({ ...counter, lease: { namespace: 'tickets' } });
+    await world.until(countAbove(500));
+    expect(world.store.scope('excluded:0:default').get('7')).toBe(EXCLUSION);
+    expect(Object.fromEntries(world.store.scope('pins:default'))).toMatchObject({
+      'identity:0': `v1 ${TABLE_A} 0`,
+      'strict:0': 'v1',
+    });
+    expect(world.store.scope('pins:tickets').get('counted:0')).toMatch(/^v1 18934560900\d\d 500$/);
+  });
+
+  it('are read as they always were', async () => {
+    const world = new World();
+    world.store.identity = 'a';
+    const pins = world.store.scope('pins:default');
+    pins.set('fence:0', 'v1 - 1893455990000 1893456080000 60000 60000 1893455990000');
+    pins.set('identity:0', `v1 ${TABLE_A} 1`).set('counted:0', 'v1 1893456080000 500');
+    expect((await world.start(counter)).ids.nextId()).toBe('501');
   });
 });

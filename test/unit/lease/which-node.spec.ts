@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { beforeEach, describe, expect, it } from '@jest/globals';
 import { layouts, LeaseError } from 'nestjs-snowflake-id/core';
+import { isNodeRead } from '../../support/virtual-store.js';
 import { START, World } from '../../support/virtual-world.js';
 
 const LABEL = `${hostname()}:${process.pid}`;
@@ -127,13 +128,24 @@ describe('a leased node', () => {
 
   it.each([
     [{ node: 7 }, 'twitter'],
-    [{ node: 7 }, 'sonyflake'],
+    [{}, 'twitter'],
     [{}, 'sonyflake'],
   ] as const)(
-    'is claimed without reading other nodes’ records (%j on %s)',
+    'is claimed in a few reads among 800 replicas (%j on %s)',
     async (options, layout) => {
-      const { calls } = await world.start({ ...options, layout });
-      expect(calls.filter(({ key }) => key === undefined)).toEqual([]);
+      for (let node = 100; node < 900; node++) {
+        world.store.scope().set(String(node), `v1 ${START + 60_000} 0f other:1`);
+      }
+      let records = 0;
+      for (let i = 0; i < 20; i++) {
+        const replica = await world.start({ ...options, layout });
+        const replies = replica.calls
+          .filter(isNodeRead)
+          .map(({ result }) => result as { values: object });
+        records += replies.flatMap(({ values }) => Object.keys(values)).length;
+        await replica.close();
+      }
+      expect(records / 20).toBeLessThan(10);
     },
   );
 
