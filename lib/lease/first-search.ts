@@ -38,8 +38,8 @@ export class FirstSearch {
     const { free, soonest, unreadable } = await this.nodes.search();
     const skew = describeSkew(this.link.skewMs, terms.maxSkewMs);
     if (skew) throw new ClockSkewError(skew);
-    if (unreadable) throw unreadableRecord(nodeScope(terms), unreadable.key, unreadable.text);
     if (free) return free;
+    if (unreadable) throw unreadableRecord(nodeScope(terms), unreadable.key, unreadable.text);
 
     const blocker = soonest!;
     if (isExclusion(blocker)) throw this.excludedError(blocker);

@@ -142,11 +142,11 @@ describe('doctor agrees with start-up', () => {
     await diagnose('starts', { ...env, SNOWFLAKE_NODE: '2' });
   });
 
-  it('on a damaged record, which stops only a service that may use it', async () => {
+  it('on a damaged record, which stops only a service that has no other node', async () => {
     const { env, store } = newStore();
     await store.compareAndSet(NODES, '3', null, 'rubbish');
-    expect((await diagnose('fails', env)).nodes).toMatchObject(flagged('warning', /is damaged/));
-    await diagnose('starts', { ...env, SNOWFLAKE_LEASE_RANGE: '4-9' });
+    expect((await diagnose('starts', env)).nodes).toMatchObject(flagged('warning', /is damaged/));
+    await diagnose('fails', { ...env, SNOWFLAKE_LEASE_RANGE: '3-3' });
     await store.compareAndSet('pins:default', 'fence:0', null, 'rubbish');
     await diagnose('fails', { ...env, SNOWFLAKE_NODE: '4' });
     await diagnose('starts', { ...env, SNOWFLAKE_NODE: '4', SNOWFLAKE_FENCE: 'off' });
