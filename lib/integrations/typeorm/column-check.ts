@@ -34,9 +34,14 @@ export function checkColumns(
       (isFilled && whyNotInserted(column)) ||
       (storage && whyNotExact(column, as, source.layout, storage));
     if (fault) problems.add(`${label} ${fault}`);
-    else passed.push({ ...idColumn, column });
+    else passed.push({ ...idColumn, column, max: storesDigits(column) ? storage?.max : undefined });
   }
   return passed;
+}
+
+/** A transformer of the application's own, which comes after ours, may store a shorter form. */
+function storesDigits(column: ColumnMetadata): boolean {
+  return declarationOf(column).transformers.length === 1;
 }
 
 /** The reason why a new ID would not reach the table, or `undefined` if it would. */

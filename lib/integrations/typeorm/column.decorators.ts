@@ -13,10 +13,7 @@ export interface SnowflakePrimaryColumnOptions extends Omit<
 > {
   /** The name of the generator that fills the column. Default: the unnamed one. */
   generator?: string;
-  /**
-   * The property's type. Default `'string'`, since JSON cannot hold a `bigint`. In TypeORM up to
-   * 0.3.30, and in 1.0, `delete(id)` and `update(id, ...)` with a `bigint` affect every row.
-   */
+  /** The property's type. Default `'string'`, since JSON cannot hold a `bigint`. */
   as?: IdType;
 }
 

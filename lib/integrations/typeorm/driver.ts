@@ -9,6 +9,8 @@ interface Dialect {
   readonly hasUnsigned?: true;
   /** Types that give back exactly the digits that they were given. */
   readonly textTypes: readonly string[];
+  /** How many digits a type holds if the column does not say. */
+  readonly defaultDigits?: Readonly<Record<string, number>>;
   /** For each kind of numeric column that the database has. */
   readonly numeric: Readonly<Partial<Record<NumericKind, NumericType>>>;
 }
@@ -42,6 +44,7 @@ const mysql: Dialect = {
   integerBits: { tinyint: 7, smallint: 15, mediumint: 23, int: 31, bigint: 63 },
   hasUnsigned: true,
   textTypes: ['char', 'varchar', 'tinytext', 'text', 'mediumtext', 'longtext'],
+  defaultDigits: { char: 1, decimal: 10 },
   numeric: {
     integer: {
       cast: 'SIGNED',
@@ -80,12 +83,14 @@ function dialectOf(dataSource: DataSource): Dialect | undefined {
   return dialects[dataSource.options.type];
 }
 
+export function isKnownDriver(dataSource: DataSource): boolean {
+  return dialectOf(dataSource) !== undefined;
+}
+
 /** How the driver hands over the values of one kind of numeric column. */
 export interface Reads {
   /** What is wrong with IDs of more than 53 bits, and the fix. `undefined` if they are exact. */
   readonly rounding: string | undefined;
-  /** The JavaScript types that values come in, which can depend on their size. */
-  readonly types: readonly string[];
 }
 
 export type DriverReads = Partial<Record<NumericKind, Reads>>;
@@ -113,7 +118,7 @@ export async function probeDriver(dataSource: DataSource): Promise<DriverReads> 
         wrong < 0
           ? undefined
           : `the driver reads ${SAMPLES[wrong]} as the ${typeof values[wrong]} ${String(values[wrong])}, so IDs would be rounded. ${fix}`;
-      return [kind, { rounding, types: values.map((value) => typeof value) }];
+      return [kind, { rounding }];
     }),
   );
 }
@@ -154,12 +159,13 @@ function storageOf(
     const bits = dialect.integerBits[type] + (isUnsigned && dialect.hasUnsigned ? 1 : 0);
     return { type, kind: 'integer', max: 2n ** BigInt(bits) - 1n };
   }
+  const byDefault = dialect.defaultDigits?.[type];
   if (type === 'decimal' || type === 'numeric') {
     // With a scale, 7 would come back as "7.00".
     if (scale) return { type: `${type}(${precision},${scale})`, kind: undefined };
-    return withDigits(type, 'decimal', precision);
+    return withDigits(type, 'decimal', precision ?? byDefault);
   }
-  if (dialect.textTypes.includes(type)) return withDigits(type, 'text', length);
+  if (dialect.textTypes.includes(type)) return withDigits(type, 'text', length ?? byDefault);
   return { type, kind: undefined };
 }
 

@@ -1,21 +1,16 @@
 import type { EntityMetadata, ObjectLiteral } from 'typeorm';
-import { readId } from '../../layout/id.js';
-import { isEmpty, type IdSlot } from '../../nest/new-ids/id-filler.js';
+import { invalidId, readId } from '../../layout/id.js';
+import type { IdSlot } from '../../nest/new-ids/id-filler.js';
 import { idPropertiesOf, type IdProperty } from '../../nest/new-ids/id-properties.js';
-import type { IdType } from '../../nest/id-type.js';
-import {
-  classesOf,
-  columnAt,
-  embeddedsAround,
-  setValue,
-  valueOf,
-  type ColumnMetadata,
-} from './internals.js';
+import { asType, type IdType } from '../../nest/id-type.js';
+import { classesOf, columnAt, setValue, valueOf, type ColumnMetadata } from './internals.js';
 
 /** A property of an entity, or of a class that it embeds, that holds an ID. */
 export interface IdColumn {
   /** Such as `Order.audit.id`. */
   readonly label: string;
+  /** Such as `audit.id`. */
+  readonly path: string;
   /** `undefined` if the property is not stored. */
   readonly column: ColumnMetadata | undefined;
   readonly generator: string | undefined;
@@ -24,16 +19,19 @@ export interface IdColumn {
   readonly isFilled: boolean;
 }
 
-/** An ID column that has passed the start-up checks. */
-export type CheckedColumn = IdColumn & { readonly column: ColumnMetadata };
+export type StoredColumn = IdColumn & { readonly column: ColumnMetadata };
+
+/** An ID column that has passed the start-up checks, with the largest ID that it holds, if that is known. */
+export type CheckedColumn = StoredColumn & { readonly max: bigint | undefined };
 
 /** Reads the entity's classes and not a row's, since a row may be a plain object. */
 export function idColumnsOf(entity: EntityMetadata): IdColumn[] {
-  return classesOf(entity).flatMap(({ type, prefix }) =>
+  const classes = classesOf(entity);
+  return classes.flatMap(({ type, prefix }) =>
     marksOf(type).map(({ property, generator, as, isFilled }) => {
       const path = prefix + String(property);
       const column = columnAt(entity, path);
-      return { label: `${entity.name}.${path}`, column, generator, as, isFilled };
+      return { label: `${classes[0].type.name}.${path}`, path, column, generator, as, isFilled };
     }),
   );
 }
@@ -57,36 +55,57 @@ function marksOf(type: Function): (IdProperty & { isFilled: boolean })[] {
   return [...new Map(marks.map((mark) => [mark.property, mark])).values()];
 }
 
-/** The slot for this column in `row`, if it needs a new ID. */
-export function emptySlot(
-  row: ObjectLiteral,
-  { column, isFilled, label, generator, as }: CheckedColumn,
-): IdSlot | undefined {
-  const slot: IdSlot = {
+/** The IDs that we have written to each row. */
+const made = new WeakMap<ObjectLiteral, unknown[]>();
+
+/** Whether `row` has an ID in this column, and not one that we made for it. */
+export function isGiven(row: ObjectLiteral, column: ColumnMetadata): boolean {
+  const id = valueOf(row, column);
+  return id !== null && id !== undefined && !made.get(row)?.includes(id);
+}
+
+/** The slot for this column in `row`, if it needs a new ID. An ID that is there is checked. */
+export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | undefined {
+  const { column, path, isFilled, label, generator, as } = checked;
+  const given = valueOf(row, column);
+  const isEmpty = given === null || given === undefined;
+  if (!isEmpty) checkGiven(row, given, checked);
+  if (!isEmpty || !isFilled) return undefined;
+  if (path.includes('.')) unshareEmbedded(row, path);
+  return {
     label,
     generator,
     as,
     get: () => valueOf(row, column),
-    set: (id) => setValue(row, column, id),
+    set(id) {
+      setValue(row, column, id);
+      made.set(row, [...(made.get(row) ?? []), id]);
+    },
   };
-  // readId refuses a number of 2^53 or more, which may have lost digits and become another ID.
-  if (typeof slot.get() === 'number') readId(slot.get());
-  if (!isFilled || !isEmpty(slot)) return undefined;
-  unshareEmbedded(row, column);
-  return slot;
+}
+
+function checkGiven(row: ObjectLiteral, given: unknown, checked: CheckedColumn): void {
+  // A function stands for SQL, and an object is up to the column's transformers.
+  if (typeof given === 'function' || typeof given === 'object') return;
+  const { column, isFilled, label, max, as } = checked;
+  const id = readId(given);
+  // After INSERT IGNORE, MySQL would store the largest value in its place.
+  if (max !== undefined && id > max) throw invalidId(given, `it is too large for ${label}`);
+  if (isFilled) setValue(row, column, asType(String(id), as));
 }
 
 const parents = new WeakMap<object, object>();
 
 /** Rows that share one embedded object would share its ID, so each after the first gets a copy. */
-function unshareEmbedded(row: ObjectLiteral, column: ColumnMetadata): void {
+function unshareEmbedded(row: ObjectLiteral, path: string): void {
   let parent = row;
-  for (const embedded of embeddedsAround(column)) {
-    let child: ObjectLiteral = parent[embedded.propertyName] ?? embedded.create();
+  for (const property of path.split('.').slice(0, -1)) {
+    let child: ObjectLiteral | undefined = parent[property];
+    if (!child) return;
     if ((parents.get(child) ?? parent) !== parent) {
-      child = Object.assign(Object.create(Object.getPrototypeOf(child)), child);
+      child = Object.assign(Object.create(Object.getPrototypeOf(child)) as ObjectLiteral, child);
     }
     parents.set(child, parent);
-    parent = parent[embedded.propertyName] = child;
+    parent = parent[property] = child;
   }
 }

@@ -1,62 +1,98 @@
-// TypeORM compares IDs with ===, so each must have one JavaScript type wherever it comes from.
-import type { DataSource } from 'typeorm';
+// Each ID is checked on its way to the database, and has one JavaScript type wherever it comes from.
+import { InstanceChecker, type DataSource, type ValueTransformer } from 'typeorm';
+import { readId } from '../../layout/id.js';
 import { asType, type IdType } from '../../nest/id-type.js';
-import { describeColumn, type DriverReads } from './driver.js';
+import { isKnownDriver } from './driver.js';
 import { idColumnsOf } from './id-columns.js';
 import {
+  addTransformer,
   convertOnCompare,
-  convertOnLoad,
   declarationOf,
   foreignKeysOf,
   type ColumnMetadata,
 } from './internals.js';
 
+const transformed = new WeakSet<ColumnMetadata>();
+
+/** Whether `column` is marked, or is a foreign key to a marked one. */
+export function holdsIds(column: ColumnMetadata): boolean {
+  return transformed.has(column);
+}
+
 /**
- * Makes TypeORM load and compare each ID in the type of its property. Without this, `save()` would not
- * recognise a row that it has just inserted, a tree would load with no children, and a `bigint` could
- * reach JSON.
+ * Gives a transformer to each column that holds IDs, and returns those columns. TypeORM compares IDs
+ * with ===, so with two types, `save()` would not recognise a row, and a tree would have no children.
  */
-export function keepDeclaredTypes(dataSource: DataSource, reads: DriverReads): void {
+export function transformIds(dataSource: DataSource): ColumnMetadata[] {
   const entities = dataSource.entityMetadatas;
   const marked = new Map<ColumnMetadata, IdType>();
-  for (const { column, as } of entities.flatMap(idColumnsOf)) {
-    if (column && !hasTransformer(column)) marked.set(column, as);
-  }
-  // Other foreign keys keep the driver's type. The application chose the type of a plain @Column(),
-  // and a bigint in a @RelationId would break JSON.
-  const following = new Map<ColumnMetadata, IdType>();
+  for (const { column, as } of entities.flatMap(idColumnsOf)) if (column) marked.set(column, as);
+
+  const isPlain = (column: ColumnMetadata): boolean =>
+    isKnownDriver(dataSource) && declarationOf(column).transformers.length === 0;
+  const transformers = new Map<ColumnMetadata, ValueTransformer>();
   for (const { column, target, isImplicit, isTreeParent } of entities.flatMap(foreignKeysOf)) {
     const as = marked.get(target);
-    if (!as || hasTransformer(column)) continue;
-    if (isTreeParent || (isImplicit && as === 'string')) following.set(column, as);
+    if (!as || !isPlain(target) || !isPlain(column)) continue;
+    // The application chose the type of a plain @Column(), and a bigint in a @RelationId would break JSON.
+    const follows = isTreeParent || (isImplicit && as === 'string');
+    transformers.set(column, plainTransformer(follows ? as : undefined));
   }
-
-  for (const [column, as] of new Map([...following, ...marked])) {
-    const storage = describeColumn(column, dataSource, reads);
-    if (!storage) continue;
-    if ((storage.types ?? ['string']).some((type) => type !== as)) {
-      convertOnLoad(column, (id) => loadedAs(id as StoredId, as));
-    }
-    if (marked.has(column) && declarationOf(column).isPrimary) {
+  for (const [column, as] of marked) {
+    transformers.set(column, isPlain(column) ? plainTransformer(as) : checkingTransformer(as));
+    if (isPlain(column) && declarationOf(column).isPrimary) {
       convertOnCompare(column, (id) => comparedAs(id, as));
     }
   }
+  for (const [column, transformer] of transformers) {
+    addTransformer(column, transformer);
+    transformed.add(column);
+  }
+  return [...transformers.keys()];
 }
 
-function hasTransformer(column: ColumnMetadata): boolean {
-  return declarationOf(column).transformers.length > 0;
+const SHORT_ID = /^[1-9]\d{0,19}$/;
+
+/** @throws InvalidSnowflakeError */
+export function checkedId(value: unknown): string {
+  return typeof value === 'string' && SHORT_ID.test(value) ? value : String(readId(value));
 }
 
-type StoredId = string | number | bigint | null | undefined;
-
-function loadedAs(id: StoredId, as: IdType): unknown {
-  return id === null || id === undefined ? id : asType(String(id), as);
+/** It sends text, because MySQL compares a number with a `varchar` in floating point. */
+function plainTransformer(loadAs: IdType | undefined): ValueTransformer {
+  return transformerOf(checkedId, (id) =>
+    !loadAs || id === null || id === undefined || typeof id === loadAs
+      ? id
+      : asType(String(id as string | number | bigint), loadAs),
+  );
 }
 
-/** The application may have put anything in a key. What is not an exact whole number stays as it is. */
+/** For a column whose stored form is up to another transformer or driver. That may also take objects. */
+function checkingTransformer(as: IdType): ValueTransformer {
+  return transformerOf(
+    (id) => (typeof id === 'object' ? id : asType(checkedId(id), as)),
+    (id) => id,
+  );
+}
+
+type Convert = (value: unknown) => unknown;
+
+function transformerOf(convert: Convert, from: Convert): ValueTransformer {
+  const to: Convert = (value) => {
+    if (value === null || value === undefined || typeof value === 'function') return value;
+    if (Array.isArray(value)) return value.map(to);
+    // TypeORM 0.3 hands over the operator itself, such as In(), except in find().
+    if (!InstanceChecker.isFindOperator(value)) return convert(value);
+    value.transformValue({ to, from });
+    return value;
+  };
+  return { to, from };
+}
+
+/** What is not an ID stays as it is, for the transformer to refuse. */
 function comparedAs(id: unknown, as: IdType): unknown {
   if (typeof id === as) return id;
-  const isDigits = typeof id === 'string' && /^\d+$/.test(id);
+  const isDigits = typeof id === 'string' && /^(?:0|[1-9]\d*)$/.test(id);
   const isExact = isDigits || typeof id === 'bigint' || Number.isSafeInteger(id);
   return isExact ? asType(String(id), as) : id;
 }

@@ -1,14 +1,33 @@
 // TypeORM does not document its entity metadata. Every use of it is in this file, and `checkInternals`
 // looks for each part at start-up, so that a release that changes one gives an error and not a wrong ID.
-import type { DataSource, EntityMetadata, ObjectLiteral, ValueTransformer } from 'typeorm';
+import type {
+  DataSource,
+  EntityMetadata,
+  ObjectLiteral,
+  QueryBuilder,
+  ValueTransformer,
+} from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
 
+/** The method behind `whereInIds()`, `andWhereInIds()` and `orWhereInIds()`. */
+export const WHERE_IN_IDS = 'getWhereInIdsCondition';
+
+export function hasQueryBuilder({ options }: DataSource): boolean {
+  return options.type !== 'mongodb';
+}
+
 /** @throws SnowflakeConfigError that names the first part that is missing. */
-export function checkInternals({ driver, entityMetadatas }: DataSource): void {
-  requireParts('Driver', driver, { normalizeType: 'function' });
-  for (const entity of entityMetadatas) {
+export function checkInternals(dataSource: DataSource): void {
+  requireParts('Driver', dataSource.driver, { normalizeType: 'function' });
+  if (hasQueryBuilder(dataSource)) {
+    requireParts('QueryBuilder', dataSource.createQueryBuilder(), {
+      expressionMap: 'object',
+      [WHERE_IN_IDS]: 'function',
+    });
+  }
+  for (const entity of dataSource.entityMetadatas) {
     requireParts('EntityMetadata', entity, {
       columns: 'object',
       allEmbeddeds: 'object',
@@ -16,21 +35,17 @@ export function checkInternals({ driver, entityMetadatas }: DataSource): void {
       findInheritanceMetadata: 'function',
     });
     for (const embedded of entity.allEmbeddeds) {
-      requireParts('EmbeddedMetadata', embedded, {
-        propertyName: 'string',
-        propertyPath: 'string',
-        embeddedMetadataTree: 'object',
-        create: 'function',
-      });
+      requireParts('EmbeddedMetadata', embedded, { propertyPath: 'string' });
     }
     for (const column of entity.columns) {
       requireParts('ColumnMetadata', column, {
         propertyPath: 'string',
+        databaseName: 'string',
         isPrimary: 'boolean',
         isInsert: 'boolean',
         isGenerated: 'boolean',
         isVirtual: 'boolean',
-        isVirtualProperty: 'boolean',
+        compareEntityValue: 'function',
         getEntityValue: 'function',
         getEntityValueMap: 'function',
         setEntityValue: 'function',
@@ -60,9 +75,18 @@ export function classesOf(entity: EntityMetadata): { type: Function; prefix: str
 
 /** The column that stores a property, such as `audit.id`. */
 export function columnAt(entity: EntityMetadata, path: string): ColumnMetadata | undefined {
-  return entity.columns.find(
-    (column) => column.propertyPath === path && !column.isVirtual && !column.isVirtualProperty,
-  );
+  return entity.columns.find((column) => column.propertyPath === path && !column.isVirtual);
+}
+
+export function keyOf(entity: EntityMetadata): ColumnMetadata[] {
+  return entity.columns.filter((column) => column.isPrimary);
+}
+
+/** `undefined` for a table that is no entity. */
+export function entityOf({
+  expressionMap: { mainAlias },
+}: Pick<QueryBuilder<ObjectLiteral>, 'expressionMap'>): EntityMetadata | undefined {
+  return mainAlias?.hasMetadata ? mainAlias.metadata : undefined;
 }
 
 /** With single-table inheritance, a row may belong to a child of the entity that inserts it. */
@@ -88,6 +112,8 @@ export function foreignKeysOf({ columns, treeParentRelation }: EntityMetadata): 
 
 /** How a column was declared. */
 export interface Declaration {
+  /** The column's name in the table. */
+  readonly name: string;
   readonly isPrimary: boolean;
   readonly isInserted: boolean;
   readonly isGenerated: boolean;
@@ -96,6 +122,7 @@ export interface Declaration {
 
 export function declarationOf(column: ColumnMetadata): Declaration {
   return {
+    name: column.databaseName,
     isPrimary: column.isPrimary,
     isInserted: column.isInsert,
     isGenerated: column.isGenerated || Boolean(column.asExpression),
@@ -103,7 +130,7 @@ export function declarationOf(column: ColumnMetadata): Declaration {
   };
 }
 
-/** A column's type as the database names it, with the driver's defaults applied. */
+/** A column's type as the database names it. */
 export interface SqlType {
   readonly type: string;
   readonly isUnsigned: boolean;
@@ -113,13 +140,11 @@ export interface SqlType {
 }
 
 export function sqlTypeOf(column: ColumnMetadata, { driver }: DataSource): SqlType {
-  const type = driver.normalizeType(column);
-  const defaults = driver.dataTypeDefaults?.[type];
   return {
-    type,
+    type: driver.normalizeType(column),
     isUnsigned: column.unsigned,
-    length: Number(column.length || defaults?.length) || undefined,
-    precision: column.precision ?? defaults?.precision,
+    length: Number(column.length) || undefined,
+    precision: column.precision ?? undefined,
     scale: column.scale,
   };
 }
@@ -132,26 +157,36 @@ export function setValue(row: ObjectLiteral, column: ColumnMetadata, value: unkn
   column.setEntityValue(row, value);
 }
 
-/** The embedded objects between a row and this column, outermost first. */
-export function embeddedsAround(
-  column: ColumnMetadata,
-): readonly { propertyName: string; create(): ObjectLiteral }[] {
-  return column.embeddedMetadata?.embeddedMetadataTree ?? [];
+/** Puts `transformer` between the application and any transformers that the column has. */
+export function addTransformer(column: ColumnMetadata, transformer: ValueTransformer): void {
+  column.transformer = column.transformer ? [transformer, column.transformer].flat() : transformer;
 }
 
-export function convertOnLoad(column: ColumnMetadata, convert: (value: unknown) => unknown): void {
-  column.transformer = { to: (value: unknown) => value, from: convert };
+/** Runs `call` as if `addTransformer` had not been called, unless the column has other transformers too. */
+export function withoutOwnTransformer<T>(column: ColumnMetadata, call: () => T): T {
+  const { transformer } = column;
+  if (!Array.isArray(transformer)) column.transformer = undefined;
+  try {
+    return call();
+  } finally {
+    column.transformer = transformer;
+  }
 }
 
-/** `save()` reads a key with these two methods, and has no hook before it looks for the row. */
+/**
+ * `save()` reads a key with the first two methods, and has no hook before it looks for the row. With the
+ * third, TypeORM 0.3 compares a key with a raw value when it loads a relation by a query of its own.
+ */
 export function convertOnCompare(column: ColumnMetadata, convert: (key: unknown) => unknown): void {
   const getValue = column.getEntityValue.bind(column);
   const getMap = column.getEntityValueMap.bind(column);
-  column.getEntityValue = (...args) => convert(getValue(...args));
+  column.getEntityValue = (row, transform) =>
+    transform ? getValue(row, transform) : convert(getValue(row));
   column.getEntityValueMap = (...args) => {
     const map: ObjectLiteral | undefined = getMap(...args);
     const key: unknown = map && getValue(map);
     if (map && convert(key) !== key) column.setEntityValue(map, convert(key));
     return map;
   };
+  column.compareEntityValue = (row, other) => column.getEntityValue(row) === convert(other);
 }

@@ -11,10 +11,14 @@ import { IdFiller, type FindGenerator, type IdSlot } from '../../nest/new-ids/id
 import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
 import { checkColumns } from './column-check.js';
+import { guardCriteria } from './criteria.js';
 import { probeDriver, type DriverReads } from './driver.js';
 import { emptySlot, type CheckedColumn } from './id-columns.js';
-import { keepDeclaredTypes } from './id-types.js';
-import { checkInternals, entityOfRow } from './internals.js';
+import { transformIds } from './id-types.js';
+import { guardInserts } from './inserts.js';
+import { checkInternals, declarationOf, entityOfRow, hasQueryBuilder } from './internals.js';
+import { checkParameters } from './parameters.js';
+import { noteRunner } from './upserts.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
 
@@ -24,6 +28,7 @@ const subscribers = new WeakMap<DataSource, SnowflakeSubscriber>();
 export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleInit {
   private reads: Promise<DriverReads> | undefined;
   private readonly checked = new WeakMap<EntityMetadata, CheckedColumn[]>();
+  private columnNames = new Set<string>();
   private findGenerator!: Find;
   private filler!: IdFiller;
   private generatorsStarted = false;
@@ -63,13 +68,14 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
   async beforeInsert({
     entity: row,
     metadata,
+    queryRunner,
   }: InsertEvent<ObjectLiteral | undefined>): Promise<void> {
     // A junction table's rows have no entity.
     if (!row) return;
-    const reads = await this.reads!;
+    noteRunner(row, queryRunner);
     const entity = entityOfRow(metadata, row);
     // Another module's onModuleInit can come before this one's.
-    if (!this.checked.has(entity)) this.check([entity], reads);
+    if (!this.checked.has(entity)) this.check([entity], await this.reads!);
     const slots: IdSlot[] = [];
     for (const column of this.checked.get(entity)!) {
       const slot = emptySlot(row, column);
@@ -81,14 +87,23 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     await this.filler.fill(slots);
   }
 
+  beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
+    if (Array.isArray(parameters)) checkParameters(query, parameters, this.columnNames);
+  }
+
   private async subscribe(): Promise<void> {
     const { dataSource } = this;
     if (!dataSource.isInitialized || dataSource.subscribers.includes(this)) return;
     checkInternals(dataSource);
+    const columns = transformIds(dataSource);
+    this.columnNames = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
+    if (hasQueryBuilder(dataSource)) {
+      guardCriteria(dataSource);
+      guardInserts(dataSource);
+    }
     this.reads = probeDriver(dataSource);
     dataSource.subscribers.push(this);
     const reads = await this.reads;
-    keepDeclaredTypes(dataSource, reads);
     if (this.generatorsStarted) this.check(dataSource.entityMetadatas, reads);
   }
 

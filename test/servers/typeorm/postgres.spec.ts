@@ -96,10 +96,8 @@ describe('PostgreSQL settings and column types', () => {
     const users = (await start(postgres(), [User])).getRepository(User);
     const email = 'a@example.com';
     const { id } = await users.save({ email });
-    const bare = await users.upsert({ email }, ['email']);
     const result = await users.upsert({ email }, { conflictPaths: ['email'], returning: ['id'] });
     expect(result.identifiers).toEqual([{ id }]);
-    expect(bare.identifiers).not.toEqual([{ id }]);
   });
 });
 

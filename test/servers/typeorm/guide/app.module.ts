@@ -15,7 +15,6 @@ import { OrdersController } from './orders.controller.js';
         type: 'postgres',
         url: process.env.DATABASE_URL,
         autoLoadEntities: true,
-        synchronize: true, // Creates the table. In production, use migrations.
       }),
     }),
     SnowflakeTypeOrmModule.register(),

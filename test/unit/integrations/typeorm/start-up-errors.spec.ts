@@ -134,6 +134,7 @@ describe('start-up', () => {
   it.each([
     ['Driver.normalizeType', ({ driver }) => (driver.normalizeType = undefined)],
     ['EntityMetadata.allEmbeddeds', (_, entity) => delete entity.allEmbeddeds],
+    ['ColumnMetadata.databaseName', (_, { columns }) => delete columns[0].databaseName],
     ['ColumnMetadata.isInsert', (_, { columns }) => delete columns[0].isInsert],
     ['ColumnMetadata.setEntityValue', (_, { columns }) => (columns[0].setEntityValue = undefined)],
   ])('names %s if a release of TypeORM lacks it', async (part, remove) => {

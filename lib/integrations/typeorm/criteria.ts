@@ -1,0 +1,53 @@
+// Calls that take or give a bare ID, which no transformer can put right.
+import type {
+  DataSource,
+  EntityManager,
+  EntityMetadata,
+  EntityTarget,
+  ObjectLiteral,
+} from 'typeorm';
+import { readId } from '../../layout/id.js';
+import { holdsIds } from './id-types.js';
+import { columnAt, entityOf, keyOf, WHERE_IN_IDS, withoutOwnTransformer } from './internals.js';
+import { wrap } from './wrap.js';
+
+export function guardCriteria(dataSource: DataSource): void {
+  // Some releases take a bigint for an object with no conditions, and so change every row.
+  for (const name of ['update', 'delete', 'softDelete', 'restore']) {
+    wrap(dataSource.manager, name, (manager, [target, criteria, ...rest], original) => {
+      const isOurs = keyOf(metadataOf(manager, target)).some(holdsIds);
+      return original.call(manager, target, isOurs ? asText(criteria) : criteria, ...rest);
+    });
+  }
+
+  // These pass their result through parseFloat.
+  for (const name of ['minimum', 'maximum']) {
+    wrap(dataSource.manager, name, async (manager, args, original) => {
+      const result = await original.apply(manager, args);
+      const column = columnAt(metadataOf(manager, args[0]), String(args[1]));
+      if (result !== null && column && holdsIds(column)) readId(result);
+      return result;
+    });
+  }
+
+  // For a key with a transformer, whereInIds() writes a chain of ORs in place of IN. That is slow for a
+  // long list, and an empty list matches every row.
+  const select = dataSource.createQueryBuilder();
+  for (const builder of [select, select.update(), select.delete(), select.softDelete()]) {
+    wrap(builder, WHERE_IN_IDS, (self, args, original) => {
+      const entity = entityOf(self);
+      const key = entity && keyOf(entity).find(holdsIds);
+      const call = (): unknown => original.apply(self, args);
+      return key ? withoutOwnTransformer(key, call) : call();
+    });
+  }
+}
+
+function metadataOf(manager: EntityManager, target: unknown): EntityMetadata {
+  return manager.getRepository(target as EntityTarget<ObjectLiteral>).metadata;
+}
+
+function asText(criteria: unknown): unknown {
+  if (Array.isArray(criteria)) return criteria.map(asText);
+  return typeof criteria === 'bigint' ? String(criteria) : criteria;
+}

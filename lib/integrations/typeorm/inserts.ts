@@ -1,0 +1,103 @@
+// Subscribers are told neither how an insert was built nor what it returns, so this wraps the builder.
+import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
+import { idColumnsOf, isGiven, type StoredColumn } from './id-columns.js';
+import { entityOf, keyOf, valueOf } from './internals.js';
+import {
+  runUpsert,
+  whenWritingSql,
+  type Builder,
+  type Insert,
+  type Run,
+  type Table,
+} from './upserts.js';
+import { wrap } from './wrap.js';
+
+/** The builder has no getters, so the arguments of these calls are kept. Only 0.3 has onConflict. */
+const RECORDED = [
+  'into',
+  'values',
+  'orIgnore',
+  'orUpdate',
+  'onConflict',
+  'returning',
+  'updateEntity',
+];
+
+const recorded = new WeakMap<Builder, Insert['calls']>();
+const tables = new WeakMap<EntityMetadata, Table>();
+
+export function guardInserts(dataSource: DataSource): void {
+  for (const entity of dataSource.entityMetadatas) {
+    const columns = idColumnsOf(entity).filter(
+      (it): it is StoredColumn => !!it.column && it.isFilled,
+    );
+    if (columns.length > 0) tables.set(entity, { dataSource, entity, columns });
+  }
+
+  const builder = dataSource.createQueryBuilder().insert();
+  for (const name of RECORDED) {
+    wrap(builder, name, (self, args, original) => {
+      const result = original.apply(self, args);
+      const calls = recorded.get(self);
+      if (calls) calls[name] = args;
+      else recorded.set(self, { [name]: args });
+      return result;
+    });
+  }
+  wrap(builder, 'clone', (self, args, original) => {
+    const clone = original.apply(self, args) as Builder;
+    recorded.set(clone, { ...recorded.get(self) });
+    return clone;
+  });
+  wrap(builder, 'execute', (self, _, original) =>
+    execute(self, () => original.call(self) as Promise<InsertResult>),
+  );
+}
+
+function execute(builder: Builder, run: Run): Promise<InsertResult> {
+  const entity = entityOf(builder);
+  const table = entity && tables.get(entity);
+  const calls = recorded.get(builder);
+  const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
+  if (!table || !calls || !values) return run();
+
+  const rows = Array.isArray(values) ? values : [values];
+  const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
+  if (calls.into?.[1]) listNewIds(builder, calls.into[1] as string[], rows, table);
+  if (!mayConflict && rows.length < 2) return run();
+  const insert = { ...table, builder, calls: { ...calls }, rows };
+  return mayConflict ? runUpsert(insert, () => runInOrder(insert, run)) : runInOrder(insert, run);
+}
+
+/** Code for a serial key leaves the key out of `into(Order, columns)`. */
+function listNewIds(builder: Builder, listed: string[], rows: ObjectLiteral[], table: Table): void {
+  if (listed.length === 0) return;
+  const added = table.columns.filter(({ column }) => !rows.some((row) => isGiven(row, column)));
+  builder.into(table.entity.target, [...new Set([...listed, ...added.map(({ path }) => path)])]);
+}
+
+/**
+ * On MySQL, TypeORM reads defaults back in the order of the keys, and copies them to the rows in the
+ * order of the call, key and all. This gives each row its own again.
+ */
+async function runInOrder(insert: Insert, run: Run): Promise<InsertResult> {
+  const { builder, dataSource, entity, rows } = insert;
+  const key = keyOf(entity);
+  const keyIn = (row: ObjectLiteral): string => key.map((column) => valueOf(row, column)).join();
+  let sent: string[] = [];
+  const result = await whenWritingSql(builder, run, (write) => {
+    sent = rows.map(keyIn);
+    return write();
+  });
+
+  const { generatedMaps, identifiers } = result;
+  const places = new Map(generatedMaps.map((map, i) => [keyIn(map), i]));
+  if (places.size !== rows.length || !sent.every((each) => places.has(each))) return result;
+  result.generatedMaps = sent.map((each) => generatedMaps[places.get(each)!]);
+  result.identifiers = sent.map((each) => identifiers[places.get(each)!]);
+  rows.forEach((row, i) => {
+    if (keyIn(row) !== sent[i])
+      dataSource.manager.merge(entity.target, row, result.generatedMaps[i]);
+  });
+  return result;
+}

@@ -1,0 +1,183 @@
+// TypeORM takes the ID that a row has before an insert for the stored one. After a conflict, it is not.
+import type {
+  DataSource,
+  EntityMetadata,
+  InsertQueryBuilder,
+  InsertResult,
+  ObjectLiteral,
+  QueryResult,
+  QueryRunner,
+} from 'typeorm';
+import { SnowflakeConfigError } from '../../errors.js';
+import { isGiven, type StoredColumn } from './id-columns.js';
+import { declarationOf, keyOf, setValue, valueOf } from './internals.js';
+
+export type Builder = InsertQueryBuilder<ObjectLiteral>;
+export type Run = () => Promise<InsertResult>;
+type Sql = ReturnType<Builder['getQueryAndParameters']>;
+
+export interface Table {
+  readonly dataSource: DataSource;
+  readonly entity: EntityMetadata;
+  /** The columns that get new IDs. */
+  readonly columns: readonly StoredColumn[];
+}
+
+export interface Insert extends Table {
+  readonly builder: Builder;
+  /** The arguments of the last call to each of the builder's methods. */
+  readonly calls: Partial<Record<string, unknown[]>>;
+  readonly rows: readonly ObjectLiteral[];
+}
+
+/** For each row of an insert, the stored value of each of `columns`. `undefined` if it is not known. */
+type StoredIds = (unknown[] | undefined)[];
+
+const runners = new WeakMap<ObjectLiteral, (runner: QueryRunner) => void>();
+
+/** A builder does not show its connection, but a subscriber is given it. */
+export function noteRunner(row: ObjectLiteral, runner: QueryRunner): void {
+  runners.get(row)?.(runner);
+}
+
+/** Runs an insert that may meet a conflict. Each row ends with its stored IDs, or with none of ours. */
+export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult> {
+  const { builder, calls, columns, entity, rows } = insert;
+  const updatesRows = calls.updateEntity?.[0] !== false;
+  const hasOurKey = columns.some(({ column }) => declarationOf(column).isPrimary);
+  let runner: QueryRunner | undefined;
+  let stored: StoredIds | undefined;
+
+  // It runs before TypeORM reads the result, and before any afterInsert listener.
+  async function learnStoredIds({ records }: QueryResult): Promise<void> {
+    const returned = (records ?? []).map((record) => idsIn(record, columns));
+    const isComplete = returned.length === rows.length && !returned.flat().includes(undefined);
+    stored = isComplete ? returned : await lookUp(insert, runner!);
+    showStoredIds(insert, stored);
+    // TypeORM pairs rows and results by position, and fails on a row with no key.
+    const hasGaps = !isComplete && (returned.length > 0 || stored.includes(undefined));
+    if (hasOurKey && hasGaps) builder.updateEntity(false);
+  }
+
+  runners.set(rows[0], (given) => (runner = given));
+  try {
+    const result = await whenWritingSql(builder, run, (write) => {
+      keepStoredIds(insert);
+      if (runner) askForIds(insert);
+      const sql = write();
+      if (runner) afterNextQuery(runner, learnStoredIds);
+      return sql;
+    });
+    if (!stored) return result;
+    // TypeORM has copied the returned values to the rows, in the driver's types.
+    showStoredIds(insert, stored);
+    if (hasOurKey && updatesRows) {
+      result.identifiers = rows.map(
+        (row, i) => stored![i] && keyIn(row, entity),
+      ) as ObjectLiteral[];
+      result.generatedMaps = rows.map((_, i) => result.generatedMaps[i] ?? {});
+    }
+    return result;
+  } finally {
+    runners.delete(rows[0]);
+    builder.updateEntity(updatesRows);
+  }
+}
+
+/** Calls `step` in place of the step of `run` that writes the SQL. By then, every row has its IDs. */
+export function whenWritingSql(
+  builder: Builder,
+  run: Run,
+  step: (write: () => Sql) => Sql,
+): Promise<InsertResult> {
+  const write = builder.getQueryAndParameters.bind(builder);
+  builder.getQueryAndParameters = () => step(write);
+  return run().finally(() => (builder.getQueryAndParameters = write));
+}
+
+/** The builder sends its SQL as soon as it has written it, so no other query can come first. */
+function afterNextQuery(runner: QueryRunner, then: (result: QueryResult) => Promise<void>): void {
+  const query = runner.query.bind(runner);
+  runner.query = async (sql: string, parameters?: unknown[]) => {
+    runner.query = query;
+    const result = await query(sql, parameters, true);
+    await then(result);
+    return result;
+  };
+}
+
+/** Takes keys, and IDs that we made, out of the list of columns that a conflict overwrites. */
+function keepStoredIds({ builder, calls, columns, rows }: Insert): void {
+  if (!calls.orUpdate) return;
+  // TypeORM 0.3 also takes the list inside an object.
+  const [first, ...rest] = calls.orUpdate as [string[] | { overwrite?: string[] }, ...[]];
+  const listed = Array.isArray(first) ? first : (first.overwrite ?? []);
+  let overwrite = listed;
+  for (const { column, label } of columns) {
+    const { name, isPrimary } = declarationOf(column);
+    if (!listed.includes(name)) continue;
+    const given = rows.filter((row) => isGiven(row, column)).length;
+    if (given === rows.length && (!isPrimary || overwrite.length === 1)) continue;
+    overwrite = overwrite.filter((each) => each !== name);
+    if (overwrite.length === 0 || (given > 0 && !isPrimary)) {
+      throw new SnowflakeConfigError(
+        `This upsert would overwrite a stored ${label} with a new ID, so nothing was written. Upsert the rows that have an ID apart from those that have none, or list other columns in orUpdate().`,
+      );
+    }
+  }
+  if (overwrite === listed) return;
+  builder.orUpdate(Array.isArray(first) ? overwrite : ({ ...first, overwrite } as never), ...rest);
+}
+
+function askForIds({ builder, calls, columns, dataSource }: Insert): void {
+  const asked = calls.returning?.[0] ?? [];
+  if (!Array.isArray(asked) || !['postgres', 'mariadb'].includes(dataSource.options.type)) return;
+  try {
+    builder.returning([...new Set([...asked, ...columns.map(({ path }) => path)])]);
+  } catch {
+    // MariaDB has RETURNING from 10.5. Without it, the IDs are looked up.
+  }
+}
+
+/** Finds the rows by the IDs that were sent. A row that met another one is not found. */
+async function lookUp({ columns, entity, rows }: Insert, runner: QueryRunner): Promise<StoredIds> {
+  const by = Math.max(
+    0,
+    columns.findIndex(({ column }) => declarationOf(column).isPrimary),
+  );
+  const { column, path } = columns[by];
+  const { transformers } = declarationOf(column);
+  const sent = rows.map((row) => valueOf(row, column));
+  const ids = sent.map((id) => transformers.reduce((value, each) => each.to(value), id));
+  const query = runner.manager.createQueryBuilder(entity.target, 'stored').withDeleted().select([]);
+  for (const each of columns)
+    query.addSelect(`stored.${each.path}`, declarationOf(each.column).name);
+  const records = await query
+    .where(`stored.${path} IN (:...ids)`, { ids })
+    .getRawMany<ObjectLiteral>();
+  const found = records.map((record) => idsIn(record, columns));
+  const byId = new Map(found.map((each) => [String(each[by]), each]));
+  return sent.map((id) => byId.get(String(id)));
+}
+
+function idsIn(record: ObjectLiteral, columns: Table['columns']): unknown[] {
+  return columns.map(({ column }) => {
+    const { name, transformers } = declarationOf(column);
+    if (record[name] === undefined) return undefined;
+    return transformers.reduceRight<unknown>((value, each) => each.from(value), record[name]);
+  });
+}
+
+function showStoredIds({ columns, rows }: Insert, stored: StoredIds): void {
+  rows.forEach((row, i) =>
+    columns.forEach(({ column }, j) => {
+      if (stored[i] || !isGiven(row, column)) setValue(row, column, stored[i]?.[j]);
+    }),
+  );
+}
+
+function keyIn(row: ObjectLiteral, entity: EntityMetadata): ObjectLiteral {
+  const key = {};
+  for (const column of keyOf(entity)) setValue(key, column, valueOf(row, column));
+  return key;
+}

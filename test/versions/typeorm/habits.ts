@@ -1,0 +1,207 @@
+// Code that was written for a serial key, and that must touch the row that it means, or throw.
+import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
+
+const HEX = {
+  to: (id) => (typeof id === 'string' ? BigInt(id).toString(16) : id),
+  from: (text) => String(BigInt(`0x${text}`)),
+};
+
+export function describeHabits(orm, open, type) {
+  describe('old habits', () => {
+    let dataSource, users, codes, posts, tickets, links, a, b, c;
+    const inserted = [];
+
+    beforeAll(async () => {
+      const { entity, Column, SnowflakeColumn, SnowflakeId, SnowflakePrimaryColumn } = orm;
+      const name = () => Column('varchar', { unique: true });
+      const note = () => Column('varchar', { default: 'none' });
+      const User = entity('User', { id: SnowflakePrimaryColumn(), name: name(), note: note() });
+      const entities = [
+        User,
+        entity('Code', { id: SnowflakePrimaryColumn({ type: 'varchar' }), name: name() }),
+        entity('Post', {
+          id: SnowflakePrimaryColumn(),
+          editorId: SnowflakeColumn({ nullable: true }),
+          author: orm.ManyToOne(() => User, { createForeignKeyConstraints: false }),
+          weight: Column('double precision', { default: 0 }),
+        }),
+        entity('Ticket', {
+          serial: orm.PrimaryGeneratedColumn(),
+          number: [SnowflakeId(), SnowflakeColumn()],
+          name: name(),
+        }),
+        entity('Link', {
+          id: SnowflakePrimaryColumn({ type: 'varchar', length: 16, transformer: HEX }),
+          name: name(),
+        }),
+      ];
+      dataSource = await open(entities);
+      dataSource.subscribers.push({ afterInsert: ({ entity }) => void inserted.push(entity.id) });
+      [users, codes, posts, tickets, links] = entities.map((each) =>
+        dataSource.getRepository(each),
+      );
+    });
+    afterAll(() => dataSource?.destroy());
+
+    beforeEach(async () => {
+      for (const each of [posts, users, codes, tickets, links]) {
+        await each.createQueryBuilder().delete().execute();
+      }
+      [a, b, c] = await users.save([{ name: 'a' }, { name: 'b' }, { name: 'c' }]);
+      inserted.length = 0;
+    });
+
+    const all = (repository) => repository.find({ order: { id: 'ASC' } });
+    const insert = (repository, rows) => repository.createQueryBuilder().insert().values(rows);
+    const refuses = (call, cause) => expect((async () => call())()).rejects.toThrow(cause);
+
+    it('refuses a number that may have been rounded', async () => {
+      const post = await posts.save({ editorId: a.id, author: a });
+      const id = +b.id;
+      const mark = type === 'postgres' ? '$1' : '?';
+      for (const call of [
+        () => users.findOneBy({ id }),
+        () => users.findBy({ id: orm.Not(orm.In([a.id, id])) }),
+        () => users.delete(id),
+        () => users.delete({ id: orm.Or(orm.Equal(a.id), orm.Equal(id)) }),
+        () => users.save({ id, note: 'changed' }),
+        () => posts.update(post.id, { editorId: id }),
+        () => posts.update(post.id, { author: { id } }),
+        () => posts.save({ id: post.id, editorId: id }),
+        () => posts.save({ author: { id } }),
+        () => posts.findBy({ author: orm.Equal(id) }),
+        () => users.createQueryBuilder('u').where('u.id = :id', { id }).getOne(),
+        () => posts.query(`DELETE FROM post WHERE id IN (1, ${mark})`, [+post.id]),
+        () => users.maximum('id'),
+      ]) {
+        await refuses(call, /rounded/);
+      }
+      expect(await all(users)).toEqual([a, b, c]);
+      expect(await posts.find({ relations: { author: true } })).toEqual([post]);
+    });
+
+    it('leaves a large number alone in a column that holds no ID', async () => {
+      const { id } = await posts.save({ weight: 2 ** 60 });
+      expect(await posts.countBy({ id, weight: 2 ** 60 })).toBe(1);
+    });
+
+    it('takes a bigint for the one row that it names', async () => {
+      await users.update(BigInt(a.id), { note: 'changed' });
+      await users.delete([BigInt(b.id)]);
+      expect(await all(users)).toEqual([{ ...a, note: 'changed' }, c]);
+      await users.manager.transaction((manager) => manager.delete('User', BigInt(a.id)));
+      expect(await all(users)).toEqual([c]);
+    });
+
+    it('matches one row with a bigint in a varchar key', async () => {
+      const [, row] = await codes.save([{ name: 'a' }, { name: 'b' }, { name: 'c' }]);
+      const id = BigInt(row.id);
+      expect(await codes.findBy({ id })).toEqual([row]);
+      const query = codes.createQueryBuilder('c').where('c.id IN (:...ids)', { ids: [id] });
+      expect(await query.getMany()).toEqual([row]);
+    });
+
+    it('looks for a list of IDs with IN, and finds no row for an empty list', async () => {
+      const query = users.createQueryBuilder().whereInIds([a.id, b.id]);
+      expect(query.getSql()).toContain(' IN (');
+      await users.createQueryBuilder().delete().whereInIds([]).execute();
+      expect(await users.count()).toBe(3);
+    });
+
+    it.each([
+      ['upsert', (rows) => users.upsert(rows, ['name'])],
+      ['orIgnore', (rows) => insert(users, rows).orIgnore().execute()],
+    ])('%s reports no ID that was not stored', async (call, run) => {
+      const hasKey = call === 'upsert' && type !== 'mysql';
+      const rows = [{ name: 'b' }, { name: 'new' }, { name: 'a' }];
+      const { identifiers } = await run(rows);
+      const { id } = await users.findOneBy({ name: 'new' });
+      const expected = hasKey ? [b.id, id, a.id] : [undefined, id, undefined];
+      expect(identifiers.map((each) => each?.id)).toEqual(expected);
+      expect(rows.map((row) => row.id)).toEqual(expected);
+      expect(inserted).toEqual(expected);
+    });
+
+    it('never rewrites a key in an upsert', async () => {
+      const row = { name: 'a', note: 'changed' };
+      await users.upsert(row, ['name']);
+      await users.upsert(row, ['name']);
+      await users.upsert({ id: '7', name: 'b' }, ['name']);
+      await insert(users, { name: 'c' }).orUpdate(['id', 'name'], ['name']).execute();
+      await refuses(() => insert(users, { name: 'c' }).orUpdate(['id'], ['name']).execute(), /id/);
+      if (type !== 'postgres') await users.upsert({ name: 'c' }, ['id']);
+      expect(await all(users)).toEqual([{ ...a, note: 'changed' }, b, c]);
+    });
+
+    it('upserts by a given key, also when that changes nothing', async () => {
+      const rows = [{ ...c }, { ...a, note: 'changed' }, { id: '7', name: 'old', note: 'none' }];
+      const options = { conflictPaths: ['id'], skipUpdateIfNoValuesChanged: true };
+      const { identifiers } = await users.upsert(rows, options);
+      expect(identifiers).toEqual([{ id: c.id }, { id: a.id }, { id: '7' }]);
+      expect(await all(users)).toEqual([rows[2], rows[1], b, rows[0]]);
+    });
+
+    it('overwrites another ID column only with an ID that was given', async () => {
+      const stored = await tickets.save({ name: 'a' });
+      const row = { name: 'a' };
+      await refuses(() => tickets.save(row), /duplicate/i);
+      await tickets.upsert(row, ['name']);
+      expect([stored.number, undefined]).toContain(row.number);
+      const mixed = [{ name: 'a' }, { name: 'b', number: '7' }];
+      await refuses(() => tickets.upsert(mixed, ['name']), /Ticket\.number/);
+      expect(await tickets.find()).toEqual([stored]);
+      await tickets.upsert({ name: 'a', number: '7' }, ['name']);
+      expect(await tickets.find()).toEqual([{ ...stored, number: '7' }]);
+    });
+
+    it("does the same for a key with a transformer of the application's own", async () => {
+      const [stored, row] = [await links.save({ name: 'a' }), { name: 'b' }];
+      const { identifiers } = await links.upsert([{ name: 'a' }, row], ['name']);
+      expect(identifiers).toEqual([
+        type === 'mysql' ? undefined : { id: stored.id },
+        { id: row.id },
+      ]);
+      await refuses(() => links.delete(+row.id), /rounded/);
+      await links.delete(BigInt(stored.id));
+      expect(await links.find()).toEqual([row]);
+    });
+
+    it('stores the new ID when a list of columns leaves it out', async () => {
+      const row = { name: 'new' };
+      await insert(users, row).into('User', ['name']).orIgnore().execute();
+      expect(await users.findOneBy({ name: 'new' })).toMatchObject({ id: row.id });
+    });
+
+    it.each(['save', 'insert'])('%s leaves each row its own ID, in any order', async (call) => {
+      const rows = [{ name: 'new' }, { id: '7', name: 'old', note: 'given' }];
+      await users[call](rows);
+      for (const row of rows) expect(await users.findOneBy({ name: row.name })).toEqual(row);
+    });
+
+    it.each(['-5', -5, '007', ' 7', '7.0', '7x', '', 1.5, true])(
+      'refuses the ID %p',
+      async (id) => {
+        for (const call of [
+          () => users.insert({ id, name: 'new' }),
+          () => codes.save({ id, name: 'new' }, { listeners: false }),
+          () => posts.insert({ editorId: id }),
+          () => users.delete({ id }),
+        ]) {
+          await refuses(call, /not a valid ID/);
+        }
+        expect([await users.count(), await codes.count(), await posts.count()]).toEqual([3, 0, 0]);
+      },
+    );
+
+    it('refuses an ID that the column would cut short', async () => {
+      const row = { id: String(2n ** 63n), name: 'new' };
+      await refuses(() => insert(users, row).orIgnore().execute(), /too large/);
+    });
+
+    it('keeps an old serial key, and returns it as a string', async () => {
+      const rows = await users.save([1, 2n, '3'].map((id) => ({ id, name: `old ${id}` })));
+      expect(rows.map(({ id }) => id)).toEqual(['1', '2', '3']);
+      expect(await users.findOneBy({ id: 2 })).toEqual(rows[1]);
+    });
+  });
+}
