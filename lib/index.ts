@@ -32,6 +32,7 @@ export {
 } from './nest/pipes/parse-snowflake-range.pipe.js';
 export { SnowflakeWsInterceptor } from './nest/transports/snowflake-ws.interceptor.js';
 
+export { AllowRawIds } from './nest/public-ids/allow-raw-ids.decorator.js';
 export { NoRawIdsInterceptor } from './nest/public-ids/no-raw-ids.interceptor.js';
 export {
   ParsePublicIdPipe,

@@ -106,6 +106,13 @@ export function toPublicId(type: PublicIdType, id: unknown): string {
 }
 
 /**
+ * The public IDs that were decoded in place in an object of a request. The guard reads them here.
+ *
+ * @internal
+ */
+export const overwrittenPublicIds = new WeakMap<object, unknown[]>();
+
+/**
  * The message for every wrong public ID. It names neither the value nor the cause, so a sender
  * learns nothing from it.
  *

@@ -1,6 +1,7 @@
 import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
 import { ApiCreatedResponse, ApiOkResponse, ApiParam } from '@nestjs/swagger';
 import {
+  AllowRawIds,
   DecodeSnowflakePipe,
   ParseSnowflakePipe,
   SnowflakeId,
@@ -12,6 +13,8 @@ import { CreateOrderDto, ListOrdersDto, OrderPage } from './orders.dto.js';
 import { OrdersService } from './orders.service.js';
 
 @Controller('orders')
+// These routes are for staff. Without this, the guard of PublicIdModule would refuse their raw IDs.
+@AllowRawIds()
 export class OrdersController {
   constructor(private readonly orders: OrdersService) {}
 

@@ -9,15 +9,14 @@ import {
   UseInterceptors,
 } from '@nestjs/common';
 import { ApiCreatedResponse, ApiOkResponse, ApiParam } from '@nestjs/swagger';
-import { NoRawIdsInterceptor, ParsePublicIdPipe, type InternalId } from 'nestjs-snowflake-id';
+import { ParsePublicIdPipe, type InternalId } from 'nestjs-snowflake-id';
 import { CreateOrderDto } from '../orders/orders.dto.js';
 import { OrdersService } from '../orders/orders.service.js';
 import { OrderId, PublicOrder } from './public-order.js';
 
 /** The same orders, for customers. A public ID does not show when an order was made, or what other IDs exist. */
 @Controller('public/orders')
-// NoRawIdsInterceptor comes first, so that it checks what the serializer returns.
-@UseInterceptors(NoRawIdsInterceptor, ClassSerializerInterceptor)
+@UseInterceptors(ClassSerializerInterceptor)
 @SerializeOptions({ type: PublicOrder, excludeExtraneousValues: true })
 export class PublicOrdersController {
   constructor(private readonly orders: OrdersService) {}

@@ -6,6 +6,7 @@ import { prefixOf } from '../../public-id/codec.js';
 import {
   keyRingOf,
   notAString,
+  overwrittenPublicIds,
   refusalOf,
   toPublicId,
   type PublicIdType,
@@ -76,6 +77,7 @@ export function IsPublicId(type: PublicIdType, options: ValidationOptions = {}):
     }
     const decoded = map((item) => type.decode(item as string));
     if (Object.hasOwn(obj, key) && Reflect.set(obj, key, decoded)) {
+      overwrittenPublicIds.set(obj, [overwrittenPublicIds.get(obj), itemsOf(value)]);
       for (const id of itemsOf(decoded)) remember(obj, key, id as string, pass);
     }
     return decoded;

@@ -10,36 +10,25 @@ import {
 } from '@nestjs/common';
 import { tap, type Observable } from 'rxjs';
 import { SnowflakeConfigError } from '../../errors.js';
-import { readLayoutOption } from '../../layout/id-rule.js';
 import { structureOf } from '../../layout/id-structure.js';
 import type { AnyLayout } from '../../layout/layout.js';
-import type { LayoutName } from '../../layout/presets.js';
-import { mustBe, readOptions } from '../../read-options.js';
 import { DEFAULT_NAME, loggerFor } from '../generator-name.js';
 import { noLayout } from '../pipes/base.pipe.js';
-import { GENERATOR, SnowflakeService } from '../snowflake.service.js';
-import { findRawId, isRawId } from './find-raw-id.js';
-
-/** What `NoRawIdsInterceptor` takes. Made with `new`, it needs `layout`. */
-interface NoRawIdsOptions {
-  /**
-   * Paths that may hold a number that looks like an ID, such as `'parcels.trackingNumber'`. Leave
-   * out array indexes. A path covers everything under it.
-   */
-  except?: readonly string[];
-  /** A preset's name, or the result of `defineLayout`. Default: the default generator's layout. */
-  layout?: LayoutName | AnyLayout;
-}
+import { SnowflakeService } from '../snowflake.service.js';
+import { allowsRawIds } from './allow-raw-ids.decorator.js';
+import { checkOf } from './checked-response.js';
+import { findRawId, showPath, type Path } from './find-raw-id.js';
+import { readGuardOptions, type GuardOptions, type NoRawIdsOptions } from './guard-options.js';
+import { isNamedLikeId, isRawId } from './raw-id-rule.js';
+import { routeOf } from './route-name.js';
 
 const NAME = 'NoRawIdsInterceptor';
 const NO_OPTIONS: NoRawIdsOptions = {};
 
 /**
- * For a service that shows only public IDs. If a response holds a raw ID, this logs where, and the
- * client gets a 500. List it before the serializer, so that it sees what the serializer returns.
- *
- * A raw ID is a string or a bigint that is a valid ID, dated from 30 days after the epoch until
- * tomorrow. Streams, buffers, GraphQL and microservices are not checked.
+ * A wider search than that of `PublicIdModule`'s guard: a string, a bigint or a key that is a valid
+ * ID fails the response with a 500, whatever its property is called. List it before the serializer,
+ * so that it sees what the serializer returns. GraphQL and microservices are not checked.
  *
  * @throws SnowflakeConfigError if an option is wrong, or there is no layout.
  * @example
@@ -52,14 +41,11 @@ export class NoRawIdsInterceptor implements NestInterceptor, OnModuleInit {
   @Optional()
   @Inject(SnowflakeService)
   private readonly snowflake?: SnowflakeService;
-  private readonly ownLayout: AnyLayout | undefined;
-  private readonly except: string[][];
+  private readonly options: GuardOptions;
 
   // Without the default value, Nest 12 warns that it has nothing to inject as `options`.
   constructor(options: NoRawIdsOptions = NO_OPTIONS) {
-    const read = readOptions(NAME, options, { except: readPaths, layout: readLayoutOption });
-    this.ownLayout = read.layout;
-    this.except = read.except;
+    this.options = readGuardOptions(NAME, options);
     if (options !== NO_OPTIONS && new.target === NoRawIdsInterceptor) this.requireLayout();
   }
 
@@ -92,51 +78,28 @@ export class NoRawIdsInterceptor implements NestInterceptor, OnModuleInit {
   intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<unknown> {
     // A GraphQL scalar encodes an ID after this has run, and microservices may share raw IDs.
     if (context.getType() !== 'http' && context.getType() !== 'ws') return next.handle();
+    if (allowsRawIds(context)) return next.handle();
     const layout = this.requireLayout();
+    // A path that is excepted here must pass the module's guard too.
+    checkOf(context.getArgByIndex(1))?.except.push(...this.options.except);
     return next.handle().pipe(tap((response) => this.check(response, layout, context)));
   }
 
   private check(response: unknown, layout: AnyLayout, context: ExecutionContext): void {
-    // The clock of a test's generator may be set to the future.
-    const now = Math.max(Date.now(), this.snowflake?.[GENERATOR]?.now?.() ?? 0);
-    const path = findRawId(response, (value) => isRawId(value, layout, now), this.except);
-    if (!path) return;
-    const place = path.length > 0 ? `at ${JSON.stringify(path.join('.'))}` : 'as its whole body';
+    const source = { layout, snowflake: this.snowflake };
+    const isId = (text: string, path?: Path): boolean =>
+      /^\d/.test(text) && isRawId(text, source, isNamedLikeId(path?.key ?? ''));
+    const found = findRawId(response, isId, this.options.except);
+    if (!found) return;
     loggerFor(DEFAULT_NAME).error(
-      `The response of ${routeOf(context)} has a raw ID ${place}, so it was not sent. Give that property @ExposePublicId(), and each nested view @Type(). If they have both, register ${NAME} before ClassSerializerInterceptor. If the value is not an ID, list its path in the option except.`,
+      `The response of ${routeOf(context)} has a raw ID ${showPath(found.path)}, so it was not sent. Give that property @ExposePublicId(), and each nested view @Type(). If they have both, register ${NAME} before ClassSerializerInterceptor. If the value is not an ID, list its path in the option except.`,
     );
     throw new InternalServerErrorException();
   }
 
   private requireLayout(): AnyLayout {
-    const layout = this.ownLayout ?? this.snowflake?.layout;
+    const layout = this.options.layout ?? this.snowflake?.layout;
     if (layout && structureOf(layout)) return layout;
     throw new SnowflakeConfigError(noLayout(NAME));
   }
-}
-
-/** Express has the route's pattern in `route`, and Fastify in `routeOptions`. */
-interface HttpRequest {
-  method?: string;
-  route?: { path?: string };
-  routeOptions?: { url?: string };
-}
-
-function routeOf(context: ExecutionContext): string {
-  const handler = `${context.getClass().name}.${context.getHandler().name}`;
-  if (context.getType() !== 'http') return handler;
-  const { method, route, routeOptions } = context.switchToHttp().getRequest<HttpRequest>();
-  return `${method} ${route?.path ?? routeOptions?.url} (${handler})`;
-}
-
-function readPaths(except: unknown = [], key: string): string[][] {
-  if (!Array.isArray(except)) throw mustBe(key, except, 'a list of paths, such as ["lines.sku"]');
-  return except.map((path: unknown, i) => {
-    if (typeof path === 'string' && /^[^*[\]]+$/.test(path)) return path.split('.');
-    throw mustBe(
-      `${key}[${i}]`,
-      path,
-      'a path such as "lines.sku", with no array index and no "*"',
-    );
-  });
 }

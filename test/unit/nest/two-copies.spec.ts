@@ -44,7 +44,7 @@ describe('with two copies of the package', () => {
         return id;
       }
     }
-    const imports = [ours.PublicIdModule.forRoot({ ids: [OrderId], keys: SECRET })];
+    const imports = [ours.PublicIdModule.forRoot({ ids: [OrderId], keys: SECRET, guard: false })];
     const { http } = await serve({ imports, controllers: [OrdersController] });
     expect(IsPublicId(OrderId)).toEqual(expect.any(Function));
     await http.get(`/public/${PUBLIC_ID}`).expect(200, ID);

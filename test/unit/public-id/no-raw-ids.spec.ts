@@ -227,6 +227,11 @@ describe('what NoRawIdsInterceptor finds', () => {
     expect(await found({ rows, id: RAW })).toBe('"id"');
   });
 
+  it('searches as deep as JSON can write', async () => {
+    const nested = Array.from({ length: 3000 }).reduce((child) => [child], { id: RAW });
+    expect(await found(nested)).toBe('"id"');
+  });
+
   it('excepts a path and all under it, but not the same object elsewhere', async () => {
     const row = { id: RAW };
     expect(await found({ a: row, b: [row] }, { except: ['a.id', 'b'] })).toBeUndefined();

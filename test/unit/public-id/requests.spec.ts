@@ -80,7 +80,8 @@ class EchoController {
 }
 
 function echo(pipes = [], adapter?) {
-  const imports = [PublicIdModule.forRoot({ ids: [OrderId], keys: SECRET })];
+  // The handlers send back what they got, which the guard would not allow.
+  const imports = [PublicIdModule.forRoot({ ids: [OrderId], keys: SECRET, guard: false })];
   const setUp = (app) => app.useGlobalPipes(...pipes);
   return serve({ imports, controllers: [EchoController] }, { adapter, setUp });
 }

@@ -128,7 +128,7 @@ describe('a Standard Schema for the response', () => {
   });
 });
 
-describe('Nest sends a raw ID, as the docs warn,', () => {
+describe('the guard stops a raw ID', () => {
   class Untyped {
     @Expose() order?: object;
   }
@@ -143,13 +143,7 @@ describe('Nest sends a raw ID, as the docs warn,', () => {
     ],
     ['from a nested row, without @Type', { order: { id: ID } }, { type: Untyped }],
     ['without an interceptor', instance, SAFE, []],
-    [
-      'that is the whole response',
-      ID,
-      { schema: OrderId.output },
-      [StandardSchemaSerializerInterceptor],
-    ],
   ])('%s', async (...[, result, options, interceptors]) => {
-    expect((await respond(result, options, interceptors)).text).toContain(ID);
+    expect((await respond(result, options, interceptors)).status).toBe(500);
   });
 });

@@ -23,6 +23,7 @@ import {
 } from '@nestjs/graphql';
 import { ClientProxyFactory, MessagePattern, Payload, Transport } from '@nestjs/microservices';
 import {
+  AllowRawIds,
   definePublicId,
   ParsePublicIdPipe,
   PublicIdModule,
@@ -53,6 +54,7 @@ class OrderView {
 
 describe('GraphQL', () => {
   @Resolver()
+  @AllowRawIds()
   class EchoResolver {
     @Query(() => [String])
     scalars(@Args('ids', { type: () => [OrderIdScalar] }) ids: InternalId<'ord'>[]) {

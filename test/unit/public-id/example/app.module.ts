@@ -1,7 +1,7 @@
 import { ClassSerializerInterceptor, Module, ValidationPipe } from '@nestjs/common';
 import { ConfigModule, ConfigService } from '@nestjs/config';
 import { APP_INTERCEPTOR, APP_PIPE } from '@nestjs/core';
-import { NoRawIdsInterceptor, PublicIdModule, SnowflakeModule } from 'nestjs-snowflake-id';
+import { PublicIdModule, SnowflakeModule } from 'nestjs-snowflake-id';
 import { OrderId, UserId } from './ids.js';
 import { OrdersController } from './orders.controller.js';
 import { OrdersService } from './orders.service.js';
@@ -20,7 +20,6 @@ import { OrdersService } from './orders.service.js';
   providers: [
     OrdersService,
     { provide: APP_PIPE, useValue: new ValidationPipe({ transform: true }) },
-    { provide: APP_INTERCEPTOR, useClass: NoRawIdsInterceptor },
     { provide: APP_INTERCEPTOR, useClass: ClassSerializerInterceptor },
   ],
 })
