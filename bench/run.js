@@ -1,4 +1,4 @@
-// `npm run bench`: prints the figures of docs/benchmarks.md. `-- --chart FILE` also draws the chart,
+// `npm run bench`: prints the figures of docs/reviewers/benchmarks.md. `-- --chart FILE` also draws the chart,
 // and each `--only NAME` picks a part, or the tables of calls whose heading contains NAME.
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';

@@ -1,7 +1,7 @@
 /*
  * A generator. Each inline is one step: at most one call to the store, with what the code does
  * before its next call. Anything can happen between two steps, for any length of time, which covers
- * pauses, slow requests and late replies. The names of rules are those of docs/protocol.md.
+ * pauses, slow requests and late replies. The names of rules are those of docs/reviewers/protocol.md.
  */
 
 #define me holder[self]

@@ -1,5 +1,5 @@
 /*
- * The protocol of docs/protocol.md, for Spin. docs/proof.md says what the model covers and leaves
+ * The protocol of docs/reviewers/protocol.md, for Spin. docs/reviewers/proof.md says what the model covers and leaves
  * out. This file lists every step that can happen; Spin tries them in every order.
  */
 

@@ -80,7 +80,7 @@
 #define OPERATOR 0 /* One of the holders is an operator, who excludes and includes node 0. */
 #endif
 
-/* ---- The switches: -DBROKEN=R2 turns rule R2 of docs/protocol.md off ---- */
+/* ---- The switches: -DBROKEN=R2 turns rule R2 of docs/reviewers/protocol.md off ---- */
 
 mtype = {
   S5_FIRST, S5_STANDING, S5_LONGER, S5_ON_ITS_WAY, S5_EXCLUSION,

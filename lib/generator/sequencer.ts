@@ -31,7 +31,7 @@ export function newCursor(): Cursor {
 /**
  * The algorithm: which node, tick and sequence the next ID gets. Nothing else moves the cursor.
  *
- * The cursor only moves forward, so one generator's IDs rise (rule I2 of docs/protocol.md). It stays
+ * The cursor only moves forward, so one generator's IDs rise (rule I2 of docs/reviewers/protocol.md). It stays
  * in the ticks that start in this generator's span, so no other generator has the same IDs (I1).
  *
  * A sequencer never reads the wall clock and never waits. It is told the time, and says how long to wait.

@@ -36,7 +36,7 @@ const MAX_WAIT_MS = 86_400_000;
  *
  * A node's ceiling only rises. Whoever raises it owns the values between the old ceiling and the new
  * one, once the store has acknowledged the write. If the store does not answer, nobody uses those
- * values, so the IDs have a gap. These are rules B1 and B2 of docs/protocol.md.
+ * values, so the IDs have a gap. These are rules B1 and B2 of docs/reviewers/protocol.md.
  */
 export async function reserveBlock(
   link: StoreLink,

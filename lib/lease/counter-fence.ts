@@ -1,4 +1,4 @@
-// How a fence protects a layout without a timestamp (rules B2 to B4 of docs/protocol.md).
+// How a fence protects a layout without a timestamp (rules B2 to B4 of docs/reviewers/protocol.md).
 //
 // Each moment has a sequence value, its mark, as if the top 42 bits of the sequence were Unix ms. No
 // ceiling passes the mark of the limit. So a fence, which covers every lost limit, also covers every

@@ -14,7 +14,7 @@ import {
 import type { StoreLink } from './store-link.js';
 import type { LeaseTerms } from './terms.js';
 
-/** Remembers the exclusions, and writes back those that the store loses (X7 in docs/protocol.md). */
+/** Remembers the exclusions, and writes back those that the store loses (X7 in docs/reviewers/protocol.md). */
 export class ExclusionKeeper {
   /** By the key of the node. */
   private readonly seen = new Map<string, NodeRecord>();

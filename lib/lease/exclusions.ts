@@ -1,6 +1,6 @@
 // An exclusion keeps a node for an issuer that cannot lease, such as a Java service. It is an ordinary
 // node record whose ceiling never passes, so every release of this package keeps off the node.
-// These are the rules X1 to X6 of docs/protocol.md.
+// These are the rules X1 to X6 of docs/reviewers/protocol.md.
 import { SnowflakeConfigError } from '../errors.js';
 import type { Runtime } from '../host.js';
 import { show } from '../show.js';

@@ -78,7 +78,7 @@ function differ(earlier: string | undefined, later: string | undefined): boolean
 /**
  * Keeps IDs unique when the store loses writes, as in a failover. The first generator to see a loss
  * marks the near future as used on every node, so that new claims start after all that was lost.
- * docs/protocol.md has the rules that are cited here, and why they are enough.
+ * docs/reviewers/protocol.md has the rules that are cited here, and why they are enough.
  */
 export class Fence {
   /** How often the store was seen to lose writes. */

@@ -1,5 +1,5 @@
 // Loading a dump leaves the server's history as it was, but makes the table anew. So the table's
-// identity has a record, which a dump carries into the new table (rule F8 of docs/protocol.md).
+// identity has a record, which a dump carries into the new table (rule F8 of docs/reviewers/protocol.md).
 import { digest, pinScope, unreadableRecord } from './record.js';
 import type { StoreLink } from './store-link.js';
 import type { Place } from './terms.js';

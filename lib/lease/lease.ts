@@ -171,7 +171,7 @@ export class Lease {
     return Math.max(this.runtime.clock(), this.issuer.lastUsed()) <= this.span.reserveStart;
   }
 
-  /** Rule R5 of docs/protocol.md. */
+  /** Rule R5 of docs/reviewers/protocol.md. */
   private async claimAgain(loss: Loss): Promise<boolean> {
     const { span } = this;
     const trouble = describeLoss(span.node, loss, this.fence.coverSince(span.fence));

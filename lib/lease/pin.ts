@@ -1,6 +1,6 @@
 // A pin binds a namespace to a layout for good. Reservations keep IDs apart only while every
 // generator turns a time into the same bits. With a later epoch, today's IDs would repeat those of
-// an earlier day (rule P1 of docs/protocol.md).
+// an earlier day (rule P1 of docs/reviewers/protocol.md).
 import { SnowflakeConfigError } from '../errors.js';
 import { constantPositions } from '../layout/id-structure.js';
 import { show, showTime } from '../show.js';

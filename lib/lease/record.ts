@@ -1,4 +1,4 @@
-// The records in a store, as text. docs/protocol.md specifies them, and their form never changes.
+// The records in a store, as text. docs/reviewers/protocol.md specifies them, and their form never changes.
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { LeaseError } from '../errors.js';

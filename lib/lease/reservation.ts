@@ -55,7 +55,7 @@ const MAX_WRITE_ROUNDS = 3;
 const MAX_ATTEMPTS_KEPT = 64;
 
 /**
- * Claims, renews and releases a node's record. docs/protocol.md has the rules that are cited here,
+ * Claims, renews and releases a node's record. docs/reviewers/protocol.md has the rules that are cited here,
  * and the argument for why no ID is issued twice.
  *
  * In short: a holder raises the record's ceiling by compare-and-set before it uses the time under

@@ -1,7 +1,7 @@
 /**
  * Every length of time that follows from the length of a lease.
  *
- * The fence rests on two of them (rules F3 and F4 of docs/protocol.md):
+ * The fence rests on two of them (rules F3 and F4 of docs/reviewers/protocol.md):
  * `maxLeadMs` is 4/3 of a lease, and `fenceMs` is 3/2. A ceiling
  * that a failover loses is at most 4/3 of a lease ahead, so a fence that ends 3/2 of a lease ahead
  * covers it. The sixth of a lease between them allows for the two servers' clocks to differ.

@@ -4,7 +4,7 @@ import { describe, expect, it } from '@jest/globals';
 import { root, typeErrors } from '../../support/type-check.js';
 
 const read = (path) => readFileSync(join(root, path), 'utf8');
-const manual = readdirSync(join(root, 'docs'))
+const manual = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' })
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
 const shipped = ['README.md', 'CHANGELOG.md', 'SECURITY.md', ...manual];
