@@ -15,6 +15,7 @@ export type {
   SnowflakeGenerator,
 } from './generator/generator.js';
 export type { GeneratorOptions, LeaseOptions } from './options/generator-options.js';
+export { optionsFromConfig } from './options/options-from-config.js';
 
 export { fileStore } from './stores/file-store.js';
 export type { KubernetesStoreOptions } from './stores/kubernetes/lease-api.js';

@@ -6,7 +6,6 @@ export {
   type SnowflakeSchema,
 } from './layout/snowflake-schema.js';
 
-export { optionsFromConfig } from './nest/module/options-from-config.js';
 export { SnowflakeModule } from './nest/module/snowflake.module.js';
 export type {
   SnowflakeModuleAsyncOptions,

@@ -28,6 +28,9 @@ import { hasTimestamp, ReportsModule } from './reports/reports.module.js';
       useFactory: (config: ConfigService, dataSource: DataSource) =>
         optionsFromConfig(config, {
           store: config.get('SNOWFLAKE_STORE_URL') ? undefined : postgresStore(dataSource),
+          // The embedded database starts empty each time, so nothing was wiped and no fence is needed.
+          lease:
+            config.get('DATABASE_URL') || config.get('SNOWFLAKE_STORE_URL') ? {} : { fence: 'on' },
         }),
     }),
     SnowflakeTypeOrmModule.register(),

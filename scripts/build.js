@@ -23,8 +23,7 @@ async function compile(...flags) {
 /** Each takes what its files import, less what is in those before it. */
 const CHUNKS = {
   layout: [exports['./layout'].import],
-  // The command line reads settings too, and must run without Nest.
-  core: [exports['./core'].import, `${ESM}/options/from-settings.js`, `${ESM}/options/env-file.js`],
+  core: [exports['./core'].import],
   nest: [exports['.'].import],
 };
 

@@ -40,7 +40,7 @@ const search = inFile('lease/node-search');
 const storeWait = inFile('lease/start-up');
 const storeClock = inFile('lease/store-clock');
 const sequencer = inFile('generator/sequencer');
-const leaseOptions = inFile('options/lease-options');
+const leaseOptions = inFile('options/check-options');
 const timing = inFile('lease/timing');
 
 // prettier-ignore

@@ -78,7 +78,7 @@ async function dispatch(
   const operands = words.slice(command.name.split(' ').length);
   checkArguments(command, given, operands);
   const hasFile = flags.dotenv !== undefined;
-  if (hasFile) await loadEnvFile(required(flags, 'dotenv'), env, terminal);
+  if (hasFile) loadEnvFile(required(flags, 'dotenv'), env, terminal);
   await command.run({
     flags,
     operands,

@@ -1,45 +1,83 @@
-import { optionsFromSettings, type Lookup } from '../options/from-settings.js';
+import { statSync } from 'node:fs';
 import { SnowflakeConfigError } from '../errors.js';
-import { nameOf } from '../options/origins.js';
-import { readLease } from '../options/lease-options.js';
-import { readLayout } from '../options/resolve-options.js';
+import { processHost } from '../host.js';
 import { defineLayout } from '../layout/define-layout.js';
 import { checkEncoding, ENCODINGS, type Encoding } from '../layout/encodings.js';
+import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import { readInstant } from '../layout/instant.js';
 import type { AnyLayout } from '../layout/layout.js';
-import { readNode } from '../layout/node.js';
-import { packNode, structureOf, type IdStructure } from '../layout/id-structure.js';
 import type { LeaseTerms } from '../lease/terms.js';
-import type { Setting } from '../options/settings.js';
-import { Problems } from '../problems.js';
-import { mayHoldPassword } from '../passwords.js';
+import { checkOptions, type CheckedOptions } from '../options/check-options.js';
+import { deploymentOf } from '../options/deployment.js';
+import { checkNotCut, readEnvFile } from '../options/env-file.js';
+import { lostSettings, unreadSettings, type UnreadSetting } from '../options/lost-settings.js';
+import { OptionReader } from '../options/option-reader.js';
+import { SETTINGS, type Option } from '../options/option-table.js';
+import { unloadedSettings } from '../options/options-from-config.js';
+import { resolveOptions, type ResolvedOptions } from '../options/resolve-options.js';
+import { optionsFromSettings, type Given, type Options } from '../options/settings.js';
 import { isUnset, tidy } from '../typed-text.js';
 import type { Call } from './command.js';
-import { oneOf, type Flags } from './flags.js';
-import { PROGRAM } from './help.js';
+import { oneOf, required, type Flags } from './flags.js';
 
 export const LAYOUT_FLAGS = ['layout', 'epoch', 'tick-ms'] as const;
 
-const FLAG_OF: Partial<Record<Setting, keyof Flags>> = {
-  SNOWFLAKE_LAYOUT: 'layout',
-  SNOWFLAKE_EPOCH: 'epoch',
-  SNOWFLAKE_TICK_MS: 'tick-ms',
-  SNOWFLAKE_NODE: 'node',
-  SNOWFLAKE_NAMESPACE: 'namespace',
+const FLAG_OF: Partial<Record<Option, keyof Flags>> = {
+  layout: 'layout',
+  epoch: 'epoch',
+  tickMs: 'tick-ms',
+  node: 'node',
+  storeUrl: 'store',
+  'lease.namespace': 'namespace',
 };
 
-type Given = Pick<Call, 'flags' | 'env'>;
+const LAYOUT_OPTIONS: Option[] = ['layout', 'epoch', 'tickMs'];
+
+type Input = Pick<Call, 'flags' | 'env'>;
+
+/** Looks up a setting: its flag if that is given, or else its variable. */
+export function lookupIn({ flags, env }: Input): (setting: string) => Given {
+  const envText = flags.dotenv ? readEnvFile(flags.dotenv) : '';
+  return (setting) => {
+    const flag = FLAG_OF[SETTINGS.get(setting)!];
+    if (!flag || (flags[flag] === undefined && !isUnset(env[setting]))) {
+      return checkNotCut({ name: setting, value: env[setting] }, envText);
+    }
+    return { name: `--${flag}`, value: flag === 'store' ? storeUrlIn(flags) : flags[flag] };
+  };
+}
+
+/** The options that the module would make from the same settings, with `overrides` as its code. */
+export function resolveSettings(input: Input, overrides: Options = {}): ResolvedOptions {
+  const options = optionsFromSettings(lookupIn(input), overrides, unreadIn(input));
+  return resolveOptions(options, processHost, { env: input.env });
+}
+
+/** Reads only the layout and the `wanted` settings: a wrong SNOWFLAKE_NODE must not stop `decode`. */
+export function readSettings(input: Input, ...wanted: Option[]): CheckedOptions {
+  const reader = readerOf(input, wanted);
+  const checked = checkOptions(reader, deploymentOf(input.env));
+  reader.problems.throwIfAny();
+  return checked!;
+}
+
+/** As `readSettings`, for a command that a lost setting would send to the wrong records. */
+export function readAllOf(input: Input, ...wanted: Option[]): CheckedOptions {
+  const { options, problems } = readerOf(input, wanted);
+  for (const message of lostSettings(options)) problems.add(message);
+  problems.throwIfAny();
+  return readSettings(input, ...wanted);
+}
 
 /** The layout that the flags give, or else the variables. */
-export function layoutOf(given: Given): { layout: AnyLayout; structure: IdStructure } {
-  const options = optionsOf(given);
-  const problems = new Problems();
-  let layout = readLayout(options, problems)!;
-  problems.throwIfAny();
-  if (given.flags.name !== undefined) {
+export function layoutOf(input: Input): { layout: AnyLayout; structure: IdStructure } {
+  const reader = readerOf(input, []);
+  let layout = reader.layout()!;
+  reader.problems.throwIfAny();
+  if (input.flags.name !== undefined) {
     const { timestamp, epoch, tickMs } = structureOf(layout)!;
     layout = defineLayout({
-      name: given.flags.name,
+      name: input.flags.name,
       fields: layout.fields,
       ...(timestamp && { epoch: new Date(epoch), tickMs }),
     });
@@ -47,60 +85,38 @@ export function layoutOf(given: Given): { layout: AnyLayout; structure: IdStruct
   return { layout, structure: structureOf(layout)! };
 }
 
-/** The complete node that a command issues IDs on. It says how to keep the application off it. */
-export function nodeOf(call: Call, structure: IdStructure, issuer: string): number {
-  const options = optionsOf(call, 'SNOWFLAKE_NODE');
-  const label = nameOf(options, 'node');
-  const problems = new Problems();
-  const values = readNode(label, options.node, structure, problems);
-  problems.throwIfAny();
-  const lacking = structure.nodeFields.filter(({ name }) => !Object.hasOwn(values, name));
-  if (lacking.length > 0) {
-    const fault = isUnset(options.node)
-      ? '--node is missing'
-      : `${label} lacks ${lacking.map(({ name }) => name).join(' and ')}`;
-    throw new SnowflakeConfigError(
-      `${fault}, and a node is never guessed. Choose one from 0 to ${structure.maxNodes - 1} that nothing else uses. If your services lease their nodes, keep them off it with "nodes exclude".`,
-    );
-  }
-  const node = packNode(structure.nodeFields, values);
-  if (label === 'SNOWFLAKE_NODE') {
-    call.terminal.note(
-      `Node ${node} comes from SNOWFLAKE_NODE. If an application runs on it too, IDs can repeat: give --node one of its own.`,
-    );
-  } else if (
-    structure.timestamp &&
-    structure.maxNodes > 1 &&
-    !isUnset(call.env.SNOWFLAKE_STORE_URL)
-  ) {
-    call.terminal.note(
-      `A store is set, so a service may lease node ${node} too, and IDs would then repeat. If you have not yet excluded the node, run this with the same settings: npx ${PROGRAM} nodes exclude ${node} --for ${issuer}`,
-    );
-  }
-  return node;
-}
-
-export function namespaceOf(given: Given): string {
-  const problems = new Problems();
-  const { namespace } = readLease(optionsOf(given, 'SNOWFLAKE_NAMESPACE'), 1, problems);
-  problems.throwIfAny();
-  return namespace;
-}
-
 /** The terms for a command that writes. It heeds the fence even if the application has it off. */
-export function termsOf(command: string, given: Given): LeaseTerms {
-  const { structure } = layoutOf(given);
-  if (command !== 'fence') needTimestamp(command, structure);
-  const options = optionsOf(given, 'SNOWFLAKE_NAMESPACE', 'SNOWFLAKE_LEASE_MS');
-  const problems = new Problems();
-  const lease = readLease(options, structure.tickMs, problems);
-  problems.throwIfAny();
-  const isStrict = tidy(given.env.SNOWFLAKE_FENCE ?? '').toLowerCase() === 'strict';
-  return { ...lease, structure, fenceMode: isStrict ? 'strict' : 'on' };
+export function termsOf(command: string, input: Input): LeaseTerms {
+  const { terms } = readAllOf(
+    input,
+    'storeUrl',
+    'lease.namespace',
+    'lease.durationMs',
+    'lease.fence',
+  );
+  if (command !== 'fence') needTimestamp(command, terms.structure);
+  return terms.fenceMode === 'off' ? { ...terms, fenceMode: 'on' } : terms;
+}
+
+/** @throws SnowflakeConfigError unless the command was given a complete node. */
+export function needNode(input: Input, { structure, lack }: CheckedOptions): void {
+  const isMissing = structure.maxNodes > 1 && isUnset(lookupIn(input)('SNOWFLAKE_NODE').value);
+  if (!isMissing && !lack) return;
+  throw new SnowflakeConfigError(
+    `${isMissing ? '--node is missing' : lack}, and a node is never guessed. Choose one from 0 to ${structure.maxNodes - 1} that nothing else uses.`,
+  );
+}
+
+/** For a command that issues IDs on a node that no store checks. */
+export function noteSharedNode({ flags, env, terminal }: Call, node: number): void {
+  if (flags.node !== undefined || isUnset(env.SNOWFLAKE_NODE)) return;
+  terminal.note(
+    `Node ${node} comes from SNOWFLAKE_NODE. If an application runs on it too, IDs can repeat: give --node one of its own.`,
+  );
 }
 
 /** `undefined` stands for decimal. */
-export function encodingOf({ flags }: Given, structure: IdStructure): Encoding | undefined {
+export function encodingOf({ flags }: Input, structure: IdStructure): Encoding | undefined {
   const encoding = oneOf('encoding', flags.encoding ?? 'decimal', ['decimal', ...ENCODINGS]);
   if (encoding === 'decimal') return undefined;
   checkEncoding(structure, encoding);
@@ -121,30 +137,37 @@ export function needTimestamp(command: string, structure: IdStructure): void {
   );
 }
 
-/** Looks up a setting: its flag if that is given, or else its variable. */
-export function lookupIn({ flags, env }: Given): Lookup {
-  return (setting) => {
-    const flag = FLAG_OF[setting];
-    if (flag && (flags[flag] !== undefined || isUnset(env[setting]))) {
-      return { name: `--${flag}`, value: flags[flag] };
-    }
-    // Commands print the namespace. An address in any other setting is cut short before it is shown.
-    if (setting === 'SNOWFLAKE_NAMESPACE' && mayHoldPassword(env[setting]!)) {
-      throw new SnowflakeConfigError(
-        `${setting} seems to hold a password, so it is not shown. An address belongs in SNOWFLAKE_STORE_URL.`,
-      );
-    }
-    return { name: setting, value: env[setting] };
-  };
+export function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
 }
 
-/** Reads the layout and only the `extra` settings: a wrong SNOWFLAKE_NODE must not stop `decode`. */
-function optionsOf(given: Given, ...extra: Setting[]): Record<string, unknown> {
-  const wanted = ['SNOWFLAKE_LAYOUT', 'SNOWFLAKE_EPOCH', 'SNOWFLAKE_TICK_MS', ...extra];
-  const lookup = lookupIn(given);
-  return {
-    ...optionsFromSettings((name) =>
-      wanted.includes(name) ? lookup(name) : { name, value: undefined },
-    ),
-  };
+/** `--store` also takes a bare directory. */
+function storeUrlIn(flags: Flags): string | undefined {
+  if (flags.store === undefined) return undefined;
+  const text = tidy(required(flags, 'store'));
+  return /^\.{0,2}[/\\][^@=]*$/.test(text) || isDirectory(text) ? `file:${text}` : text;
+}
+
+function readerOf(input: Input, more: Option[]): OptionReader {
+  const wanted = [...LAYOUT_OPTIONS, ...more];
+  const lookup = lookupIn(input);
+  const options = optionsFromSettings(
+    (name) => (wanted.includes(SETTINGS.get(name)!) ? lookup(name) : { name, value: undefined }),
+    {},
+    unreadIn(input).filter(({ option }) => wanted.includes(option)),
+  );
+  return new OptionReader(options as Options);
+}
+
+/** An empty flag, such as `--epoch=`, says that the setting is left out on purpose. */
+function unreadIn({ flags, env }: Input): UnreadSetting[] {
+  const unloaded = flags.dotenv ? [] : unloadedSettings(env, 'add --dotenv .env');
+  return [...unreadSettings(env), ...unloaded].filter(({ option }) => {
+    const flag = FLAG_OF[option];
+    return !flag || flags[flag] === undefined;
+  });
 }

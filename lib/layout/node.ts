@@ -57,7 +57,12 @@ function readFields(
       problems.add(`${label} sets ${field.name} twice.`);
     } else if (fits(value, field.size)) {
       values[field.name] = Math.abs(value as number);
-    } else if (!isUnset(value)) {
+    } else if (isUnset(value)) {
+      // The field would be leased, and so take the nodes of other regions.
+      problems.add(
+        `${label} names ${field.name}, but gives it no value. If a variable should supply the value, check that it is set. To lease that field, leave its name out.`,
+      );
+    } else {
       problems.add(
         `${label} sets ${field.name} to ${show(value)}, but in layout "${structure.name}" it is 0 to ${field.size - 1}.`,
       );

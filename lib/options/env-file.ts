@@ -1,14 +1,40 @@
+// An application loads its own .env files. We read them only to see which settings were lost on the way.
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import { parse } from 'dotenv';
+import { Problems } from '../problems.js';
+import type { Given } from './settings.js';
 
-/** The variables in a .env file, to warn about and never to use. None if it cannot be read. */
-export function readEnvFile(path: string): NodeJS.Dict<string> {
+/** The parser of @nestjs/config, so that a file means the same to us as to the application. */
+export const parseEnvFile: (text: string | Buffer) => Record<string, string> = parse;
+
+/** The names that applications usually give their .env files, with the default first. */
+export function usualEnvFiles(): string[] {
+  const stage = process.env.NODE_ENV;
+  const staged = stage ? [`.env.${stage}`, `.env.${stage}.local`, `.${stage}.env`] : [];
+  return ['.env', '.env.local', ...staged];
+}
+
+/** The text of a file, which is empty if the file cannot be read. */
+export function readEnvFile(path: string): string {
   try {
     const file = resolve(process.cwd(), path);
     // Reading a named pipe could wait for good.
-    return statSync(file).isFile() ? parseEnv(new TextDecoder().decode(readFileSync(file))) : {};
+    return statSync(file).isFile() ? readFileSync(file, 'utf8') : '';
   } catch {
-    return {};
+    return '';
   }
+}
+
+/** `given`, with a fault if it is the start of an address that `envText` cuts short at a `#`. */
+export function checkNotCut(given: Given, envText: string): Given {
+  const { name, value } = given;
+  const isAddress = typeof value === 'string' && value.includes('://');
+  const rests = isAddress ? envText.split(`${value}#`).slice(1) : [];
+  if (!rests.some((rest) => /^\S*@/.test(rest))) return given;
+  const faults = new Problems();
+  faults.add(
+    `${name} is cut short, because its password has a #, which starts a comment in a .env file. Write the # as %23. The address is not shown, as it holds a part of the password.`,
+  );
+  return { ...given, faults };
 }

@@ -31,16 +31,16 @@ export interface LeaseOptions {
    * What to do when the store may have lost writes, as in a failover.
    *
    * - `'on'`: fence off the time that they may have reserved. An empty store is taken as new.
-   * - `'strict'`: an empty store is fenced too. For a Redis without persistence.
+   * - `'strict'`: an empty store is fenced too, since it may have been wiped.
    * - `'off'`: nothing. IDs can then repeat after a loss.
    *
-   * Default `'on'`. With `maxDriftMs`, a new replica would have to wait for a fence to end, so the
-   * default is then `'off'`, and start-up warns of that.
+   * Default `'strict'` in a deployed process, and on Redis unless `NODE_ENV` is `test` or
+   * `development`. Otherwise, and always on a file store, `'on'`.
    */
   fence?: 'on' | 'strict' | 'off';
   /**
    * How long start-up waits for a store that is away, such as one that is restarting. It does not
-   * limit the wait for a fixed node. Default 30,000 with `storeUrl`, and 0 with `store`.
+   * limit the wait for a fixed node. Default 30,000.
    */
   startTimeoutMs?: number;
 }
@@ -61,6 +61,8 @@ export interface GeneratorOptions<L extends LayoutName | AnyLayout = LayoutName 
   /**
    * The address of a store, such as `'postgres://app@db/orders'`, `'redis://cache'` or
    * `'file:.snowflake'`. The generator opens a connection of its own, and closes it. `store` wins.
+   *
+   * `'none'` says that you give each process a `node` of its own, which nothing then checks.
    */
   storeUrl?: string;
   /** How the node is reserved in the store. */

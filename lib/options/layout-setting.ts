@@ -1,40 +1,40 @@
 import { SnowflakeConfigError } from '../errors.js';
 import { defineLayout } from '../layout/define-layout.js';
+import { readEpoch } from '../layout/instant.js';
 import type { AnyLayout, LayoutField } from '../layout/layout.js';
 import { layouts, resolveLayout } from '../layout/presets.js';
-import type { Problems } from '../problems.js';
+import { Problems } from '../problems.js';
 import { show } from '../show.js';
 import { tidy } from '../typed-text.js';
+import type { Given } from './settings.js';
 
-/** The preset that the setting names, or the fields that it lists. */
-export function readLayoutSetting(typed: unknown, name: string): AnyLayout | LayoutField[] {
-  const isList = typeof typed === 'string' && /[:,=]/.test(typed);
-  return isList ? readFieldList(name, typed) : resolveLayout(name, typed);
+/** The layout that its three settings make together: a preset or a list of fields, an epoch and a tick. */
+export function layoutOfSettings(
+  { name, value }: Given,
+  epoch: Given,
+  tick: Given | undefined,
+  problems: Problems,
+): AnyLayout | undefined {
+  const tickMs = tick && problems.integer(tick.name, tick.value, 1);
+  if (typeof value !== 'string' || !/[:,=]/.test(value)) {
+    return problems.attempt(() => withTick(resolveLayout(name, value), tickMs));
+  }
+  const fields = problems.attempt(() => readFieldList(name, value));
+  if (!fields) return undefined;
+  const hasTimestamp = fields.some((field) => field.name === 'timestamp');
+  if (hasTimestamp && epoch.value === undefined) {
+    problems.add(`${name} has a timestamp, so it needs ${epoch.name}, such as "2026-01-01".`);
+  }
+  // A wrong epoch is reported under its own name. The fields can be checked without it.
+  const epochMs = new Problems().attempt(() => readEpoch(epoch.name, epoch.value)) ?? 0;
+  const definition = { fields, epoch: hasTimestamp ? new Date(epochMs) : undefined, tickMs };
+  return problems.attempt(() => defineLayout(definition), `${name}: `);
 }
 
-/** A preset with the tick of the settings, if they have one. */
-export function withTick(preset: AnyLayout, tickMs: number | undefined): AnyLayout {
+function withTick(preset: AnyLayout, tickMs: number | undefined): AnyLayout {
   if (preset.epoch === undefined || tickMs === undefined) return preset;
   const { name, fields, epoch } = preset;
   return defineLayout({ name, fields, epoch: new Date(epoch), tickMs });
-}
-
-/** The layout of a list of fields. `names` are those of the settings, or of the flags. */
-export function layoutOfFields(
-  fields: LayoutField[],
-  { epoch, tickMs, isEpochSet }: { epoch?: Date; tickMs?: number; isEpochSet: boolean },
-  names: { layout: string; epoch: string },
-  problems: Problems,
-): AnyLayout | undefined {
-  const hasTimestamp = fields.some(({ name }) => name === 'timestamp');
-  if (hasTimestamp && !isEpochSet) {
-    problems.add(
-      `${names.layout} has a timestamp, so it needs ${names.epoch}, such as "2026-01-01".`,
-    );
-  }
-  // Without a usable epoch there is already a problem, but the fields can still be checked.
-  const definition = { fields, epoch: hasTimestamp ? (epoch ?? 0) : epoch, tickMs };
-  return problems.attempt(() => defineLayout(definition), `${names.layout}: `);
 }
 
 /** The fields in text such as `timestamp:31,sequence:12,machine:4,shard:6=?,version:3=1`. */

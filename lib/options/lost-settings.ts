@@ -1,73 +1,85 @@
-// A lost setting is one that the user wrote, and that did not reach the options. It is reported and
-// never restored: running replicas do without it, so new ones would get another namespace or epoch.
-import type { IdStructure } from '../layout/id-structure.js';
-import {
-  ENVIRONMENT,
-  hasOptionFor,
-  optionAt,
-  SOURCES,
-  type LostSetting,
-  type Options,
-} from './origins.js';
-import { SETTING_NAMES, SETTINGS, type Setting } from './settings.js';
+// A lost setting is one that the user wrote, and that did not reach the options. It stops start-up,
+// and is never restored in silence: running replicas do without it, so new ones would get another
+// namespace or epoch.
+import { isUnset } from '../typed-text.js';
+import { ROWS, SETTINGS, type Option } from './option-table.js';
+import { givenFor, settingsOf, type Options } from './settings.js';
+
+/** A variable that was meant to give `option`, and that nothing has read. */
+export interface UnreadSetting {
+  readonly option: Option;
+  readonly message: string;
+}
+
+/** Why a setting has not arrived, as the end of a sentence, and how to mend that. */
+export interface Loss {
+  readonly because: string;
+  readonly mend: string;
+  /** The service has the setting, and only this script or command lacks it. */
+  readonly isOnlyHere?: true;
+}
 
 /** `SNOWFLAKE_MODE` and `SNOWFLAKE_CODE` are one letter from `SNOWFLAKE_NODE`, but are no slips. */
 const OTHER_WORDS = /_[MC]ODE$/i;
 
+/**
+ * The `variables` that look like a setting. With a `loss`, that includes the settings themselves. Each
+ * matters only if its option ends up without a value.
+ */
+export function unreadSettings(variables: NodeJS.Dict<string>, loss?: Loss): UnreadSetting[] {
+  return Object.keys(variables).flatMap((name) => {
+    const setting = settingLike(name);
+    if (!setting || isUnset(variables[name])) return [];
+    const option = SETTINGS.get(setting)!;
+    const why =
+      setting === name
+        ? loss
+        : { because: 'no setting has that name', mend: `rename it to ${setting}` };
+    return why ? [lost(option, name, variables[name], why)] : [];
+  });
+}
+
+/** A message for each setting that the user has written, and the final `options` do not have. */
+export function lostSettings(options: Options, more: readonly UnreadSetting[] = []): string[] {
+  const settings = settingsOf(options);
+  if (!settings) return [];
+  const dropped = [...SETTINGS.values()].flatMap((option) => {
+    const { name, value } = settings.given[option] ?? {};
+    const [key] = option.split('.');
+    const loss = {
+      because: `the options factory replaces or empties ${key}`,
+      mend: `return optionsFromConfig(config, { ${key} }) in place of a spread, with no empty value in it`,
+    };
+    return name ? [lost(option, name, value, loss)] : [];
+  });
+  const isMissing = ({ option }: UnreadSetting): boolean =>
+    givenFor(options, option).value === undefined && !(option === 'storeUrl' && options.store);
+  const all = [...dropped, ...settings.unread, ...more].filter(isMissing);
+  return [...new Set(all.map(({ message }) => message))];
+}
+
+function lost(option: Option, name: string, value: unknown, loss: Loss): UnreadSetting {
+  // A misspelt variable can hold anything, so only a short and plain value is shown.
+  const text = typeof value === 'object' ? '' : String(value);
+  const isPlain = option !== 'storeUrl' && /^[\w :.,-]{1,44}$/.test(text);
+  const cause = `${name}${isPlain ? `=${text}` : ''} has no effect, because ${loss.because}.`;
+  const { ifChanged } = ROWS[option];
+  const wayOut =
+    ifChanged && !loss.isOnlyHere
+      ? `If this service has already run without it, remove it: ${ifChanged}. Otherwise, ${loss.mend}.`
+      : `To use it, ${loss.mend}. To do without it, remove it or set it to nothing.`;
+  return { option, message: `${cause} ${wayOut}` };
+}
+
 /** The setting that `variable` is, or was probably meant to be. */
-function settingLike(variable: string): Setting | undefined {
+function settingLike(variable: string): string | undefined {
   if (OTHER_WORDS.test(variable)) return undefined;
   const letters = lettersOf(variable);
-  return SETTING_NAMES.find(
-    (setting) =>
-      new RegExp(`^SNOWFLAKE(ID)?(${SETTINGS[setting].mistakenAs})$`).test(letters) ||
+  return [...SETTINGS].find(
+    ([setting, option]) =>
+      new RegExp(`^SNOWFLAKE(ID)?(${ROWS[option].mistakenAs})$`).test(letters) ||
       isOneSlipFrom(letters, lettersOf(setting)),
-  );
-}
-
-/** The setting that `variable` was probably meant to be, if it is not a setting itself. */
-export function misspeltSetting(variable: string): LostSetting | undefined {
-  const setting = settingLike(variable);
-  if (!setting || setting === variable) return undefined;
-  const message = `${variable} is not read. If it is meant for this generator, rename it to ${setting}.`;
-  return { setting, message };
-}
-
-/** A warning for each setting that the user has written and the final `options` do not have. */
-export function lostSettings(options: Options, structure: IdStructure | undefined): string[] {
-  const environment = options[ENVIRONMENT]?.();
-  if (!environment) return [];
-  const lost = environment.doubts.filter(({ setting }) => !hasOptionFor(options, setting));
-  for (const [option, { name, value }] of Object.entries(options[SOURCES] ?? {})) {
-    const setting = name as Setting;
-    if (option !== SETTINGS.SNOWFLAKE_TICK_MS.option) {
-      if (optionAt(options, option) === undefined) {
-        lost.push({ setting, message: dropped(setting) });
-      }
-    } else if (
-      structure &&
-      structure.tickMs !== value &&
-      !environment.values.has('SNOWFLAKE_LAYOUT')
-    ) {
-      const message = `${name} has no effect, because a layout in code has its own tick. Name the layout in SNOWFLAKE_LAYOUT instead.`;
-      lost.push({ setting, message });
-    }
-  }
-  return lost.map(({ setting, message }) => message + cautionFor(setting));
-}
-
-function dropped(setting: Setting): string {
-  const [key] = SETTINGS[setting].option.split('.');
-  return `${setting} has no effect, because the options factory replaces or leaves out ${key}. Return optionsFromConfig(config, { ${key} }), which merges them, in place of a spread.`;
-}
-
-function cautionFor(setting: Setting): string {
-  if (setting === 'SNOWFLAKE_NAMESPACE') {
-    return ' That changes the namespace, so stop every replica first: two namespaces give out the same nodes.';
-  }
-  return /LAYOUT|EPOCH|TICK/.test(setting)
-    ? ' If you have already stored IDs that were made without this setting, remove it instead: a changed layout can repeat them.'
-    : '';
+  )?.[0];
 }
 
 function lettersOf(name: string): string {

@@ -4,13 +4,12 @@ import type { AnyLayout, PerIdValues } from '../layout/layout.js';
 import { readNode } from '../layout/node.js';
 import type { LayoutName } from '../layout/presets.js';
 import { packNode, perIdFields, structureOf, type IdStructure } from '../layout/id-structure.js';
-import { isRecord, Problems } from '../problems.js';
+import { isRecord } from '../problems.js';
 import { showTime } from '../show.js';
 import { IdWriter } from '../generator/id-writer.js';
 import { add, perIdReader, valuesMissing } from '../generator/with-values.js';
-import { nameOf } from '../options/origins.js';
 import type { GeneratorOptions, LayoutOf } from '../options/generator-options.js';
-import { readLayout } from '../options/resolve-options.js';
+import { OptionReader } from '../options/option-reader.js';
 
 /** What `createBackfill` takes. `node` must be one that no generator, and no other backfill, uses. */
 export type BackfillOptions<L extends LayoutName | AnyLayout = LayoutName | AnyLayout> = Pick<
@@ -94,16 +93,16 @@ function datedIds(structure: IdStructure, node: number): Backfill['idAt'] {
 }
 
 function readOptions(options: Record<string, unknown>): { structure: IdStructure; node: number } {
-  const problems = new Problems();
+  const reader = new OptionReader(options);
+  const { problems } = reader;
   problems.unknownKeys('option', options, ['layout', 'epoch', 'node']);
-  const structure = structureOf(readLayout(options, problems));
+  const structure = structureOf(reader.layout());
   if (structure && !structure.timestamp) {
     problems.add(`A backfill needs a timestamp, but layout "${structure.name}" has none.`);
   }
   const before = problems.count;
-  const values = structure
-    ? readNode(nameOf(options, 'node'), options.node, structure, problems)
-    : {};
+  const { name, value } = reader.given('node');
+  const values = structure ? readNode(name, value, structure, problems) : {};
   if (
     structure &&
     problems.count === before &&

@@ -13,10 +13,11 @@ import { versionSortingAbove } from '../layout/range.js';
 import { Lease } from '../lease/lease.js';
 import { StartUp, type StoreWait } from '../lease/start-up.js';
 import { StoreLink, UnknownOutcome } from '../lease/store-link.js';
+import { describeDeployment } from '../options/deployment.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show, showTime } from '../show.js';
 import { openStore, type OpenStore } from '../connect/open-store.js';
-import { KIND, type NodeStore } from '../stores/node-store.js';
+import type { NodeStore } from '../stores/node-store.js';
 import { storeAway } from '../stores/store-away.js';
 import { storelessSequencer } from './storeless.js';
 
@@ -69,6 +70,10 @@ export function describeLayout({ name, timestamp, epoch }: IdStructure): string 
   return `layout "${name}"${timestamp ? `, epoch ${showTime(epoch)}` : ''}`;
 }
 
+export function describeSetUp({ structure, deployment }: ResolvedOptions): string {
+  return `${describeLayout(structure)}; ${describeDeployment(deployment)}`;
+}
+
 async function startStoreless(options: ResolvedOptions): Promise<IdSource> {
   const { structure, candidates, pace, runtime } = options;
   const sequencer = await storelessSequencer(structure, candidates.nodeAt(0), pace, runtime);
@@ -76,11 +81,11 @@ async function startStoreless(options: ResolvedOptions): Promise<IdSource> {
 }
 
 async function startOnStore(
-  { structure, terms, candidates, pace, runtime, startTimeoutMs }: ResolvedOptions,
+  options: ResolvedOptions,
   store: NodeStore,
   opened: OpenStore | undefined,
 ): Promise<IdSource> {
-  const kind = opened?.kind ?? store[KIND];
+  const { structure, terms, candidates, pace, runtime, startTimeoutMs, storeKind: kind } = options;
   const link = new StoreLink(store, runtime);
   const wait: StoreWait = {
     storeName: opened ? `the ${kind} store in SNOWFLAKE_STORE_URL (or storeUrl)` : 'the node store',
@@ -96,7 +101,7 @@ async function startOnStore(
   const location = await startUp.run(() => link.location());
   for (const warning of await link.warnings()) runtime.emit('store-unsafe', warning);
   const setUp =
-    `in namespace ${show(terms.namespace)} (${kind ?? 'custom'} store, ${describeLayout(structure)})` +
+    `in namespace ${show(terms.namespace)} (${kind ?? 'custom'} store, ${describeSetUp(options)})` +
     (location ? `. Records: ${location}` : '');
   const keepConnectionUp = (onReconnect: () => void): void =>
     opened?.keepUp?.({

@@ -1,4 +1,3 @@
-import cluster from 'node:cluster';
 import { isMainThread } from 'node:worker_threads';
 import { newCursor, Sequencer, type Cursor, type Pace } from '../generator/sequencer.js';
 import { systemClock, type Runtime } from '../host.js';
@@ -20,17 +19,7 @@ export async function storelessSequencer(
   pace: Pace,
   runtime: Runtime,
 ): Promise<Sequencer> {
-  const { clock, host, emit } = runtime;
-  if (cluster.isWorker || !isMainThread) {
-    const advice =
-      structure.maxNodes === 1
-        ? `Layout "${structure.name}" has no node bits, so run only one generator.`
-        : 'Leave node out, and set a store such as SNOWFLAKE_STORE_URL=file:.snowflake.';
-    emit(
-      'config-warning',
-      `This ${isMainThread ? 'cluster worker' : 'worker thread'} has the fixed node ${node}. If its siblings have the same node, IDs will repeat. ${advice}`,
-    );
-  }
+  const { clock, host } = runtime;
   // The process that this one replaces may have issued IDs up to the moment that this one started.
   // A thread may replace another at any time.
   const now = clock();

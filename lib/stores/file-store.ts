@@ -6,6 +6,9 @@ import { DETAILS, KIND, type NodeStore } from './node-store.js';
 import { show } from '../show.js';
 import { isScopeName, keyIn, keyName, scopeName, valueIn, valueName } from './file-names.js';
 
+/** @internal The key under which a file store tells its directory, as it was given. */
+export const DIRECTORY = Symbol.for('nestjs-snowflake-id.store-directory');
+
 const MAX_LISTINGS = 100;
 const WINDOWS_WARNING =
   'fileStore needs the atomic rename of a POSIX file system. On Windows, processes that start at the same moment could get the same node. Use a database store in production.';
@@ -36,6 +39,7 @@ export function fileStore(directory: string): NodeStore {
 
   return {
     [KIND]: 'file',
+    ...{ [DIRECTORY]: directory },
     async read(scope, key) {
       const records = await readScope(join(root, scopeName(scope)), key);
       return { now: Date.now(), values: Object.fromEntries(records) };

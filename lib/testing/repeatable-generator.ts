@@ -2,10 +2,10 @@ import { emitTo } from '../events.js';
 import { ClockSource } from '../generator/clock-source.js';
 import { generatorOver, type ManagedGenerator } from '../generator/managed-generator.js';
 import { newCursor, Sequencer, type Cursor } from '../generator/sequencer.js';
-import type { GeneratorOptions } from '../options/generator-options.js';
-import { checkOptions } from '../options/resolve-options.js';
+import { checkOptions } from '../options/check-options.js';
+import { deploymentOf } from '../options/deployment.js';
+import { OptionReader } from '../options/option-reader.js';
 import { processHost, type Host } from '../host.js';
-import { Problems } from '../problems.js';
 import { WATCHERS, type ManualClock } from './manual-clock.js';
 
 /**
@@ -19,10 +19,10 @@ export function repeatableGenerator(
   clock: ManualClock,
   cursors: Map<string, Cursor>,
 ): ManagedGenerator {
-  const problems = new Problems();
-  const checked = checkOptions({ ...options, clock: clock.now }, problems, 'maybe-later');
-  problems.throwIfAny();
-  const { layout, structure, candidates, pace } = checked!;
+  const reader = new OptionReader({ ...options, clock: clock.now });
+  const checked = checkOptions(reader, deploymentOf({}));
+  reader.problems.throwIfAny();
+  const { layout, structure, candidates, pace, onEvent } = checked!;
   const node = candidates.nodeAt(0);
 
   const key = JSON.stringify([structure.fields, structure.epoch, structure.tickMs, node]);
@@ -31,7 +31,7 @@ export function repeatableGenerator(
   cursors.set(key, cursor);
 
   const runtime = {
-    emit: emitTo((options as GeneratorOptions).onEvent),
+    emit: emitTo(onEvent),
     host: repeatableHost(clock, structure.tickMs),
     // Without a timestamp, all IDs are the sequence of tick 0.
     clock: structure.timestamp ? clock.now : () => structure.epoch,

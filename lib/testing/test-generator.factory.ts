@@ -1,6 +1,5 @@
 import type { ModulesContainer } from '@nestjs/core';
-import { SOURCES } from '../options/origins.js';
-import { readLayout } from '../options/resolve-options.js';
+import { OptionReader } from '../options/option-reader.js';
 import type { ManagedGenerator } from '../generator/managed-generator.js';
 import { structureOf, type IdStructure } from '../layout/id-structure.js';
 import { DEFAULT_NAME } from '../nest/generator-name.js';
@@ -68,7 +67,7 @@ export function createTestGenerator(
 ): ManagedGenerator {
   const options: Record<string, unknown> = { ...given };
   // A wrong layout is reported below, with whatever else is wrong.
-  const structure = structureOf(readLayout(options, new Problems()));
+  const structure = structureOf(new OptionReader(options).layout());
   options.node ??= rank % (structure?.maxNodes ?? 1);
   const clock = manualClock ?? new ManualClock(usualNow(structure));
   return repeatableGenerator(options, clock, shared);
@@ -85,7 +84,7 @@ async function keptOptions(load: OptionsLoader, events: EventHub): Promise<objec
   try {
     const loaded = await load();
     if (!isRecord(loaded)) return {};
-    return Object.fromEntries([...KEPT, SOURCES].map((key) => [key, Reflect.get(loaded, key)]));
+    return Object.fromEntries(KEPT.map((key) => [key, loaded[key]]));
   } catch (error) {
     events.report({
       type: 'config-warning',

@@ -1,8 +1,7 @@
 import { nodeScope } from '../../lease/record.js';
 import type { Snapshot } from '../../lease/store-link.js';
 import type { ResolvedOptions } from '../../options/resolve-options.js';
-import { readAddress } from '../../connect/address.js';
-import { openAddress, type OpenStore } from '../../connect/open-store.js';
+import { openStore, type OpenStore } from '../../connect/open-store.js';
 import type { Call, Command } from '../command.js';
 import { checkClock, checkFence, checkNodes, checkPin } from '../doctor/record-checks.js';
 import { rehearseStartUp } from '../doctor/rehearsal.js';
@@ -15,9 +14,9 @@ import {
   checkFailover,
   checkPrimary,
 } from '../doctor/server-checks.js';
-import { checkLifetime, checkSettings, resolveSettings } from '../doctor/settings-checks.js';
-import { LAYOUT_FLAGS } from '../settings.js';
-import { linkTo, storeUrlInFlag } from '../store.js';
+import { checkDeployment, checkLifetime, checkSettings } from '../doctor/settings-checks.js';
+import { LAYOUT_FLAGS, resolveSettings } from '../settings.js';
+import { linkTo } from '../store.js';
 
 const CODE_IS_UNSEEN =
   'doctor cannot see options that are set in code. Give those as flags, such as --store and --epoch.';
@@ -35,10 +34,9 @@ export const doctor: Command = {
   async run(call) {
     const { flags, terminal } = call;
     const report = new Report(terminal, Boolean(flags.json));
-    const storeUrl = storeUrlInFlag(flags);
     let opened: OpenStore | undefined;
     try {
-      const options = await examineSettings(call, storeUrl, report);
+      const options = await examineSettings(call, report);
       opened = options && (await examineDriver(options, report));
       if (options && opened) await examineStore(options, opened, report);
       await report.check('start-up', 'would fail', () => {
@@ -55,19 +53,16 @@ export const doctor: Command = {
   },
 };
 
-async function examineSettings(
-  call: Call,
-  storeUrl: string | undefined,
-  report: Report,
-): Promise<ResolvedOptions | undefined> {
+async function examineSettings(call: Call, report: Report): Promise<ResolvedOptions | undefined> {
   let options: ResolvedOptions;
   try {
-    options = resolveSettings(call, storeUrl);
+    options = resolveSettings(call);
   } catch (error) {
     await report.add('settings', problem('cannot be used', adviceFrom(error)));
     return undefined;
   }
   await report.add('settings', checkSettings(call, options));
+  await report.add('deployed', checkDeployment(call, options));
   await report.check('lifetime', 'the layout has ended', () => checkLifetime(options.structure));
   return options;
 }
@@ -83,8 +78,8 @@ async function examineDriver(
     return undefined;
   }
   let opened: OpenStore | undefined;
-  await report.check('driver', 'cannot be loaded', () => {
-    opened = openAddress(readAddress('storeUrl', storeUrl), [process.cwd()]);
+  await report.check('driver', 'cannot be loaded', async () => {
+    opened = await openStore(storeUrl);
     return finding(opened.driver ?? 'none is needed', ...(opened.warnings ?? []));
   });
   return opened;

@@ -1,55 +1,52 @@
 import { SnowflakeConfigError } from '../../errors.js';
-import { createGenerator } from '../../start/create-generator.js';
+import type { SnowflakeEvent } from '../../events.js';
+import type { ResolvedOptions } from '../../options/resolve-options.js';
+import { startGenerator } from '../../start/start-generator.js';
 import { perIdFields, type IdStructure } from '../../layout/id-structure.js';
 import { splitPairs } from '../../layout/node.js';
 import { readPerId } from '../../layout/per-id.js';
 import { Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import { digitsToNumber, isUnset } from '../../typed-text.js';
-import type { Command } from '../command.js';
-import { encodingOf, LAYOUT_FLAGS, layoutOf, nodeOf } from '../settings.js';
+import type { Call, Command } from '../command.js';
+import {
+  encodingOf,
+  LAYOUT_FLAGS,
+  layoutOf,
+  needNode,
+  noteSharedNode,
+  readAllOf,
+  resolveSettings,
+} from '../settings.js';
 
 const MAX_BATCH = 4096;
 
 export const generate: Command = {
   name: 'generate',
-  usage: '--node N [--count N]',
+  usage: '[--count N]',
   summary: 'Print new IDs, one per line',
   details:
-    'Give it a node that nothing else uses. Runs that follow one another never repeat\n' +
-    'an ID unless the clock steps back between them. Runs at once need a node each.',
-  flags: ['node', 'with', 'count', 'encoding', ...LAYOUT_FLAGS, 'name'],
+    'With a store, it leases a node as a service does. Without one, give it a --node that\n' +
+    'nothing else uses, not even another run at the same time.',
+  flags: ['store', 'namespace', 'node', 'with', 'count', 'encoding', ...LAYOUT_FLAGS, 'name'],
   maxOperands: 0,
   examples: [
     '$0 generate --node 1023 --count 5',
+    '$0 generate --store "$DATABASE_URL" --count 5',
     '$0 generate --node datacenter=31,worker=31 --encoding base62',
     "$0 generate --layout 'timestamp:41,node:6,sequence:8,shard:8=?' --epoch 2026-01-01 --node 63 --with shard=5",
   ],
   async run(call) {
     const { flags, terminal } = call;
     const { layout, structure } = layoutOf(call);
-    if (!structure.timestamp) {
-      throw new SnowflakeConfigError(
-        `Layout "${structure.name}" has no timestamp, so a second run would repeat the first. Use createGenerator() with a store.`,
-      );
-    }
     const problems = new Problems();
     const count = problems.integer('--count', digitsToNumber(flags.count ?? 1), 0);
     const encoding = problems.attempt(() => encodingOf(call, structure));
-    const node = problems.attempt(() => nodeOf(call, structure, 'generate'));
     const values = problems.attempt(() => readWith(flags.with, structure));
+    const options = problems.attempt(() => optionsOf(call));
     problems.throwIfAny();
 
-    const ids = await createGenerator({
-      layout,
-      node,
-      // The next run remembers nothing of this one, so no ID may be ahead of the clock.
-      maxDriftMs: 0,
-      onEvent: ({ message }) => {
-        terminal.note(message);
-        void terminal.showProgress();
-      },
-    });
+    const ids = await startGenerator(options!);
     try {
       const { nextIdsAsync } = values ? ids.with(values) : ids;
       for (let left = count!; left > 0;) {
@@ -63,6 +60,21 @@ export const generate: Command = {
     }
   },
 };
+
+function optionsOf(call: Call): ResolvedOptions {
+  const settings = readAllOf(call, 'node', 'storeUrl');
+  if (!settings.storeUrl) needNode(call, settings);
+  const options = resolveSettings(call, {
+    onEvent({ message }: SnowflakeEvent) {
+      call.terminal.note(message);
+      void call.terminal.showProgress();
+    },
+  });
+  if (options.storeUrl) return options;
+  noteSharedNode(call, options.candidates.nodeAt(0));
+  // The next run remembers nothing of this one, so no ID may be ahead of the clock.
+  return { ...options, pace: { ...options.pace, maxDriftMs: 0 } };
+}
 
 /** The values that `--with` gives, or `undefined` for a layout that takes none. */
 function readWith(

@@ -15,7 +15,7 @@ import type { Command } from '../command.js';
 import { columns } from '../display/columns.js';
 import { relative } from '../display/quantities.js';
 import { describeOtherLayout } from '../other-layout.js';
-import { LAYOUT_FLAGS, layoutOf, namespaceOf } from '../settings.js';
+import { LAYOUT_FLAGS, readSettings } from '../settings.js';
 import { withStore } from '../store.js';
 
 /** One node, as `--json` prints it. */
@@ -47,8 +47,7 @@ export const nodes: Command = {
   ],
   async run(call) {
     const { flags, terminal } = call;
-    const { structure } = layoutOf(call);
-    const place = { namespace: namespaceOf(call), structure };
+    const { structure, terms: place } = readSettings(call, 'lease.namespace');
     const scope = nodeScope(place);
     // A damaged pin or fence is no reason to hide the nodes.
     const report = (error: unknown): void => terminal.note(showCause(error));

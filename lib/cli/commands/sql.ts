@@ -2,10 +2,11 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { perIdFields } from '../../layout/id-structure.js';
 import type { Command } from '../command.js';
 import { oneOf, required } from '../flags.js';
-import { LAYOUT_FLAGS, layoutOf, needTimestamp, nodeOf, readTime } from '../settings.js';
+import { LAYOUT_FLAGS, layoutOf, needTimestamp, readTime } from '../settings.js';
 import { readDialect } from '../sql/dialect.js';
 import { mysqlFunctions, postgresFunctions } from '../sql/functions.js';
 import { postgresGenerator } from '../sql/generator.js';
+import { nodeForSqlGenerator } from '../sql/generator-node.js';
 import { readName, readPrefix, readTable } from '../sql/names.js';
 import { mysqlPartitions, periodsOf, postgresPartitions } from '../sql/partitions.js';
 
@@ -74,14 +75,16 @@ export const sqlGenerator: Command = {
   name: 'sql generator',
   usage: '--node N',
   summary: 'Print a PostgreSQL function that makes IDs, for a column default',
-  details: 'It is snowflake_next_id(). Give it a node that nothing else uses.',
-  flags: ['node', 'prefix', 'dialect', ...LAYOUT_FLAGS],
+  details:
+    'It is snowflake_next_id(). Give it a node that nothing else uses. If a store is set,\n' +
+    'first keep your services off that node with "nodes exclude".',
+  flags: ['node', 'store', 'namespace', 'prefix', 'dialect', ...LAYOUT_FLAGS],
   maxOperands: 0,
   examples: [
     '$0 sql generator --node 1022',
     '$0 sql generator --layout instagram --node 5 --prefix shard5.snowflake',
   ],
-  run(call) {
+  async run(call) {
     const { structure } = layoutOf(call);
     if (readDialect(call.flags.dialect) !== 'postgres') {
       throw new SnowflakeConfigError(
@@ -95,7 +98,7 @@ export const sqlGenerator: Command = {
       );
     }
     const prefix = readPrefix(call.flags.prefix, 'postgres');
-    const node = nodeOf(call, structure, 'sql-generator');
+    const node = await nodeForSqlGenerator(call);
     call.terminal.print(postgresGenerator(structure, node, prefix));
   },
 };

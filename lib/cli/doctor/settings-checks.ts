@@ -1,38 +1,31 @@
 // The checks that need no store.
-import { processHost } from '../../host.js';
 import type { IdStructure } from '../../layout/id-structure.js';
-import { optionsFromSettings } from '../../options/from-settings.js';
-import { misspeltSetting } from '../../options/lost-settings.js';
-import { resolveOptions, type ResolvedOptions } from '../../options/resolve-options.js';
-import { SETTING_NAMES } from '../../options/settings.js';
+import { SETTINGS } from '../../options/option-table.js';
+import type { ResolvedOptions } from '../../options/resolve-options.js';
 import { show, showTime } from '../../show.js';
 import { checkLayout } from '../../start/start-generator.js';
 import { isUnset } from '../../typed-text.js';
 import type { Call } from '../command.js';
 import { relative } from '../display/quantities.js';
-import { lookupIn } from '../settings.js';
-import { finding, type Finding } from './report.js';
-
-/**
- * The options that the module would make from the same settings. `storeUrl` stands for a store in code.
- *
- * @throws SnowflakeConfigError that lists all that is wrong.
- */
-export function resolveSettings(call: Call, storeUrl: string | undefined): ResolvedOptions {
-  const misspelt = Object.entries(call.env).flatMap(([variable, value]) =>
-    isUnset(value) ? [] : (misspeltSetting(variable) ?? []),
-  );
-  return resolveOptions(optionsFromSettings(lookupIn(call), { storeUrl }, misspelt), processHost);
-}
+import { lookupIn, resolveSettings } from '../settings.js';
+import { adviceFrom, finding, type Finding } from './report.js';
 
 /** It names the settings without their values, one of which holds a password. */
 export function checkSettings(call: Call, { terms, warnings }: ResolvedOptions): Finding {
-  const given = SETTING_NAMES.map(lookupIn(call)).filter(({ value }) => !isUnset(value));
-  const names = given.map(({ name }) => name);
-  const used = call.flags.store
-    ? [...names.filter((name) => name !== 'SNOWFLAKE_STORE_URL'), '--store']
-    : names;
-  return finding(`${used.join(', ') || 'none'} (namespace ${show(terms.namespace)})`, ...warnings);
+  const given = [...SETTINGS.keys()].map(lookupIn(call)).filter(({ value }) => !isUnset(value));
+  const names = given.map(({ name }) => name).join(', ') || 'none';
+  return finding(`${names} (namespace ${show(terms.namespace)})`, ...warnings);
+}
+
+/** People run `doctor` before they deploy, so it also tries the settings as a deployed process would. */
+export function checkDeployment({ flags, env }: Call, { deployment }: ResolvedOptions): Finding {
+  if (deployment.reason) return finding(`yes, as ${deployment.reason}`);
+  try {
+    resolveSettings({ flags, env: { ...env, NODE_ENV: 'production' } });
+    return finding('no');
+  } catch (error) {
+    return finding('no, and once deployed it would not start', adviceFrom(error));
+  }
 }
 
 /** @throws LayoutExpiredError */

@@ -4,9 +4,10 @@ import { SnowflakeConfigError } from '../../errors.js';
 import type { ManagedGenerator } from '../../generator/managed-generator.js';
 import { processHost } from '../../host.js';
 import { resolveOptions, type ResolvedOptions } from '../../options/resolve-options.js';
-import { describeLayout, startGenerator } from '../../start/start-generator.js';
+import { describeSetUp, startGenerator } from '../../start/start-generator.js';
 import { loggerFor } from '../generator-name.js';
 import type { EventHub } from './event-hub.js';
+import { strippedSettings } from './stripped-settings.js';
 
 /** The token of the name under which a module registers its generator. */
 export const GENERATOR_NAME = Symbol.for('nestjs-snowflake-id.generator-name');
@@ -32,7 +33,10 @@ export class GeneratorFactory implements OnModuleInit {
 
   async create(name: string, load: OptionsLoader, events: EventHub): Promise<ManagedGenerator> {
     this.refuseRequestScope();
-    const options = resolveOptions(events.listenTo(await load()), processHost);
+    const given = events.listenTo(await load());
+    const options = resolveOptions(given, processHost, {
+      unread: strippedSettings(this.application),
+    });
     const { store, storeUrl, candidates, structure, terms } = options;
     if (!store && !storeUrl) return startStoreless(name, options);
     if (!candidates.fixed || !structure.timestamp) return startGenerator(options);
@@ -72,7 +76,7 @@ export class GeneratorFactory implements OnModuleInit {
 async function startStoreless(name: string, options: ResolvedOptions): Promise<ManagedGenerator> {
   const generator = await startGenerator(options);
   loggerFor(name).log(
-    `Using node ${options.candidates.nodeAt(0)} (no store, ${describeLayout(options.structure)}).`,
+    `Using node ${options.candidates.nodeAt(0)} (no store, ${describeSetUp(options)}).`,
   );
   return generator;
 }

@@ -41,12 +41,27 @@ describe('generators without a store, in a process of their own', () => {
     expect(run(code, { TZ: 'Asia/Kolkata' })).toBe(String(START));
   });
 
-  it('warn in a worker thread that its siblings may have the same node', () => {
-    const inWorker = `require('nestjs-snowflake-id/core').createGenerator({ node: 1, onEvent: (e) => console.log(e.message) })`;
-    expect(
-      run(
-        `new (require('node:worker_threads').Worker)(${JSON.stringify(inWorker)}, { eval: true })`,
-      ),
-    ).toMatch(/worker thread has the fixed node 1.*SNOWFLAKE_STORE_URL/);
+  it.each([
+    ['{ node: 1 }', 'development', /is a worker thread.*SNOWFLAKE_STORE_URL/],
+    ['{ node: 1, storeUrl: "none" }', 'development', /^started$/],
+    ['{ node: 1 }', 'test', /^started$/],
+  ])('with %s in a thread, under %s, say %s', (options, NODE_ENV, outcome) => {
+    const code = `new (require('node:worker_threads').Worker)(${JSON.stringify(startAndTell(options))}, { eval: true })`;
+    expect(run(code, { NODE_ENV })).toMatch(outcome);
+  });
+
+  it.each([
+    ['{ node: 1 }', /is a cluster worker/],
+    ['{ node: 1, storeUrl: "none" }', /^started$/],
+  ])('with %s in a cluster worker say %s', (options, outcome) => {
+    const worker = `${startAndTell(options)}.finally(() => process.disconnect())`;
+    const code = `const cluster = require('node:cluster');
+      cluster.setupPrimary({ exec: '--', execArgv: ['-e', ${JSON.stringify(`require('node:cluster'); ${worker}`)}] });
+      cluster.fork();`;
+    expect(run(code, { NODE_ENV: '' })).toMatch(outcome);
   });
 });
+
+function startAndTell(options) {
+  return `require('nestjs-snowflake-id/core').createGenerator(${options}).then(() => 'started', (error) => error.message).then(console.log)`;
+}

@@ -119,7 +119,7 @@ describe('a usage error', () => {
     ['generate --node worker=1', '--node lacks datacenter'],
     ['generate --node 1 --count -1', '--count is "-1"'],
     ['generate --node 1 10', 'Too many arguments'],
-    [`generate --node 1 ${COUNTER.flags}`, 'with a store'],
+    [`generate --node 1 ${COUNTER.flags}`, 'needs a store'],
     ['range 2026-01-01', 'needs two times'],
     ['range 01/02/2026 now', 'FROM is "01/02/2026"'],
     ['range 2026-01-01 1767312000', 'If it is in seconds'],

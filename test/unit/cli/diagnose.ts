@@ -1,6 +1,5 @@
 import { expect } from '@jest/globals';
-import { createGenerator } from 'nestjs-snowflake-id/core';
-import { optionsFromSettings } from '../../../lib/options/from-settings.js';
+import { createGenerator, optionsFromConfig } from 'nestjs-snowflake-id/core';
 import { cli, objectsIn } from './command-line.js';
 
 type Settings = Record<string, string>;
@@ -17,7 +16,7 @@ export async function findings(env: Settings, ...flags: string[]) {
 /** Starts a generator from settings, as the module does. */
 export async function startFrom(env: Settings) {
   const overrides = { onEvent: () => {}, spreadSequence: false, lease: { startTimeoutMs: 0 } };
-  return createGenerator(optionsFromSettings((name) => ({ name, value: env[name] }), overrides));
+  return createGenerator(optionsFromConfig(env, overrides));
 }
 
 /** Runs `doctor` and then a real start-up, and expects both to have the `outcome`. */

@@ -1,8 +1,8 @@
-import { existsSync, mkdtempSync, readdirSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import { fileStore } from 'nestjs-snowflake-id/core';
-import { SETTING_NAMES } from '../../../lib/options/settings.js';
+import { SETTINGS } from '../../../lib/options/option-table.js';
 import { freePort } from '../../support/servers.js';
 import { cli, scratchShell } from './command-line.js';
 import { diagnose, findings, flagged, startFrom } from './diagnose.js';
@@ -46,15 +46,41 @@ describe('doctor', () => {
     await Promise.all(running.map((ids) => ids.close()));
   });
 
-  it('warns of a misspelt setting, and of a layout that ends soon', async () => {
+  it('warns of a layout that ends soon', async () => {
     const found = await diagnose('starts', {
       ...newStore().env,
-      SNOWFLAKE_WORKER_ID: '3',
       SNOWFLAKE_LAYOUT: 'timestamp:32,node:10,sequence:12',
       SNOWFLAKE_EPOCH: new Date(Date.now() - 86_400_000).toISOString(),
     });
-    expect(found.settings).toMatchObject(flagged('warning', /rename it to SNOWFLAKE_NODE/));
     expect(found.lifetime).toMatchObject(flagged('warning', /only until/));
+  });
+
+  it.each<[Record<string, string>, RegExp]>([
+    [{ SNOWFLAKE_NODE: '1', SNOWFLAKE_EPOC: '2026-01-01' }, /rename it to SNOWFLAKE_EPOCH/],
+    [{ SNOWFLAKE_NODE: '1', NODE_ENV: 'production' }, /no store is set/],
+    [{ SNOWFLAKE_STORE_URL: 'file:.snowflake', DYNO: 'web.1' }, /disk of its own/],
+  ])('finds the problem in %j', async (env, advice) => {
+    expect(await findings(env)).toMatchObject({ exit: 1, settings: flagged('problem', advice) });
+  });
+
+  it('says whether the process is deployed, and what would stop it once it is', async () => {
+    const none = { SNOWFLAKE_NODE: '1', SNOWFLAKE_STORE_URL: 'none' };
+    expect((await findings({ ...none, K_SERVICE: 'a' })).deployed.summary).toMatch(
+      /^yes.*K_SERVICE/,
+    );
+    expect((await findings(none)).deployed).toMatchObject({ status: 'ok', summary: 'no' });
+    expect(await findings({ SNOWFLAKE_STORE_URL: 'file:.snowflake' })).toMatchObject({
+      exit: 0,
+      deployed: flagged('warning', /relative path/),
+    });
+  });
+
+  it('finds a password that a # cuts short in the file', async () => {
+    const path = join(folder, 'cut.env');
+    writeFileSync(path, 'SNOWFLAKE_STORE_URL=postgres://127.0.0.1:1#kq@127.0.0.1:1/x\n');
+    expect((await findings({}, '--dotenv', path)).settings).toMatchObject(
+      flagged('problem', /%23/),
+    );
   });
 
   it('does not wait for a standing fence to end', async () => {
@@ -64,7 +90,7 @@ describe('doctor', () => {
     expect(found).toMatchObject({ exit: 0, fence: flagged('warning', /timestamps ahead/) });
   });
 
-  it.each([...SETTING_NAMES, 'SNOWFLAKE_STORE'])('shows no password from %s', async (name) => {
+  it.each([...SETTINGS.keys(), 'SNOWFLAKE_STORE'])('shows no password from %s', async (name) => {
     const url = `postgres://app:hunter2@127.0.0.1:${await freePort()}/db`;
     const { stdout, stderr } = await cli('doctor', { env: { ...newStore().env, [name]: url } });
     expect(stdout).toContain(name);
@@ -82,12 +108,10 @@ describe('doctor agrees with start-up', () => {
     );
   });
 
-  it('on a wrong address, which a fixed node can do without', async () => {
+  it('on a wrong address, also beside a fixed node', async () => {
     const env = { SNOWFLAKE_STORE_URL: '${DATABASE_URL}' };
     await diagnose('fails', env);
-    expect((await diagnose('starts', { ...env, SNOWFLAKE_NODE: '1' })).settings).toMatchObject(
-      flagged('warning', /is ignored/),
-    );
+    await diagnose('fails', { ...env, SNOWFLAKE_NODE: '1' });
   });
 
   it('on a store that is away', async () => {

@@ -87,7 +87,7 @@ describe('nodes', () => {
 
   it('refuses a directory that does not exist', async () => {
     expect(await cli('nodes --store ./no-such')).toEqual(
-      usageError('"./no-such", which is neither'),
+      usageError('"./no-such", which is not a directory'),
     );
   });
 });

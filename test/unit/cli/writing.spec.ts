@@ -222,15 +222,3 @@ describe('nodes', () => {
     expect(excluded).toMatchObject({ node: 7, held: true, holder: 'java', excluded: true });
   });
 });
-
-describe.each([
-  ['sql generator --node 1022', 'nodes exclude 1022 --for sql-generator\n'],
-  ['generate --node 1023', 'nodes exclude 1023 --for generate\n'],
-])('%s', (command, advice) => {
-  it('says on stderr how to exclude its node, if a store is set', async () => {
-    const { stdout, stderr } = await newStore().run(command);
-    expect(stderr).toContain(advice);
-    expect(stdout).not.toContain('exclude');
-    expect((await cli(command)).stderr).toBe('');
-  });
-});

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
 import * as core from 'nestjs-snowflake-id/core';
 import { LEVELS } from '../../../lib/events.js';
-import { SETTING_NAMES } from '../../../lib/options/settings.js';
+import { SETTINGS } from '../../../lib/options/option-table.js';
 import { manifest } from '../../support/manifest.js';
 
 const page = readFileSync(new URL('../../../docs/reference.md', import.meta.url), 'utf8').replace(
@@ -30,7 +30,7 @@ describe('the reference', () => {
 
   it('lists each setting and entry point', () => {
     const entries = Object.keys(manifest.exports).filter((path) => /^\.\/[a-z-]+$/.test(path));
-    const names = [...SETTING_NAMES, ...entries.map((path) => path.slice(1))];
+    const names = [...SETTINGS.keys(), ...entries.map((path) => path.slice(1))];
     expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
   });
 

@@ -294,16 +294,23 @@ describe('after a failover', () => {
     expect([late.eventTypes, timeOf(late)]).toEqual([['lease-acquired'], late.clock()]);
   });
 
-  it.each([{ lease: { fence: 'off' } }, { maxDriftMs: 1000 }] as const)(
-    'nothing is fenced with %j, but a loss is counted',
-    async (options) => {
-      const holder = await world.start(options);
-      world.store.failOver(0);
-      await world.run(3 * RENEWAL_MS);
-      expect([timeOf(holder), holder.ids.metrics().losses]).toEqual([holder.clock(), 1]);
-      expect(world.store.fence()).toBeUndefined();
-    },
-  );
+  it('nothing is fenced with the fence off, but a loss is counted', async () => {
+    const holder = await world.start({ lease: { fence: 'off' } });
+    world.store.failOver(0);
+    await world.run(3 * RENEWAL_MS);
+    expect([timeOf(holder), holder.ids.metrics().losses]).toEqual([holder.clock(), 1]);
+    expect(world.store.fence()).toBeUndefined();
+  });
+
+  it('maxDriftMs leaves the fence on, and refuses IDs until the clock has reached it', async () => {
+    const holder = await world.start({ maxDriftMs: 1000 });
+    world.store.failOver(0);
+    await world.run(3 * RENEWAL_MS);
+    expect(world.store.fence()).toBeDefined();
+    expect(() => timeOf(holder)).toThrow('further ahead than maxDriftMs allows');
+    await world.run(2 * LEASE_MS);
+    expect(timeOf(holder)).toBe(holder.clock());
+  });
 });
 
 describe('a loss that leaves the history as it is', () => {

@@ -240,7 +240,7 @@ describe('a claim', () => {
     retry.deliver();
     await world.until(starting);
     expect([late.result, retry.result]).toEqual([true, false]);
-    expect(process.eventTypes).toEqual(['lease-acquired']);
+    expect(process.eventTypes).toEqual(['store-waiting', 'lease-acquired']);
   });
 
   it('of a lower node starts in a later tick, so that IDs go on rising', async () => {

@@ -13,14 +13,14 @@ beforeEach(() => {
 
 describe('start-up with a store', () => {
   it.each([
-    ['refuses connections', refusing, 'connection refused', 300],
-    ['hangs', hanging, 'no answer within 5000 ms', 5001],
-  ])('fails promptly if the store %s', async (_, network, cause, limitMs) => {
+    ['refuses connections', refusing, 'connection refused'],
+    ['hangs', hanging, 'no answer within'],
+  ])('waits for 30 s, and then fails, if the store %s', async (_, network, cause) => {
     process.network = network;
     const start = process.start();
     await expect(start).rejects.toThrow(LeaseError);
     await expect(start).rejects.toThrow(cause);
-    expect(world.now).toBeLessThan(limitMs);
+    expect(Math.round(world.now / 1000)).toBe(30);
     expect(process.timers.size).toBe(0);
   });
 
@@ -48,7 +48,8 @@ describe('start-up with a store', () => {
       else if (world.store.scope().size > 0 && refusals-- > 0) call.fail();
       else call.deliver();
     };
-    await expect(process.start({ node: 7 })).rejects.toThrow('connection refused');
+    const options = { node: 7, lease: { startTimeoutMs: 0 } };
+    await expect(process.start(options)).rejects.toThrow('connection refused');
     expect(world.store.record(7).ceiling).toBe(0);
     expect(process.timers.size).toBe(0);
   });
@@ -119,9 +120,9 @@ describe('lease options', () => {
     [{ lease: { maxSkewMs: 30_000 } }, 'lease.maxSkewMs is 30000, but must be under half'],
     [{ borrowMs: 30_000 }, 'borrowMs is 30000, but must be under half'],
     [{ lease: { durationMs: 1.5 } }, 'lease.durationMs is 1.5'],
-    [{ lease: { range: [0, 1024] } }, 'The end of lease.range is 1024'],
+    [{ lease: { range: [0, 1024] } }, 'lease.range is 0-1024'],
     [{ lease: { range: [5, 4] } }, 'The end of lease.range is 4'],
-    [{ lease: { range: [0, 32] }, node: { worker: 1 } }, 'The end of lease.range is 32'],
+    [{ lease: { range: [0, 32] }, node: { worker: 1 } }, 'lease.range is 0-32'],
     [{ lease: { namespace: 'é'.repeat(33) } }, 'up to 64 bytes'],
     [{ lease: { duration: 1000 } }, '"duration"'],
   ])('refuse %j before any store call', async (options, message) => {

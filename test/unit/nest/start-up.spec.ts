@@ -1,4 +1,3 @@
-import cluster from 'node:cluster';
 import { describe, expect, it, jest } from '@jest/globals';
 import { Controller, Get, Injectable, Module, Scope } from '@nestjs/common';
 import {
@@ -16,7 +15,7 @@ const start = (...all) =>
 describe('the line at start-up', () => {
   const lease = { namespace: 'orders' };
   const counter = defineLayout({ name: 'count', fields: [{ name: 'sequence', bits: 40 }] });
-  const layout = 'layout "twitter", epoch 2025-01-01T00:00:00.000Z';
+  const layout = 'layout "twitter", epoch 2025-01-01T00:00:00.000Z; not deployed';
 
   it.each([
     [
@@ -34,7 +33,7 @@ describe('the line at start-up', () => {
     [() => ({}), `Using node 7 (no store, ${layout}).`],
     [
       () => ({ store: fileStore(folder()), layout: counter, epoch: undefined, node: undefined }),
-      'Counting on node 0 from 1 in namespace "default" (file store, layout "count"). Records: directory "/…".',
+      'Counting on node 0 from 1 in namespace "default" (file store, layout "count"; not deployed). Records: directory "/…".',
     ],
   ])('tells what is in force (%#)', async (options, line) => {
     const { logs } = await start({ node: 7, epoch: '2025-01-01', ...options() });
@@ -78,16 +77,10 @@ describe('a layout other than the pinned one', () => {
 describe('a layout without node bits', () => {
   it('starts with a warning, unless node 0 or a store says that this is the only generator', async () => {
     const { logs } = await start({ layout: 'mastodon' });
-    expect(logs[0]).toMatch(/^warn .*"mastodon" has no node bits.*node: 0/);
+    expect(logs[0]).toMatch(/^warn .*"mastodon" has no node bits.*"none"/);
     for (const options of [{ node: 0 }, { store: switchableStore() }]) {
       expect((await start({ layout: 'mastodon', ...options })).logs.join()).not.toContain('warn');
     }
-  });
-
-  it('tells a cluster worker to run one generator, not to lease a node', async () => {
-    const worker = jest.replaceProperty(cluster, 'isWorker', true);
-    const { logs } = await start({ layout: 'mastodon', node: 0 }).finally(() => worker.restore());
-    expect(logs[0]).toMatch(/^warn .*cluster worker.*run only one generator\.$/);
   });
 
   it('does not send a second generator to look for another node', async () => {

@@ -36,7 +36,7 @@ describe('options', () => {
     [{ node: '' }, /No node is set/],
     [{ node: null }, /No node is set/],
     [{ node: { datacenter: 1 } }, /node lacks worker/],
-    [{ node: { datacenter: 1, worker: '' } }, /node lacks worker/],
+    [{ node: { datacenter: 1, worker: '' } }, /node names worker, but gives it no value/],
     [{ node: { datacenter: 32, worker: 0 } }, /sets datacenter to 32.*0 to 31/],
     [{ node: { datacentre: 1, worker: 0 } }, /"datacentre".*datacenter, worker/],
     [{ node: 'worker=1,worker=2' }, /sets worker twice/],

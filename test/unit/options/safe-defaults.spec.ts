@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { fileStore, optionsFromConfig } from 'nestjs-snowflake-id';
+import { defineLayout, fileStore, layouts, optionsFromConfig } from 'nestjs-snowflake-id';
 import { processHost } from '../../../lib/host.js';
 import { resolveOptions } from '../../../lib/options/resolve-options.js';
 
@@ -28,71 +28,136 @@ describe('SNOWFLAKE_LEASE_RANGE', () => {
     expect(resolve({ LEASE_RANGE: '4-', NODE: 'datacenter=1' }).range).toEqual([36, 63]);
   });
 
-  it.each([['512-1024'], [[512, 1024]]])('is cut to the layout if it is %j', (LEASE_RANGE) => {
-    expect(resolve({ LEASE_RANGE })).toMatchObject({
-      range: [512, 1023],
-      warnings: [expect.stringContaining('512-1023 is used')],
-    });
-  });
-
-  it.each(['512', '512,1023', 'upper half', '2000-3000', '9-1'])(
-    'says that every node may now be leased if it is %s',
+  it.each([['512-1024'], [[512, 1024]], ['512'], ['512,1023'], ['upper half'], ['2000-'], ['9-1']])(
+    'stops start-up if it is %j, whatever gives the store',
     (LEASE_RANGE) => {
-      expect(resolve({ LEASE_RANGE })).toMatchObject({
-        range: [0, 1023],
-        warnings: [expect.stringMatching(/is ignored, so every node may now be leased/)],
-      });
+      expect(() => resolve({ LEASE_RANGE })).toThrow(/SNOWFLAKE_LEASE_RANGE is/);
+      expect(() => resolve({ LEASE_RANGE, STORE_URL: storeUrl }, {})).toThrow(/_LEASE_RANGE is/);
     },
   );
 });
 
-describe('maxDriftMs', () => {
-  it('warns that it turns the fence off', () => {
-    expect(resolve({ MAX_DRIFT_MS: '5000' })).toMatchObject({
-      terms: { fenceMode: 'off' },
-      warnings: [expect.stringMatching(/^SNOWFLAKE_MAX_DRIFT_MS turns the fence off.*"on"/)],
-    });
+describe('a range with a counter layout', () => {
+  const LAYOUT = 'node:2,sequence:16';
+  const layout = defineLayout({
+    fields: [
+      { name: 'node', bits: 2 },
+      { name: 'sequence', bits: 16 },
+    ],
   });
 
   it.each([
-    [{ FENCE: 'off' }, { store }],
-    [{}, { store, lease: { fence: 'on' } }],
-    [{}, { node: 1 }],
-  ])('does not if the fence is set, or there is no store (%#)', (settings, options) => {
-    expect(resolve({ MAX_DRIFT_MS: '5000', ...settings }, options).warnings).toEqual([]);
+    [{ LAYOUT, LEASE_RANGE: '2-3' }, {}],
+    [{ LAYOUT, LEASE_RANGE: '2-3', NODE: '1' }, {}],
+    [{ LEASE_RANGE: '2-3' }, { layout }],
+    [{}, { layout, node: 1, lease: { range: [2, 3] } }],
+  ])('is refused (%#)', (settings, options) => {
+    expect(() => resolve(settings, { store, ...options })).toThrow(/is 2-3, .* no timestamp/);
+  });
+
+  it("is left to the application's other generators if the code gives the layout and a node", () => {
+    expect(resolve({ LEASE_RANGE: '16-1023' }, { store, layout, node: 2 }).range).toEqual([2, 2]);
+  });
+});
+
+describe('a node field without a value', () => {
+  it.each([
+    [{ NODE: 'datacenter=' }, {}],
+    [{ NODE: 'datacenter=,worker=3' }, {}],
+    [{}, { node: { datacenter: undefined } }],
+  ])('is refused (%#)', (settings, options) => {
+    expect(() => resolve(settings, { store, ...options })).toThrow(
+      /names datacenter, but gives it no value/,
+    );
+  });
+
+  it('is leased if its name is left out', () => {
+    expect(resolve({ NODE: 'datacenter=2' }).range).toEqual([64, 95]);
+  });
+});
+
+describe('an address that cannot be used', () => {
+  it.each(['${DATABASE_URL}', 'postgres://app:hunter2/x@db/orders', 'redis://'])(
+    'stops a fixed node too: %s',
+    (STORE_URL) => {
+      const start = () => resolve({ STORE_URL, NODE: '3' }, {});
+      expect(start).toThrow(/^SNOWFLAKE_STORE_URL /);
+      expect(start).not.toThrow(/hunter2/);
+    },
+  );
+});
+
+describe('SNOWFLAKE_EPOCH', () => {
+  const EPOCH = '2025-01-01';
+  const own = defineLayout({ fields: layouts.twitter.fields, epoch: '2024-01-01' });
+
+  it.each([[own], [layouts.twitter.withEpoch('2024-01-01')]])(
+    'must not differ from the epoch of a layout in code (%#)',
+    (layout) => {
+      expect(() => resolve({ EPOCH }, { store, layout })).toThrow(
+        /^SNOWFLAKE_EPOCH is 2025-01-01.* 2024-01-01.*give the layout that epoch/,
+      );
+    },
+  );
+
+  it.each([
+    ['equals that epoch', { layout: own.withEpoch(EPOCH) }, 2025],
+    ['meets the name of a preset', { layout: 'sonyflake' }, 2025],
+    ['meets a preset', { layout: layouts.sonyflake }, 2025],
+    ['is overridden', { layout: own, epoch: '2023-01-01' }, 2023],
+  ])('is fine if it %s', (_, options, year) => {
+    expect(resolve({ EPOCH }, { store, ...options }).structure.epoch).toBe(Date.UTC(year, 0));
+  });
+});
+
+describe('maxDriftMs', () => {
+  it('leaves the fence on', () => {
+    expect(resolve({ MAX_DRIFT_MS: '5000' })).toMatchObject({
+      terms: { fenceMode: 'on' },
+      warnings: [],
+    });
   });
 });
 
 describe('the start timeout', () => {
   it.each([
     ['an address', {}, { storeUrl }, 30_000],
-    ['a client of the application', {}, { store }, 0],
+    ['a client of the application', {}, { store }, 30_000],
     ['the setting', { START_TIMEOUT_MS: ' "5000"\r' }, { store }, 5000],
     ['both', { START_TIMEOUT_MS: '5000' }, { storeUrl, lease: { startTimeoutMs: 0 } }, 0],
   ])('with %s', (_, settings, options, startTimeoutMs) => {
     expect(resolve(settings, options)).toMatchObject({ startTimeoutMs, warnings: [] });
   });
 
-  it('never stops a start-up by its setting', () => {
-    expect(resolve({ START_TIMEOUT_MS: '30s', STORE_URL: storeUrl }, {})).toMatchObject({
-      startTimeoutMs: 30_000,
-      warnings: [expect.stringMatching(/^SNOWFLAKE_START_TIMEOUT_MS is ignored.*"30s"/)],
-    });
+  it('stops start-up if it is wrong', () => {
+    expect(() => resolve({ START_TIMEOUT_MS: '30s' })).toThrow(
+      /^SNOWFLAKE_START_TIMEOUT_MS is "30s"/,
+    );
   });
 });
 
 describe('a namespace', () => {
   it.each(['${APP_NAME}', 'orders-${STAGE}', '$(APP_NAME)', '$APP_NAME', '%APP_NAME%'])(
-    'of %s is kept, with a warning that it was not expanded',
+    'of %s is refused, with the safe way to change it',
     (NAMESPACE) => {
-      expect(resolve({ NAMESPACE })).toMatchObject({
-        terms: { namespace: NAMESPACE },
-        warnings: [expect.stringMatching(/^SNOWFLAKE_NAMESPACE .* not expanded/)],
-      });
+      expect(() => resolve({ NAMESPACE })).toThrow(/^SNOWFLAKE_NAMESPACE holds .*stop them all/);
     },
   );
 
-  it('may have a dollar sign', () => {
-    expect(resolve({ NAMESPACE: 'us$-prices' }).warnings).toEqual([]);
+  it.each(['redis://:hunter2@cache', `postgres://app:hunter2@db/${'x'.repeat(64)}`])(
+    'with a password is refused, and not shown (%#)',
+    (namespace) => {
+      for (const start of [
+        () => resolve({ NAMESPACE: namespace }),
+        () => resolve({}, { store, lease: { namespace } }),
+      ]) {
+        expect(start).toThrow(/seems to hold a password/);
+        expect(start).not.toThrow(/hunter2/);
+      }
+    },
+  );
+
+  it.each(['us$-prices', 'https://orders.example'])('may be %s', (NAMESPACE) => {
+    expect(resolve({ NAMESPACE })).toMatchObject({ terms: { namespace: NAMESPACE }, warnings: [] });
   });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
-import { optionsFromSettings } from '../../../lib/options/from-settings.js';
+import { optionsFromSettings } from '../../../lib/options/settings.js';
 import { clockedGenerator } from '../../support/clocked-generator.js';
 
 const optionsFrom = (settings) =>

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
 import ts from 'typescript';
 import { entryPoints, manifest, optionalPeers, requiredPeers } from '../../support/manifest.js';
-import { importsOf, sourceImports, type Import } from './imports.js';
+import { importsOf, sourceFiles, sourceImports, type Import } from './imports.js';
 
 /** The optional peers that each integration may import. */
 const OWN_PEERS: Record<string, string[]> = {
@@ -51,9 +51,11 @@ describe('the package', () => {
     expect(readFileSync('lib/cli/commands/decode.ts', 'utf8')).not.toMatch(/from '.*id-list/);
   });
 
-  it('loads dotenv only when a command is given --dotenv', () => {
-    expect(importers('dotenv')).toEqual(['lib/cli/env-file.ts']);
-    expect(readFileSync('lib/cli/env-file.ts', 'utf8')).not.toContain("from 'dotenv'");
+  it('has one parser of .env files', () => {
+    expect(importers('dotenv')).toEqual(['lib/options/env-file.ts']);
+    expect(sourceFiles.filter((file) => /\bparseEnv\b/.test(readFileSync(file, 'utf8')))).toEqual(
+      [],
+    );
   });
 
   it('imports only those and its peers, and an optional one only in its own integration', () => {

@@ -39,8 +39,8 @@ describe('the folders of lib/', () => {
   it('import nothing but Node below lib/nest/, apart from the readers of .env and CSV', () => {
     const packages = sourceImports.filter(({ to, isLocal }) => !isLocal && !to.startsWith('node:'));
     expect(packages.filter(({ from }) => rowOf(from) > rowOf('lib/nest/'))).toEqual([
-      { from: 'lib/cli/env-file.ts', to: 'dotenv', isLocal: false },
       { from: 'lib/cli/input/rows.ts', to: 'csv-parse', isLocal: false },
+      { from: 'lib/options/env-file.ts', to: 'dotenv', isLocal: false },
     ]);
   });
 });

@@ -67,13 +67,13 @@ describe('optionsFromConfig with overrides', () => {
   );
 });
 
-describe('the fallback settings', () => {
+describe('the settings that are no keys of the result', () => {
   it('are all that the one line needs, as people type them', async () => {
     const { snowflake, warnings } = await startFrom(
       `SNOWFLAKE_STORE_URL = "file:${folder()}"\r\nSNOWFLAKE_LEASE_RANGE=16 - 16\r\nSNOWFLAKE_FENCE=Strict `,
     );
     expect(snowflake.status()).toMatchObject({ node: 16, lease: { state: 'held' } });
-    expect(warnings).toEqual([expect.stringMatching(/fence/i)]);
+    expect(warnings[0]).toMatch(/new or wiped/);
   });
 
   it.each([
@@ -105,44 +105,32 @@ describe('the fallback settings', () => {
     expect(snowflake.status()).toMatchObject({ node: 16, lease });
   });
 
-  it.each(['https://app:hunter2@acme.snowflakecomputing.com', 'redis://', 'kubernetes:'])(
-    'leave a fixed node running without the store %s, with a warning',
-    async (url) => {
-      delete process.env.KUBERNETES_SERVICE_HOST;
-      const { snowflake, warnings } = await startFrom(
-        `SNOWFLAKE_NODE=3\nSNOWFLAKE_STORE_URL=${url}`,
-      );
-      expect(snowflake.status()).toMatchObject({ node: 3, lease: null });
-      expect(warnings).toEqual([expect.stringMatching(/^SNOWFLAKE_STORE_URL is ignored/)]);
-      expect(warnings[0]).not.toContain('hunter2');
-    },
-  );
-
-  it('need not be declared in a config that throws for an unknown key', async () => {
-    const get = (name) => {
-      if (/STORE_URL|RANGE|FENCE|TIMEOUT/.test(name)) throw new Error(`${name} is not defined`);
-      return name === 'SNOWFLAKE_NODE' ? 3 : '';
-    };
-    const { snowflake } = await startFrom('', () => optionsFromConfig({ get }));
-    expect(snowflake.status().node).toBe(3);
+  it.each([
+    ['as an override', (read) => read({ storeUrl: '' })],
+    ['after a spread', (read) => ({ ...read(), storeUrl: '' })],
+  ])('are not hidden by empty text %s', async (_, join) => {
+    const { snowflake } = await startFrom(
+      `SNOWFLAKE_NODE=3\nSNOWFLAKE_STORE_URL=file:${folder()}`,
+      (config) => join((overrides) => optionsFromConfig(config, overrides)),
+    );
+    expect(snowflake.status()).toMatchObject({ node: 3, lease: { state: 'held' } });
   });
 
-  it('leave out only the unusable ones where the options suffice', async () => {
-    const { snowflake, warnings } = await startFrom(
-      'SNOWFLAKE_FENCE=true\nSNOWFLAKE_LEASE_RANGE=16-16\nSNOWFLAKE_STORE_URL=s3://bucket',
-      (config) => optionsFromConfig(config, { store: switchableStore() }),
+  it('may be wrong where the code has its own option', async () => {
+    const { warnings } = await startFrom(
+      'SNOWFLAKE_FENCE=true\nSNOWFLAKE_STORE_URL=s3://b',
+      (config) => optionsFromConfig(config, { store: switchableStore(), lease: { fence: 'on' } }),
     );
-    expect(snowflake.status().node).toBe(16);
-    expect(warnings).toEqual([expect.stringMatching(/^SNOWFLAKE_FENCE is ignored.*"true"/)]);
+    expect(warnings).toEqual([]);
   });
 
   it.each([
     [{ STORE_URL: 's3://bucket' }, /^SNOWFLAKE_STORE_URL does not start as/],
     [{ LEASE_RANGE: '16,1023' }, /^SNOWFLAKE_LEASE_RANGE is "16,1023".* 16-1023/],
-    [{ LEASE_RANGE: '16-1024' }, /^The end of SNOWFLAKE_LEASE_RANGE is 1024/],
+    [{ LEASE_RANGE: '16-1024' }, /^SNOWFLAKE_LEASE_RANGE is 16-1024.*end at 1023/],
     [{ FENCE: 'true' }, /^SNOWFLAKE_FENCE is "true"/],
     [{ STORE_URL: '' }, /^No node is set\b[^:]*\. Set SNOWFLAKE_STORE_URL/],
-  ])('stop start-up on %j, where the options need them', (settings, message) => {
+  ])('stop start-up on %j', (settings, message) => {
     const options = optionsFromConfig(config({ STORE_URL: `file:${folder()}`, ...settings }));
     return expect(createGenerator(options)).rejects.toThrow(message);
   });
