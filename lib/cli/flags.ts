@@ -17,7 +17,7 @@ export const FLAGS = {
   dialect: ['D', 'postgres (default), or mysql, which is also for MariaDB'],
   prefix: ['NAME', 'Replaces "snowflake" in names; may be schema.name'],
   table: ['T', 'A table, or schema.table. Letter case counts'],
-  column: ['NAME', 'The column that holds the IDs (default id)'],
+  column: ['NAME', 'The column or field that holds the IDs (default id)'],
   find: ['', 'Decode the IDs in any text, such as a log'],
   extend: ['', 'mysql only: add to a table that has its first partitions'],
   from: ['TIME', 'The start, which is included'],

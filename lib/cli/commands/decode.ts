@@ -8,21 +8,19 @@ import { binary, diagramOf } from '../display/diagram.js';
 import { relative } from '../display/quantities.js';
 import { NumberFinder } from '../input/find.js';
 import { readIdText, valueIn } from '../input/id-text.js';
-import { linesOf, textOf } from '../input/lines.js';
+import { linesOf, peek, textOf } from '../input/lines.js';
+import { Rounding } from '../input/rounding.js';
 import { PLAUSIBLE_LEAD_MS, SuspiciousIds } from '../input/suspicious-ids.js';
 import { encodingOf, LAYOUT_FLAGS, layoutOf } from '../settings.js';
 
 type Parts = DecodedCounter<object> & { timestamp?: number };
-
-const MAYBE_ROUNDED =
-  'It ends in zeros. If a spreadsheet rounded it, only the time can be trusted.';
 
 export const decode: Command = {
   name: 'decode',
   usage: '[ID...]',
   summary: 'Show when and where IDs were made',
   details:
-    'Without an ID, or with "-", it reads a list or a CSV file from standard input.\n' +
+    'Without an ID, or with "-", it reads a list, CSV or JSON from standard input.\n' +
     'A link, a uuid, a urn and hex that starts with 0x need no --encoding.',
   flags: ['json', 'column', 'find', 'encoding', ...LAYOUT_FLAGS, 'name'],
   maxOperands: Infinity,
@@ -69,13 +67,21 @@ export const decode: Command = {
         terminal.fail(`${kind} ${number}: ${error.message}`);
       }
     };
-    const decodeList = async (): Promise<void> => {
-      // This loads csv-parse, which no other command needs.
+    const take = (text: string, line: number): void => decodeOne(text, 'line', line);
+    // Each of these two loads a parser that no other command needs.
+    const decodeJson = async (text: AsyncIterable<string>): Promise<void> => {
+      const { JsonList } = await import('../input/json-list.js');
+      const list = new JsonList(column, terminal, take);
+      for await (const chunk of text) {
+        list.values.write(chunk);
+        await terminal.flush();
+      }
+      list.end();
+    };
+    const decodeList = async (text: AsyncIterable<string>): Promise<void> => {
       const { IdList } = await import('../input/id-list.js');
-      const list = new IdList({ layout, encoding, column, terminal }, (text, number) =>
-        decodeOne(text, 'line', number),
-      );
-      for await (const lines of linesOf(terminal.input)) {
+      const list = new IdList({ layout, encoding, column, terminal }, take);
+      for await (const lines of linesOf(text)) {
         for (const line of lines) list.rows.add(line);
         await terminal.flush();
       }
@@ -90,8 +96,10 @@ export const decode: Command = {
           finder.numbersIn(text).filter(layout.isValid).forEach(print);
           await terminal.flush();
         }
-      } else if (operand === '-') await decodeList();
-      else decodeOne(valueIn(operand) || operand.trim(), 'argument', i + 1);
+      } else if (operand === '-') {
+        const { isJson, text } = await peek(textOf(terminal.input));
+        await (isJson ? decodeJson(text) : decodeList(text));
+      } else decodeOne(valueIn(operand) || operand.trim(), 'argument', i + 1);
     }
     suspicious.end();
     if (finder && count === 0) {
@@ -112,14 +120,16 @@ function idDescriber(structure: IdStructure, hasColour: boolean): (parts: Parts)
   const showsNode =
     structure.nodeFields.length > 0 && !structure.fields.some((f) => f.name === 'node');
   return ({ id, timestamp, node, sequence, fields }) => {
+    const rounder = sequence > 0 && new Rounding().add(id).rounder;
     const rows = [
       ...(timestamp === undefined ? [] : [['time', describeTime(timestamp)]]),
       ...(showsNode ? [['node', node]] : []),
       ...Object.entries(fields),
       ['sequence', sequence],
       ['layout', source],
-      // A spreadsheet keeps 15 digits, and fills the rest with zeros. A real ID rarely looks like that.
-      ...(sequence > 0 && /^\d{15}0{3,}$/.test(id) ? [['caution', MAYBE_ROUNDED]] : []),
+      ...(rounder
+        ? [['caution', `It ends in zeros. If ${rounder} rounded it, only the time can be trusted.`]]
+        : []),
     ];
     const bits = draw((field) => binary(BigInt(id) >> BigInt(field.shift), field.bits));
     const facts = columns(rows.map((row) => row.map(String)));

@@ -1,16 +1,13 @@
 import type { Encoding } from '../../layout/encodings.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import { show } from '../../show.js';
-import { mayHoldPassword } from '../../passwords.js';
 import { publicIdHint } from '../commands/public-id.js';
 import type { Terminal } from '../terminal.js';
+import { ambiguousNames, list, NAME, rankOf } from './id-names.js';
 import { obviousEncoding, paddingOf, valueIn } from './id-text.js';
 import { delimiterIn, Rows, type Row } from './rows.js';
 
 const MAX_TOP_ROWS = 12;
-/** The name of a column. It has at most two digits, so that a damaged ID does not pass for one. */
-const NAME = /^(?=.{1,64}$)[\p{L}_#?][\p{L}\p{M}\ufffd_ .:#?()-]*(?:\d\d?[\p{L}_ )]*)?$/u;
-const ID_WORD = /(?:^|[^a-z])(?:ids?|key|pk|snowflakes?|urn|uuid)(?:$|[^a-z])/i;
 const DATA = /\d|^(?:null|nil|none|nan|n\/?a|undefined|true|false|#+|#n\/a|#name\?)$/i;
 
 interface ListOptions {
@@ -56,7 +53,7 @@ export class IdList {
     if (!this.topRows) return this.read(row);
     this.topRows.push(row);
     const names = namesIn(row);
-    const rank = Math.max(...names.map((name) => this.rank(name)));
+    const rank = Math.max(...names.map((name) => rankOf(name, this.options.column)));
     if (rank < (this.header?.rank ?? 1)) return;
     this.header = { row, names, rank };
     this.rows.delimiter = delimiterIn(row.text);
@@ -69,15 +66,6 @@ export class IdList {
     if (value.startsWith('# ') || (!this.header && names.includes(column!))) return false;
     if (encoding && names.some((name) => paddingOf(name, layout, encoding) <= 1)) return true;
     return /\d{15}|^\d+$/.test(value) || obviousEncoding(value) !== undefined;
-  }
-
-  /** How well a column's name matches: 2 for exactly, 1 for loosely, and 0 for not at all. */
-  private rank(name: string): number {
-    const { column } = this.options;
-    if (column)
-      return Number(name === column) + Number(name.toLowerCase() === column.toLowerCase());
-    if (/^_?id$/i.test(name)) return 2;
-    return Number(NAME.test(name) && ID_WORD.test(name.replace(/([a-z])([A-Z])/g, '$1 $2')));
   }
 
   private startBody(hasMore: boolean): void {
@@ -108,12 +96,8 @@ export class IdList {
   }
 
   private chooseColumn({ row, names, rank }: NonNullable<IdList['header']>): void {
-    const best = names.filter((name) => this.rank(name) === rank);
-    if (best.length > 1) {
-      throw new Error(
-        `line ${row.number}: the IDs could be in any of ${list(best)}. Choose one with --column NAME, or use --find for all.`,
-      );
-    }
+    const best = names.filter((name) => rankOf(name, this.options.column) === rank);
+    if (best.length > 1) throw ambiguousNames(row.number, best);
     const [name, width] = [best[0], names.length];
     const named = names.lastIndexOf(names.filter(Boolean).at(-1)!) + 1;
     if (width > 1) this.column = { name, index: names.indexOf(name), named, width };
@@ -160,6 +144,3 @@ function cellIn({ cells }: Row, { index, named, width }: Column): string | undef
 }
 
 const namesIn = (row: Row): string[] => row.cells.map((cell) => valueIn(cell).replace(/\s+/g, ' '));
-
-const list = (names: string[]): string =>
-  names.map((name) => show(mayHoldPassword(name) ? '***' : name)).join(', ');

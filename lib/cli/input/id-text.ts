@@ -18,6 +18,10 @@ const EXPORT = 'Export it again, with the column as text';
 /** Reasons why a text is not an ID. The message gives the first that matches. */
 const CAUSES: [RegExp, string][] = [
   [
+    /^\d\.\d{15,}e\+?\d+$|^\d+[.,]0+$/i,
+    `it was kept as a floating-point number, which may have rounded it. ${EXPORT}`,
+  ],
+  [
     /^\d+(?:[.,]\d+e[+-]?|e\+)\d+$/i,
     `a spreadsheet has rounded it, and its last digits are lost. ${EXPORT}`,
   ],
@@ -25,8 +29,11 @@ const CAUSES: [RegExp, string][] = [
     /^\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})+$/,
     `its digits are grouped, so a spreadsheet may have rounded it. ${EXPORT}`,
   ],
-  [/^\d+[.,]0+$/, `it was kept as a floating-point number, which may have rounded it. ${EXPORT}`],
   [LINK, 'it is a link with no ID in its path'],
+  [
+    /^(?:\[\s*[{"']|\[\s*\d+\s*[,\]]|\{)/,
+    'it looks like JSON. Give valid JSON, and nothing else, on standard input, or use --find for any text',
+  ],
   [
     /[,;|\t]|\d{6} +\d{6}/,
     'it has several values. Use --column NAME for a table with a header, or --find for any text',

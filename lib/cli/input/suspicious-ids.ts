@@ -2,11 +2,19 @@ import type { IdStructure } from '../../layout/id-structure.js';
 import { layouts } from '../../layout/presets.js';
 import { showTime } from '../../show.js';
 import type { Terminal } from '../terminal.js';
+import { Rounding } from './rounding.js';
 
 /** An ID that is dated further ahead than this probably has another layout. No clock is so fast. */
 export const PLAUSIBLE_LEAD_MS = 86_400_000;
 /** A number that is no ID, such as a row count or a Unix time, decodes to the first hour after the epoch. */
 const FIRST_HOUR_MS = 3_600_000;
+
+const ROUNDED = {
+  'a spreadsheet':
+    'Every ID ends in zeros after 15 digits. If a spreadsheet rounded them, only their times can be trusted: export them again, with the column as text.',
+  JavaScript:
+    'Every ID has only the digits that a JavaScript number keeps. If JavaScript or jq rounded them, only their times can be trusted: export them again, as strings.',
+};
 
 const LINKS = [
   ['discord', /\bdiscord(?:app)?\.com\/channels\//i],
@@ -17,8 +25,7 @@ const LINKS = [
 /** Warns of IDs that decode without an error, but probably to the wrong answer. It warns once of each cause. */
 export class SuspiciousIds {
   private hasWarnedOfLayout = false;
-  /** A spreadsheet turns every digit after the 15th into 0. This counts such zeros, until an ID has another digit there. */
-  private trailingZeros = 0;
+  private readonly rounding = new Rounding();
 
   constructor(
     private readonly structure: IdStructure,
@@ -33,8 +40,7 @@ export class SuspiciousIds {
   }
 
   checkId(id: string, timestamp: number | undefined): void {
-    const lastDigits = id.slice(15);
-    this.trailingZeros += Number(lastDigits) === 0 ? lastDigits.length : -Infinity;
+    this.rounding.add(id);
     if (timestamp === undefined) return;
     const [now, { epoch }] = [Date.now(), this.structure];
     const isEarly = timestamp < epoch + FIRST_HOUR_MS && now > epoch + PLAUSIBLE_LEAD_MS;
@@ -46,10 +52,8 @@ export class SuspiciousIds {
   }
 
   end(): void {
-    if (this.trailingZeros < 3) return;
-    this.terminal.note(
-      'Every ID ends in zeros after 15 digits. If a spreadsheet rounded them, only their times can be trusted: export them again, with the column as text.',
-    );
+    const { rounder } = this.rounding;
+    if (rounder) this.terminal.note(ROUNDED[rounder]);
   }
 
   private warnOfLayout(cause: string, advice: string): void {

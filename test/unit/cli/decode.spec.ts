@@ -111,6 +111,28 @@ describe('decode', () => {
     expect((await cli('decode --json 1541815603606040')).stderr).toBe('');
   });
 
+  it('warns once of a list in which every ID is as JavaScript prints a number', async () => {
+    const rounded = [ID, '1823950123456789312'].map((id) => String(Number(id)));
+    expect(await cli(['decode', '--json', ...rounded])).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/^[^\n]*JavaScript[^\n]*\n$/),
+    });
+    expect(await output(`decode ${rounded[0]}`)).toContain('If JavaScript rounded it');
+    expect((await cli(['decode', '--json', ...rounded, ID])).stderr).toBe('');
+  });
+
+  it('seldom takes a real ID for a rounded one, and seldom misses two rounded ones', async () => {
+    const ids = Array.from({ length: 200 }, (_, i) => String(BigInt(ID) + (BigInt(i) << 22n)));
+    const isWarned = async (...given: string[]) => (await cli(['decode', ...given])).stderr !== '';
+    let [falseAlarms, missed] = [0, 0];
+    for (const [i, id] of ids.entries()) {
+      falseAlarms += Number(await isWarned(id));
+      missed += Number(!(await isWarned(`${Number(id)}`, `${Number(ids.at(i - 1))}`)));
+    }
+    expect(falseAlarms).toBeLessThan(4);
+    expect(missed).toBeLessThan(4);
+  });
+
   it.each([
     ['13179370605', '2010-11-04'],
     ['6800000000000000001', '2062-03-20'],

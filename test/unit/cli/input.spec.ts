@@ -118,7 +118,7 @@ describe('a list of IDs', () => {
     expect((await decode('AbcDefGhijkl\nAbcDefGhijk\n', flags)).status).toBe(1);
   });
 
-  it.each(['', '\n', 'id\n'])('is said to be empty if it is %j', async (input) => {
+  it.each(['', '\n', 'id\n', '[ ]'])('is said to be empty if it is %j', async (input) => {
     expect(await decode(input)).toEqual({
       status: 0,
       ids: [],
@@ -306,12 +306,128 @@ describe('a table', () => {
   });
 });
 
+describe('JSON', () => {
+  const [A, B] = [ID, OTHER];
+  const reading = (name: string) => expect.stringContaining(`reading the field "${name}"`);
+
+  it.each<[string, string | Buffer]>([
+    ['strings on one line', `["${A}","${B}"]`],
+    ['numbers on one line', ` [ ${A}, ${B} ]\n`],
+    ['a last comma', `[\r\n"${A}",\r\n"${B}",\r\n]`],
+    ['UTF-16', utf16(`\ufeff[\r\n  {"id": ${A}},\r\n  {"id": ${B}}\r\n]`)],
+    ['two joined files', `\ufeff["${A}"]\n\ufeff["${B}"]\n`],
+    ['objects on several lines each', `{\n  "id": ${A}\n}\n{\n  "id": ${B}\n}\n`],
+    ['the answer of serve', `{"ids":["${A}","${B}"]}`],
+    ["mongoexport's integers", `{"_id":{"$numberLong":"${A}"}}\n{"_id":{"$numberLong":"${B}"}}`],
+    ["console.log's quotes, one ID to a line", `[\n  '${A}',\n  '${B}'\n]\n`],
+  ])('is read with %s, however it is split into chunks', async (_, input) => {
+    const clean = { status: 0, ids: [A, B], errors: [] };
+    expect(await decode(input)).toEqual(clean);
+    expect(await decode(byteByByte(input))).toEqual(clean);
+  });
+
+  it.each([
+    ['ID', `[{"ID": ${A}, "Contents": "hi <@400000000123456789>"}, {"Contents": "", "ID": ${B}}]`],
+    ['id', `{"user_id":${B},"user":{"id":${B}},"id":${A}}\n\n{"id":"${B}"}`],
+    ['orderId', `{"time":1656432460105,"orderId":"${A}"}\r{"orderId":"${B}"}\r`],
+  ])('is read from the field %s alone', async (name, input) => {
+    expect(await decode(input)).toEqual({ status: 0, ids: [A, B], errors: [reading(name)] });
+  });
+
+  it.each([
+    ['contents', `[{"id":${B},"Contents":"${A}"}]`],
+    ['ID', `{"id":${B},"ID":${A}}`],
+    ['data.id', `{"data":[{"id":"${A}","author":{"id":"${B}"}}],"id":${B}}`],
+  ])('is read from --column %s', async (name, input) => {
+    expect(await decode(input, ['--column', name])).toMatchObject({ status: 0, ids: [A] });
+  });
+
+  it('gives just its IDs, whatever the other fields hold', async () => {
+    const records = fc.array(fc.tuple(fc.jsonValue(), fc.jsonValue()), { minLength: 1 });
+    const property = fc.asyncProperty(records, fc.nat(2), async (records, indent) => {
+      const ids = records.map((_, i) => String(BigInt(B) + BigInt(i)));
+      const objects = records.map(([a, b], i) =>
+        JSON.stringify({ a, id: ids[i], b }, null, indent).replace(`"${ids[i]}"`, ids[i]),
+      );
+      for (const input of [objects.join('\n'), `[${objects.join()}]`]) {
+        expect(await decode(input)).toMatchObject({ status: 0, ids });
+      }
+    });
+    await fc.assert(property, { seed: 6, numRuns: 100 });
+  });
+
+  it('is read from one line of any length', async () => {
+    const ids = Array.from({ length: 5000 }, (_, i) => String(BigInt(B) + BigInt(i)));
+    expect(await decode(JSON.stringify({ ids }))).toEqual({ status: 0, ids, errors: [] });
+  });
+
+  it.each([
+    [`{"user_id":${A},"order_id":${B}}`, /any of "user_id", "order_id".*--column/],
+    [`{"data":[{"id":${A}}],"n":1}`, /It has "data.id", "n".*--column/],
+    [`[[${A},5]]`, /array inside an array/],
+    [`[{"id":1,541,815}]`, /not valid JSON/],
+    [`[{"id":1541 815}]`, /not valid JSON/],
+    [`[{"id":1.5418156036060365e+18}]`, /floating-point/],
+    [`['${A}', '${B}']`, /looks like JSON.*--find/],
+    [`[2026-01-01 12:00] paid ${A}`, /--find/],
+    [`[{"a":${'['.repeat(200)}`, /100 levels/],
+  ])('has nothing guessed in %s', async (input, message) => {
+    expect(await decode(input)).toEqual({
+      status: 1,
+      ids: [],
+      errors: [expect.stringMatching(message)],
+    });
+  });
+
+  it('has its fields listed, as text, if --column is none of them', async () => {
+    expect(await decode(`{"id":${A},"\\u001b[2J":1}\n{"c":${B}}`, ['--column', 'c'])).toEqual({
+      status: 1,
+      ids: [B],
+      errors: ['line 1: it has no "c". It has "id", "\\u001b[2J".'],
+    });
+  });
+
+  it('has each bad line of JSON Lines reported by number, and the rest decoded', async () => {
+    const lines = [`{"id":${A}}`, '{"id":null}', '{"a":1}', '{"id":15418', 'oops', `{"id":${B}}`];
+    expect(await decode(byteByByte(lines.join('\r\n')))).toEqual({
+      status: 1,
+      ids: [A, B],
+      errors: [
+        expect.stringMatching(/^line 2: "null" is not a valid ID/),
+        expect.stringMatching(/^line 3: it has no "id"/),
+        expect.stringMatching(/^line 4: it is not valid JSON/),
+        expect.stringMatching(/^line 5: it is not valid JSON/),
+      ],
+    });
+  });
+
+  it('gives no part of an ID at which the file was cut', async () => {
+    expect(await decode(`[\n${A},\n${B.slice(0, 18)}`)).toEqual({
+      status: 1,
+      ids: [A],
+      errors: [expect.stringMatching(/^line 3: .*cut short/)],
+    });
+  });
+
+  it('is refused at a value that never ends', async () => {
+    function* endless() {
+      yield Buffer.from(`["${A}","`);
+      for (const chunk = Buffer.alloc(65_536, 'x'); ;) yield chunk;
+    }
+    expect(await decode(endless())).toEqual({
+      status: 1,
+      ids: [A],
+      errors: [expect.stringContaining('no end')],
+    });
+  });
+});
+
 describe('--find', () => {
   const find = (input: string | Iterable<Buffer>, ...flags: string[]) =>
     decode(input, ['--find', ...flags]);
 
   it.each([
-    `{"level":30,"time":1656432460105,"orderId":"${ID}","user":{"id":${OTHER}}}\n`,
+    `{"level":30,"time":1656432460105,"order":"${ID}","user":{"id":${OTHER}}}\n`,
     `2026-01-01 12:00:00 INFO order ${ID} paid by user_${OTHER}.\n`,
     `INFO loaded ${ID} ${OTHER}`,
   ])('is advised for %j, and reads it', async (input) => {
@@ -369,6 +485,8 @@ describe('results', () => {
     [[], `${ID}\n`],
     [[], '0x1565A11F6217A000\n'],
     [[], `id,a\n${ID},"x"\n`],
+    [[], `["${ID}"]`],
+    [[], `{"id":${ID}}\n`],
     [['--find'], `order ${ID}\n`],
   ])('are printed before more input comes, with %j and %j', async (flags, text) => {
     const [stdin, stdout] = [new PassThrough(), new PassThrough()];

@@ -39,8 +39,12 @@ function declarationImports(entry: string): Import[] {
 }
 
 describe('the package', () => {
-  it('has two dependencies besides its peers, both for the command line', () => {
-    expect(Object.keys(manifest.dependencies)).toEqual(['csv-parse', 'dotenv']);
+  it('has three dependencies besides its peers, all for the command line', () => {
+    expect(Object.keys(manifest.dependencies)).toEqual([
+      '@streamparser/json',
+      'csv-parse',
+      'dotenv',
+    ]);
     expect(manifest.optionalDependencies).toBeUndefined();
   });
 
@@ -49,6 +53,13 @@ describe('the package', () => {
     expect(importers('lib/cli/input/rows')).toEqual(['lib/cli/input/id-list.ts']);
     expect(importers('lib/cli/input/id-list')).toEqual(['lib/cli/commands/decode.ts']);
     expect(readFileSync('lib/cli/commands/decode.ts', 'utf8')).not.toMatch(/from '.*id-list/);
+  });
+
+  it('reaches the JSON parser from no entry point, and only when decode asks for it', () => {
+    expect(importers('@streamparser/json')).toEqual(['lib/cli/input/json-values.ts']);
+    expect(importers('lib/cli/input/json-values')).toEqual(['lib/cli/input/json-list.ts']);
+    expect(importers('lib/cli/input/json-list')).toEqual(['lib/cli/commands/decode.ts']);
+    expect(readFileSync('lib/cli/commands/decode.ts', 'utf8')).not.toMatch(/from '.*json-list/);
   });
 
   it('has one parser of .env files', () => {
@@ -60,7 +71,10 @@ describe('the package', () => {
 
   it('imports only those and its peers, and an optional one only in its own integration', () => {
     const strays = sourceImports.filter((found) =>
-      isOutside(['csv-parse', 'dotenv', ...requiredPeers, ...ownPeers(found.from)], found),
+      isOutside(
+        [...Object.keys(manifest.dependencies), ...requiredPeers, ...ownPeers(found.from)],
+        found,
+      ),
     );
     expect(strays).toEqual([]);
   });
