@@ -1,129 +1,157 @@
 // Prepares the arguments of a call for Prisma. The schema decides what is an ID, so values inside a
 // JSON column are left alone. Arguments are changed in place, since each extension gets its own copy.
 import { BadRequestException } from '@nestjs/common';
-import { DEFAULT_BITS, tryRead } from '../../layout/id-rule.js';
-import { readId } from '../../layout/id.js';
 import type { IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
+import { readOr400 } from './given-id.js';
 import type { Model } from './models.js';
 
-type Args = Record<string, unknown>;
+export type Args = Record<string, unknown>;
+
+const LARGEST_EXACT_NUMBER = BigInt(Number.MAX_SAFE_INTEGER);
 
 /** The operators that take values of the field itself, as in `id: { in: [...] }`. */
 const OPERATORS = new Set(
-  'equals not in notIn lt lte gt gte has hasEvery hasSome set push _min _max'.split(' '),
+  'equals not in notIn lt lte gt gte has hasEvery hasSome set push _min _max _sum'.split(' '),
 );
+
+/** On MySQL and SQLite, Prisma does these with floating-point numbers, so even `increment: 0` rounds. */
+const ARITHMETIC = new Set(['increment', 'decrement', 'multiply', 'divide']);
 
 /** The nested writes that take nothing but a filter. */
 const BY_FILTER = new Set(['connect', 'disconnect', 'set', 'delete', 'deleteMany']);
 
+/** What the arguments of one call hold. */
+export interface Found {
+  /** The places where new rows need an ID, parents first. */
+  readonly slots: IdSlot[];
+  /** Whether one of the given IDs is too large for a JavaScript number. */
+  hasLargeId: boolean;
+}
+
 /**
- * Turns each ID in the arguments of one call into a `bigint`, and returns the places where its new
- * rows need one, parents first.
+ * Turns each ID in the arguments of one call into a `bigint`.
  *
- * @throws BadRequestException if a value is not an ID.
+ * @throws a 400 if a value is not an ID.
  */
-export function prepareArguments(model: Model, operation: string, args: Args): IdSlot[] {
-  const slots: IdSlot[] = [];
-  visitCall(model, operation, args, slots);
-  return slots;
+export function prepareArguments(model: Model, operation: string, args: Args): Found {
+  const found: Found = { slots: [], hasLargeId: false };
+  visitCall(model, operation, args, found);
+  return found;
 }
 
-function visitCall(model: Model, operation: string, args: Args, slots: IdSlot[]): void {
-  visitQuery(model, args);
-  const [created, updated] = operation.startsWith('create')
-    ? [args.data]
-    : [args.create, args.data ?? args.update];
-  for (const row of records(created)) visitNewRow(model, row, slots);
-  for (const row of records(updated)) visitRow(model, row, slots);
+function visitCall(model: Model, operation: string, args: Args, found: Found): void {
+  visitQuery(model, args, found);
+  const isCreate = operation.startsWith('create');
+  const created = isCreate ? args.data : args.create;
+  const updated = isCreate ? undefined : (args.data ?? args.update);
+  if (created) for (const row of records(created)) visitNewRow(model, row, found);
+  if (isRecord(updated)) visitRow(model, updated, found);
 }
 
-function visitQuery(model: Model, { where, cursor, having, select, include }: Args): void {
-  for (const filter of [where, cursor, having]) visitFilter(model, filter);
-  visitSelection(model, select);
-  visitSelection(model, include);
+function visitQuery(model: Model, args: Args, found: Found): void {
+  const { where, cursor, having, select, include } = args;
+  if (where) visitFilter(model, where, found);
+  if (cursor) visitFilter(model, cursor, found);
+  if (having) visitFilter(model, having, found);
+  if (isRecord(select)) visitSelection(model, select, found);
+  if (isRecord(include)) visitSelection(model, include, found);
 }
 
-function visitSelection(model: Model, selection: unknown): void {
-  if (!isRecord(selection)) return;
+function visitSelection(model: Model, selection: Args, found: Found): void {
   for (const [key, value] of Object.entries(selection)) {
     const related = key === '_count' ? model : model.relations.get(key);
-    if (related && isRecord(value)) visitQuery(related, value);
+    if (related && isRecord(value)) visitQuery(related, value, found);
   }
 }
 
-function visitFilter(model: Model, filters: unknown): void {
+function visitFilter(model: Model, filters: unknown, found: Found): void {
   for (const filter of records(filters)) {
     for (const [key, value] of Object.entries(filter)) {
-      if (model.ids.has(key)) filter[key] = toBigInts(value, `${model.name}.${key}`);
-      else if (model.relations.has(key)) visitFilter(model.relations.get(key)!, value);
+      if (model.ids.has(key)) filter[key] = toBigInts(value, `${model.name}.${key}`, found);
+      else if (model.relations.has(key)) visitFilter(model.relations.get(key)!, value, found);
       // Any other key is a compound key, or an operator such as AND or some. Each holds a filter.
-      else if (!model.fields.has(key)) visitFilter(model, value);
+      else if (!model.fields.has(key)) visitFilter(model, value, found);
     }
   }
 }
 
-function visitNewRow(model: Model, row: Args, slots: IdSlot[]): void {
+function visitNewRow(model: Model, row: Args, found: Found): void {
   for (const [field, generator] of model.generated) {
-    slots.push({
+    // As with a default in the schema, a null is a value that the caller has given.
+    if (row[field] !== undefined && !isSkip(row[field])) continue;
+    found.slots.push({
       label: `${model.name}.${field}`,
       generator,
       as: 'bigint',
-      get: () => (isSkip(row[field]) ? undefined : row[field]),
+      get: () => undefined,
       set: (id) => (row[field] = id),
     });
   }
-  visitRow(model, row, slots);
+  visitRow(model, row, found);
 }
 
-function visitRow(model: Model, row: Args, slots: IdSlot[]): void {
+function visitRow(model: Model, row: Args, found: Found): void {
   for (const field of model.ids) {
-    if (field in row) row[field] = toBigInts(row[field], `${model.name}.${field}`);
+    if (field in row) row[field] = toBigInts(row[field], `${model.name}.${field}`, found);
   }
-  visitNestedWrites(model, row, slots);
+  visitNestedWrites(model, row, found);
 }
 
-function visitNestedWrites(model: Model, row: Args, slots: IdSlot[]): void {
-  for (const [field, writes] of Object.entries(row)) {
+function visitNestedWrites(model: Model, row: Args, found: Found): void {
+  for (const field in row) {
+    const writes = row[field];
     const related = model.relations.get(field);
     if (!related || !isRecord(writes)) continue;
     for (const [operation, value] of Object.entries(writes)) {
       for (const args of records(value)) {
-        if (BY_FILTER.has(operation)) visitFilter(related, args);
-        else if (operation === 'create') visitNewRow(related, args, slots);
-        else if (operation === 'update') visitNestedUpdate(related, args, slots);
-        else visitCall(related, operation, args, slots);
+        if (BY_FILTER.has(operation)) visitFilter(related, args, found);
+        else if (operation === 'create') visitNewRow(related, args, found);
+        else if (operation === 'update') visitNestedUpdate(related, args, found);
+        else visitCall(related, operation, args, found);
       }
     }
   }
 }
 
 /** The update of a to-one relation is either `{ where?, data }` or the row itself. */
-function visitNestedUpdate(model: Model, args: Args, slots: IdSlot[]): void {
+function visitNestedUpdate(model: Model, args: Args, found: Found): void {
   const { where, data, ...others } = args;
-  if (!isRecord(data) || Object.keys(others).length > 0) return visitRow(model, args, slots);
-  if (where || !model.fields.has('data')) return visitCall(model, 'update', args, slots);
+  if (!isRecord(data) || Object.keys(others).length > 0) return visitRow(model, args, found);
+  if (where || !model.fields.has('data')) return visitCall(model, 'update', args, found);
   // The model has a column named `data`, so `{ data }` is ambiguous: Prisma takes it for a row if it
-  // can, and otherwise for that column's value. So convert nothing in it, and only fill nested rows.
-  if (Object.keys(data).every((key) => model.fields.has(key)))
-    visitNestedWrites(model, data, slots);
+  // can, and otherwise for that column's value. So its IDs are checked, but stay as they were given.
+  const mayBeRow = Object.entries(data).every(([key, value]) =>
+    model.ids.has(key) ? !isWords(value) : model.fields.has(key),
+  );
+  if (!mayBeRow) return;
+  for (const field of model.ids) toBigInts(data[field], `${model.name}.${field}`, found);
+  visitNestedWrites(model, data, found);
 }
 
-function toBigInts(value: unknown, label: string): unknown {
+/** Text that Prisma cannot take for a `BigInt`. */
+function isWords(value: unknown): boolean {
+  return typeof value === 'string' && !/^[+-]?\d+$/.test(value);
+}
+
+/** Leaves `value` as it is, and returns a copy in which each ID is a `bigint`. */
+function toBigInts(value: unknown, label: string, found: Found): unknown {
   if (value === undefined || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => toBigInts(item, label));
-  if (isRecord(value)) {
-    for (const key of Object.keys(value)) {
-      if (OPERATORS.has(key)) value[key] = toBigInts(value[key], label);
-    }
-    return value;
+  if (Array.isArray(value)) return value.map((item) => toBigInts(item, label, found));
+  if (!isRecord(value)) {
+    const id = readOr400(value, label);
+    found.hasLargeId ||= id > LARGEST_EXACT_NUMBER;
+    return id;
   }
-  const id = tryRead((given) => readId(given, DEFAULT_BITS), value);
-  if (typeof id === 'bigint') return id;
-  throw new BadRequestException(`${label}: ${id.message}`, {
-    cause: id,
-    description: 'Bad Request',
-  });
+  // An object without operators, such as a reference to a field, must keep its class.
+  let copy = value;
+  for (const [key, operand] of Object.entries(value)) {
+    if (OPERATORS.has(key)) copy = { ...copy, [key]: toBigInts(operand, label, found) };
+    else if (ARITHMETIC.has(key) && operand !== undefined) {
+      throw new BadRequestException(`${label}: ${key} could round an ID. Set the new ID instead.`);
+    }
+  }
+  return copy;
 }
 
 /** Prisma accepts one object wherever it accepts a list. It refuses other values by itself. */

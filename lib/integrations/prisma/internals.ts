@@ -110,9 +110,29 @@ export function fluentPath(call: object): string[] {
 export function runBeside<T>(call: object, query: PromiseLike<T>): PromiseLike<T> {
   const transaction = (call as PrivateCall).__internalParams?.transaction;
   if (transaction?.kind !== 'itx') return query;
-  const lazy = query as { requestTransaction?(transaction: object): PromiseLike<T> };
+  const lazy = query as Partial<LazyCall>;
   if (!lazy.requestTransaction) throw unsupported('requestTransaction()');
-  return lazy.requestTransaction(transaction);
+  return lazy.requestTransaction(transaction) as PromiseLike<T>;
+}
+
+/** A call that Prisma has not started yet, which `$transaction([...])` can still take. */
+export interface LazyCall extends Promise<unknown> {
+  requestTransaction(transaction: object): PromiseLike<unknown>;
+}
+
+/** Like `call.then(change)`, but as lazy as `call`. */
+export function withResultChanged(call: LazyCall, change: (result: unknown) => unknown): LazyCall {
+  let result: Promise<unknown> | undefined;
+  const start = (): Promise<unknown> => (result ??= call.then(change));
+  return {
+    // oxlint-disable-next-line typescript/no-misused-spread -- Prisma's promise is a plain object.
+    ...call,
+    // oxlint-disable-next-line unicorn/no-thenable
+    then: (onResult, onError) => start().then(onResult, onError),
+    catch: (onError) => start().catch(onError),
+    finally: (onEnd) => start().finally(onEnd),
+    requestTransaction: (transaction) => call.requestTransaction(transaction).then(change),
+  };
 }
 
 function unsupported(part: string): SnowflakeConfigError {

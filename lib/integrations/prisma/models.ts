@@ -144,6 +144,6 @@ function checkForeignKeys(
 }
 
 /** The model `OrderLine` is `client.orderLine`. */
-function clientName(model: string): string {
+export function clientName(model: string): string {
   return model[0].toLowerCase() + model.slice(1);
 }

@@ -1,21 +1,16 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import { IdFiller } from '../../nest/new-ids/id-filler.js';
 import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
-import { isRecord } from '../../problems.js';
 import { show } from '../../show.js';
-import { prepareArguments } from './arguments.js';
+import { prepareArguments, type Args, type Found } from './arguments.js';
 import type { NoStrays, PrismaIdFields, SnowflakePrismaClient, Supported } from './client-types.js';
+import { DriverCheck } from './driver-check.js';
+import { extend } from './extension.js';
+import { addFastFindMany } from './fast-find-many.js';
 import { fluentPath, readClient } from './internals.js';
+import { joinGuard } from './joins.js';
 import { bitsOf, planModels, type Model } from './models.js';
-import { DriverCheck, joinGuard } from './rounding.js';
-
-/** What Prisma hands to a query extension. */
-interface Call {
-  readonly model: string;
-  readonly operation: string;
-  readonly args: Record<string, unknown>;
-  query(args: object): Promise<unknown>;
-}
+import { idsToStrings } from './results.js';
 
 /**
  * Extends a Prisma client. Every new row gets its ID, in nested writes too, and IDs go in and come
@@ -47,39 +42,29 @@ export function withSnowflakeIds<
   const { models, generators } = planModels(facts.schema, snowflake, fields);
   const filler = new IdFiller((key) => generators.get(key)!);
   const avoidHarmfulJoins = joinGuard(facts);
-  const largestBits = Math.max(...[...generators.values()].map(bitsOf));
-  const driverCheck = new DriverCheck(client, facts.provider, largestBits);
+  const driver = new DriverCheck(client, facts.provider, [...models.values()]);
+  // A test double has no layout, so its IDs may have any size.
+  const issuesLargeIds = [...generators.values()].some((one) => (bitsOf(one) || 64) > 53);
+  const mustCheckDriver = ({ hasLargeId }: Found): boolean =>
+    !driver.isExact && (issuesLargeIds || hasLargeId);
 
-  async function $allOperations(call: Call): Promise<unknown> {
-    const { operation, args } = call;
-    const model = models.get(call.model)!;
-    const resultModel = fluentPath(call).reduce((from, name) => from.relations.get(name)!, model);
-    await filler.fill(prepareArguments(model, operation, args));
+  function prepare(model: Model, operation: string, args: Args): Found {
+    const found = prepareArguments(model, operation, args);
     avoidHarmfulJoins(model, operation, args);
-    if (driverCheck.isNeededFor(model, operation, args)) await driverCheck.runBefore(call);
-    const result = await call.query(args);
-    idsToStrings(resultModel, result);
-    return result;
+    return found;
   }
 
-  return client.$extends({
-    name: 'nestjs-snowflake-id',
-    query: { $allModels: { $allOperations } },
+  const extended = extend(client, async (call) => {
+    const model = models.get(call.model);
+    if (!model) return call.query(call.args); // A raw query has no model.
+    const resultModel = fluentPath(call).reduce((from, name) => from.relations.get(name)!, model);
+    const found = prepare(model, call.operation, call.args);
+    if (found.slots.length > 0) await filler.fill(found.slots);
+    if (mustCheckDriver(found)) await driver.runBefore(call, model);
+    return idsToStrings(resultModel, await call.query(call.args));
   });
-}
-
-/** Turns the IDs in a result into strings. Rows are changed in place, so they stay plain objects. */
-function idsToStrings(model: Model, result: unknown): void {
-  if (Array.isArray(result)) return result.forEach((row) => idsToStrings(model, row));
-  if (!isRecord(result)) return;
-  for (const field of model.ids) {
-    const value = result[field];
-    // A number here is a count or an average, and stays as it is.
-    if (typeof value === 'bigint') result[field] = String(value);
-    else if (Array.isArray(value)) result[field] = value.map(String);
-  }
-  for (const [field, related] of model.relations) idsToStrings(related, result[field]);
-  if (result._min ?? result._max ?? result._sum) {
-    idsToStrings(model, [result._min, result._max, result._sum]);
-  }
+  addFastFindMany(client, extended, models.values(), (model, args) => {
+    return !mustCheckDriver(prepare(model, 'findMany', args));
+  });
+  return extended as SnowflakePrismaClient<Client, Fields>;
 }

@@ -11,7 +11,7 @@ const db = withSnowflakeIds(plain, snowflake, fields);
 
 await plain.$executeRawUnsafe(`
   CREATE TABLE "User" (id bigint PRIMARY KEY, name text UNIQUE NOT NULL, karma bigint NOT NULL,
-    data jsonb, blocked bigint[], "bossId" bigint REFERENCES "User");
+    ticket bigint, data jsonb, blocked bigint[], "bossId" bigint REFERENCES "User");
   CREATE TABLE "Profile" ("userId" bigint PRIMARY KEY REFERENCES "User", bio text NOT NULL);
   CREATE TABLE "Topic" (id serial PRIMARY KEY);
   CREATE TABLE posts (post_id bigint PRIMARY KEY, title text UNIQUE NOT NULL,
@@ -301,6 +301,87 @@ await it('does not enter a JSON column, even one named data that looks like a ro
     await db.user.update({ ...bob, data: { boss: { update: { data: json } } } });
     assert.deepEqual((await db.user.findUniqueOrThrow(ada)).data, json);
   }
+});
+
+await it('checks the IDs of a nested update that could also be the value of that column', async () => {
+  const update = (bossId: string | number) =>
+    db.user.update({ where: { id: BOB }, data: { boss: { update: { data: { bossId } } } } });
+  await assert.rejects(update(Number(BOB)), { status: 400, message: /been rounded/ });
+  await assert.rejects(update('-5'), { status: 400, message: /negative/ });
+  await update(BOB);
+  same(BOB, (await db.user.findUniqueOrThrow(ada)).bossId);
+});
+
+await it('keeps a null that is given for a generated field', async () => {
+  const db = withSnowflakeIds(plain, snowflake, {
+    ...fields,
+    user: { ...fields.user, ticket: 'generated' },
+  });
+  assert.equal((await db.user.create({ data: { name: 'a', ticket: null } })).ticket, null);
+  assert.match((await db.user.create({ data: { name: 'b' } })).ticket!, /^\d{17,}$/);
+});
+
+await describe('findMany', async () => {
+  await it("leaves the caller's objects alone, even instances of a class", async () => {
+    class Filter {
+      id = { in: [ADA] };
+    }
+    for (const where of [new Filter(), { id: { in: [ADA] } }]) {
+      assert.equal((await db.user.findMany({ where })).length, 1);
+      assert.deepEqual(where.id, { in: [ADA] });
+    }
+  });
+
+  await it('runs only when it is awaited, and inside the batch that takes it', async () => {
+    await db.user.findMany();
+    const later = db.user.findMany({ where: { name: 'a' } });
+    const [{ id }, found] = await db.$transaction([db.user.create({ data: { name: 'a' } }), later]);
+    assert.deepEqual(
+      found.map((user) => user.id),
+      [id],
+    );
+  });
+});
+
+await describe('a later query extension', async () => {
+  type Call = { args: { data?: object }; query: (args: never) => Promise<{ id?: unknown }> };
+  const seen: unknown[] = [];
+  async function addPost({ args, query }: Call) {
+    const data = { ...args.data, posts: { create: { title: 'b' } } };
+    const user = await query({ data } as never);
+    seen.push(user.id);
+    return user;
+  }
+
+  for (const [where, extended] of Object.entries({
+    'one call': db.$extends({ query: { user: { create: addPost } } }),
+    'every call': db.$extends({ query: { $allOperations: (call) => addPost(call as Call) } }),
+    'one call, as a function': db.$extends((client) =>
+      client.$extends({ query: { user: { create: addPost } } }),
+    ),
+  })) {
+    await it(`on ${where} gets strings, and its new rows get IDs`, async () => {
+      const { id } = await (extended as typeof db).user.create({ data: { name: 'a' } });
+      assert.equal(seen.pop(), id);
+      assert.equal(await filled(), 'ab');
+    });
+  }
+
+  await it('can wrap its query in a transaction, and its $parent goes round it', async () => {
+    const hidden = db.$extends({
+      query: {
+        user: {
+          async findFirst({ args, query }) {
+            const hide = db.user.updateMany({ data: { karma: 1 } });
+            return (await db.$transaction([hide, query({ ...args, where: { karma: 0 } })]))[1];
+          },
+        },
+      },
+    });
+    assert.equal(await hidden.user.findFirst(), null);
+    const { $parent } = hidden as unknown as { $parent: typeof db };
+    same(ADA, (await $parent.user.findFirst(ada))!.id);
+  });
 });
 
 await describe('a transaction', async () => {

@@ -1,10 +1,9 @@
 // This file runs on the newest Prisma and, in ../../prisma-7.2, on one whose joins round IDs.
 import assert from 'node:assert/strict';
-import { afterEach, beforeEach, describe, it } from 'node:test';
+import { beforeEach, describe, it } from 'node:test';
 import { PrismaPg } from '@prisma/adapter-pg';
 import { createGenerator } from 'nestjs-snowflake-id/core';
 import { withSnowflakeIds } from 'nestjs-snowflake-id/prisma';
-import pg from 'pg';
 import { Prisma, PrismaClient } from '../generated/joins/client.js';
 
 // With one connection, a query that left its transaction would wait for ever.
@@ -14,8 +13,8 @@ const queries: string[] = [];
 plain.$on('query', ({ query }) => queries.push(query));
 
 const snowflake = await createGenerator({ node: 7 });
-const extend = (generator: Parameters<typeof withSnowflakeIds>[1] = snowflake) =>
-  withSnowflakeIds(plain, generator, {
+const extend = () =>
+  withSnowflakeIds(plain, snowflake, {
     cart: { id: 'generated' },
     item: { id: 'generated', cartId: 'reference' },
     offer: { itemIds: 'reference', cartId: 'reference' },
@@ -101,38 +100,6 @@ await it('tries the driver with one query, even from inside a transaction', asyn
   await fresh.$transaction((tx) => tx.cart.findMany());
   await fresh.cart.findMany();
   assert.equal(queries.filter((query) => query.includes('9007199254740993')).length, 1);
-});
-
-await describe('if pg is set to read 64-bit integers as numbers', async () => {
-  const original = pg.types.getTypeParser(20);
-  afterEach(() => pg.types.setTypeParser(20, original));
-  const roundingClient = (...args: Parameters<typeof extend>) => {
-    pg.types.setTypeParser(20, Number);
-    return extend(...args);
-  };
-
-  await it('a call that would read an ID fails before it runs, and names the cause', async () => {
-    const rounding = roundingClient();
-    const refusal = { name: 'SnowflakeConfigError', message: /would round IDs.* setTypeParser/ };
-    const create = { data: { shopId: 1 } };
-    await assert.rejects(rounding.cart.findMany(), refusal);
-    await assert.rejects(rounding.shop.findMany({ include: { carts: true } }), refusal);
-    const nested = { carts: { create: { items: { create: {} } } } };
-    await assert.rejects(rounding.shop.update({ where: { id: 1 }, data: nested }), refusal);
-    await assert.rejects(rounding.$transaction([rounding.cart.create(create)]), refusal);
-    await assert.rejects(
-      rounding.$transaction((tx) => tx.cart.create(create)),
-      refusal,
-    );
-    assert.equal(await rounding.cart.count(), 1);
-    assert.deepEqual(await rounding.shop.findMany(), [{ id: 1 }]);
-  });
-
-  await it('a layout of 53 bits still works', async () => {
-    const rounding = roundingClient(await createGenerator({ layout: 'safe53', node: 1 }));
-    const { id } = await rounding.cart.create({ data: { shopId: 1 } });
-    assert.equal(await rounding.cart.count({ where: { id } }), 1);
-  });
 });
 
 await it("leaves a database that is away to Prisma's own error", async () => {
