@@ -2,10 +2,11 @@
 // On the bare side, the caller takes the key from a generator, and reads IDs as the ORM gives them.
 import 'reflect-metadata';
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { NestFactory } from '@nestjs/core';
 import { getModelToken, MongooseModule, Prop, Schema, SchemaFactory } from '@nestjs/mongoose';
 import { createGenerator, SnowflakeModule } from 'nestjs-snowflake-id';
@@ -67,19 +68,23 @@ model Order {
   note     String
 }`;
 
-/** A checkout has no Prisma, so this installs the version that the tests use. */
+/** A checkout has no Prisma, so this installs the version that the tests use, and keeps it for later runs. */
 function installPrisma() {
-  const folder = mkdtempSync(join(tmpdir(), 'snowflake-bench-'));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  for (const file of ['package.json', 'package-lock.json']) {
-    cpSync(new URL(`../test/package/apps/prisma/${file}`, import.meta.url), join(folder, file));
+  const app = new URL('../test/package/apps/prisma/', import.meta.url);
+  const hash = createHash('sha256').update(readFileSync(new URL('package-lock.json', app)));
+  const name = `bench-prisma-${hash.update(PRISMA_SCHEMA).digest('hex').slice(0, 12)}`;
+  const folder = fileURLToPath(new URL(`../node_modules/.cache/${name}`, import.meta.url));
+  if (!existsSync(join(folder, 'client'))) {
+    for (const file of ['package.json', 'package-lock.json']) {
+      cpSync(new URL(file, app), join(folder, file));
+    }
+    writeFileSync(join(folder, 'schema.prisma'), PRISMA_SCHEMA);
+    // Generating a client needs no engine. Unless told so, Prisma downloads one and reports its use.
+    const offline = { PRISMA_SCHEMA_ENGINE_BINARY: '/usr/bin/false', CHECKPOINT_DISABLE: '1' };
+    const options = { cwd: folder, env: { ...process.env, ...offline }, stdio: 'pipe' };
+    execFileSync('npm', ['ci', '--ignore-scripts', '--prefer-offline', '--no-audit'], options);
+    execFileSync('npx', ['--no', 'prisma', 'generate'], options);
   }
-  writeFileSync(join(folder, 'schema.prisma'), PRISMA_SCHEMA);
-  // Generating a client needs no engine. Unless told so, Prisma downloads one and reports its use.
-  const offline = { PRISMA_SCHEMA_ENGINE_BINARY: '/usr/bin/false', CHECKPOINT_DISABLE: '1' };
-  const options = { cwd: folder, env: { ...process.env, ...offline }, stdio: 'pipe' };
-  execFileSync('npm', ['ci', '--ignore-scripts', '--prefer-offline', '--no-audit'], options);
-  execFileSync('npx', ['prisma', 'generate'], options);
   return createRequire(join(folder, 'package.json'));
 }
 

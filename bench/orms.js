@@ -5,9 +5,9 @@ import { fileURLToPath } from 'node:url';
 import { mongoose, prisma, typeorm } from './orm-cases.js';
 import { median } from './statistics.js';
 
-const WARM_UP_MS = 2000;
-const MEASURE_MS = 5000;
-const TURN_MS = 5;
+const WARM_UP_MS = 3000;
+const MEASURE_MS = 7000;
+const TURN_CPU_MICROSECONDS = 2000;
 
 /** The tests' own servers. They are written in TypeScript, so they are compiled here. */
 async function loadServers() {
@@ -32,41 +32,47 @@ async function loadServers() {
   return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 }
 
-/** Microseconds for one call, by the clock and in this process's CPU time. */
-async function turn(call) {
+/** Microseconds for one of `count` calls, by the clock and in this process's CPU time. */
+async function turn(call, count) {
   const [start, cpuAtStart] = [performance.now(), process.cpuUsage()];
-  let calls = 0;
-  do {
-    await call();
-    calls++;
-  } while (performance.now() - start < TURN_MS);
+  for (let i = 0; i < count; i++) await call();
   const { user, system } = process.cpuUsage(cpuAtStart);
-  return { time: ((performance.now() - start) * 1000) / calls, cpu: (user + system) / calls };
+  return { time: ((performance.now() - start) * 1000) / count, cpu: (user + system) / count };
 }
 
 /** Pairs of turns. The order is random, so that garbage collection cannot keep hitting one side. */
-async function alternate(sides, ms) {
+async function alternate(sides, callsPerTurn, ms) {
   const pairs = [];
   for (const end = performance.now() + ms; performance.now() < end;) {
     const pair = {};
     for (const side of Math.random() < 0.5 ? ['bare', 'adapter'] : ['adapter', 'bare']) {
-      pair[side] = await turn(sides[side]);
+      pair[side] = await turn(sides[side], callsPerTurn);
     }
     pairs.push(pair);
   }
   return pairs;
 }
 
+/** Half the width of the 95% confidence interval of the median. It assumes no distribution. */
+function marginOf(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  const rank = Math.max(0, Math.floor(sorted.length / 2 - 0.98 * Math.sqrt(sorted.length)));
+  return (sorted.at(-1 - rank) - sorted[rank]) / 2;
+}
+
 async function report(name, sides) {
-  await alternate(sides, WARM_UP_MS);
-  const pairs = await alternate(sides, MEASURE_MS);
-  const time = (side) => Math.round(median(pairs.map((pair) => pair[side].time)));
+  const warmUp = await alternate(sides, 1, WARM_UP_MS);
+  // Turns are short, so that both of a pair meet the same machine. They have equal numbers of calls,
+  // because the first call after a change of sides is slower than the others.
+  const count = Math.ceil(TURN_CPU_MICROSECONDS / median(warmUp.map(({ bare }) => bare.cpu)));
+  const pairs = await alternate(sides, count, MEASURE_MS);
   const extra = (measure) => {
-    const ratio = median(pairs.map(({ bare, adapter }) => adapter[measure] / bare[measure]));
-    return `${ratio < 1 ? '' : '+'}${(100 * (ratio - 1)).toFixed(1)}%`;
+    const percents = pairs.map(({ bare, adapter }) => 100 * (adapter[measure] / bare[measure] - 1));
+    const middle = median(percents);
+    return `${middle < 0 ? '' : '+'}${middle.toFixed(1)}% ± ${marginOf(percents).toFixed(1)}`;
   };
-  const cells = [name, `${time('bare')} µs`, extra('time'), extra('cpu'), pairs.length];
-  console.log(`| ${cells.join(' | ')} |`);
+  const time = Math.round(median(pairs.map(({ bare }) => bare.time)));
+  console.log(`| ${[name, `${time} µs`, extra('time'), extra('cpu')].join(' | ')} |`);
 }
 
 const orms = { typeorm, prisma, mongoose };
@@ -76,8 +82,8 @@ if (unknown)
   throw new Error(`There is no benchmark "${unknown}". Use typeorm, prisma or mongoose.`);
 
 const { startMongodb, startPostgres } = await loadServers();
-console.log('| Call | Bare ORM | Extra time | Extra CPU time | Pairs of turns |');
-console.log('| --- | ---: | ---: | ---: | ---: |');
+console.log('| Call | Bare ORM | Extra time | Extra CPU time |');
+console.log('| --- | ---: | ---: | ---: |');
 for (const name of chosen) {
   // Waiting for the disk would hide the adapter's share of an insert.
   const server = await (name === 'mongoose' ? startMongodb() : startPostgres(['-c', 'fsync=off']));
