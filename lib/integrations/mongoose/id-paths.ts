@@ -2,9 +2,10 @@
 import { Document, type Schema, type SchemaType } from 'mongoose';
 import { idPropertiesOf } from '../../nest/new-ids/id-properties.js';
 import { Problems } from '../../problems.js';
-import { classesOf, discriminatorTagOf, setDefault } from './internals.js';
+import { wrapSubdocuments } from './documents.js';
+import { classesOf, discriminatorsOf, discriminatorTagOf, setDefault } from './internals.js';
 import { newIdDefault, type Fill } from './new-ids.js';
-import { allowLookupById, idTypeOf } from './schema-type.js';
+import { idTypeOf, keepStoredValues } from './schema-type.js';
 
 export interface IdPath {
   readonly path: SchemaType;
@@ -22,7 +23,9 @@ const fills = new WeakMap<SchemaType, Fill>();
 export function markPaths(root: Schema): void {
   const problems = new Problems();
   for (const schema of schemasIn(root)) {
-    Object.values(schema.paths).forEach(allowLookupById);
+    for (const path of Object.values(schema.paths)) {
+      if (path.schema && idPathsIn(path.schema).length > 0) wrapSubdocuments(path, path.schema);
+    }
     // Fails now, and not in a query, if Mongoose has moved the tags.
     discriminatorsOf(schema).forEach(discriminatorTagOf);
     // Base classes come first, so a subclass's mark replaces the one that it inherits.
@@ -31,6 +34,7 @@ export function markPaths(root: Schema): void {
         const fill = { label: `${target.name}.${String(property)}`, generator, as };
         const path: SchemaType | undefined = schema.paths[String(property)];
         if (path?.instance === 'String' || path?.instance === 'BigInt') {
+          if (!fills.has(path)) keepStoredValues(path);
           if (property === '_id' && !fills.has(path)) path.set(dropNull);
           fills.set(path, fill);
           setDefault(schema, path, newIdDefault(path.path, fill));
@@ -65,10 +69,6 @@ export function holdsId(path: SchemaType): boolean {
 
 export function fillOf(path: SchemaType | undefined): Fill | undefined {
   return path && fills.get(path);
-}
-
-export function discriminatorsOf(schema: Schema): Schema[] {
-  return Object.values(schema.discriminators ?? {});
 }
 
 function schemasIn(root: Schema): Set<Schema> {

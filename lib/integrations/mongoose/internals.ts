@@ -62,9 +62,14 @@ export function hasLoadedValues(subdocument: Types.Subdocument): boolean {
   return (subdocument.isInit as () => boolean)();
 }
 
-/** The prototype of the subdocuments in this list, and in no other. */
-export function subdocumentPrototypeOf(list: SchemaType): Document {
-  return (Reflect.get(list, 'Constructor') as typeof Document).prototype;
+/** The prototype of the subdocuments in this path, and in no other. Mongoose 8 calls it `caster`. */
+export function subdocumentPrototypeOf(path: SchemaType): Document {
+  const type: typeof Document = Reflect.get(path, 'Constructor') ?? Reflect.get(path, 'caster');
+  return type.prototype;
+}
+
+export function discriminatorsOf(schema: Schema): Schema[] {
+  return Object.values(schema.discriminators ?? {});
 }
 
 /** The key and the value by which a document shows that it belongs to this discriminator. */

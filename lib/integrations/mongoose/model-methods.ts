@@ -4,29 +4,36 @@
 import type { Schema } from 'mongoose';
 import type { IdFiller, IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
+import { wrapDocuments } from './documents.js';
 import { fillOf } from './id-paths.js';
-import { queryPrototypeOf, transformFirst, type AnyModel, type AnyQuery } from './internals.js';
+import type { AnyModel } from './internals.js';
 import { runUpdate } from './new-ids.js';
-import { converting, visitIdsOfCopy } from './plain-documents.js';
-import { convertError, convertQueryResult, convertWriteResult } from './results.js';
-import { hasId, refuseObjectId, upsertOf, upsertsIn, type BulkOperation } from './upserts.js';
-
-type Method = (...args: unknown[]) => unknown;
-type Wrapper<This> = (original: Method, args: unknown[], self: This) => unknown;
-
-const toStored = converting((id, type) => type.cast(id));
+import { castFilter, castUpdatePipeline, contextOf } from './pipelines.js';
+import { castIds, visitIdsOfCopy } from './plain-documents.js';
+import { wrapQueries } from './queries.js';
+import { convertError, convertWriteResult } from './results.js';
+import { isPlain, mapValues, shapeOf, toText } from './shapes.js';
+import { wrapWatch } from './aggregations.js';
+import { hasId, refuseObjectId, upsertsIn, type BulkOperation } from './upserts.js';
+import { wrap, type Method } from './wrap.js';
 
 export function wrapModel(model: AnyModel, filler: IdFiller): void {
   const { schema } = model;
-  const queries = queryPrototypeOf(model);
+  wrapDocuments(model.prototype, schema);
+  wrapQueries(model);
+  wrapWatch(model);
 
   /** Wraps an async method, and converts the IDs in its errors. */
-  function wrapAsync<This>(owner: This & object, name: string, wrapper: Wrapper<This>): void {
-    wrap<This>(owner, name, async (original, args, self) => {
+  function wrapAsync(
+    owner: object,
+    name: string,
+    wrapper: (original: Method, args: unknown[]) => unknown,
+  ): void {
+    wrap(owner, name, async (original, args, self) => {
       try {
-        return await wrapper(original, args, self);
+        return await wrapper(original.bind(self), args);
       } catch (error) {
-        convertError(schema, error);
+        convertError(shapeOf(schema), error);
         throw error;
       }
     });
@@ -43,9 +50,8 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     const filled = await withNewIds(schema, data, filler);
     // With lean, Mongoose casts nothing, and would store the IDs as text.
     const isLean = isRecord(options) && options.lean;
-    const documents = isLean ? visitIdsOfCopy(schema, filled, toStored) : filled;
-    const result = await insertMany(documents, options);
-    convertWriteResult(schema, result);
+    const result = await insertMany(isLean ? castIds(schema, filled) : filled, options);
+    convertWriteResult(shapeOf(schema), result);
     return result;
   });
 
@@ -54,38 +60,32 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     const upserts = upsertsIn(operations);
     for (const upsert of upserts) refuseObjectId(model, upsert);
     const filled = await withNewIdsInInserts(schema, operations, filler);
+    const cast = filled.map((each) =>
+      isPlain(each) ? mapValues(each, (write) => castWrite(model, write, options)) : each,
+    );
     const update = {
       connection: model.db,
       hasId: (path: string) => upserts.length > 0 && upserts.every((each) => hasId(each, path)),
     };
-    const result = await runUpdate(update, () => bulkWrite(filled, options));
-    convertWriteResult(schema, result);
+    const result = await runUpdate(update, () => bulkWrite(cast, options));
+    convertWriteResult(shapeOf(schema), result);
     return result;
   });
 
-  wrapAsync(queries, 'exec', (exec, args, query) => {
-    if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
-    transformFirst(query, (result) => convertQueryResult(schema, query, result));
-    if (!query.getUpdate()) return exec(...args);
-    // The query is read again for each path, since middleware can still change it.
-    const update = { connection: model.db, hasId: (path: string) => hasId(upsertOf(query), path) };
-    return runUpdate(update, () => exec(...args));
-  });
-
-  wrap<AnyQuery>(queries, 'cursor', (cursor, args, query) => {
-    transformFirst(query, (result) => convertQueryResult(schema, query, result));
-    return cursor(...args);
-  });
+  // Model.validate() returns what this does.
+  wrap(model, 'castObject', (castObject, args, self) =>
+    toText(shapeOf(schema), castObject.apply(self, args)),
+  );
 }
 
-function wrap<This>(owner: object, name: string, wrapper: Wrapper<This>): void {
-  // Older versions of Mongoose have no Model.insertOne().
-  if (!(name in owner)) return;
-  const own: Method | undefined = Object.getOwnPropertyDescriptor(owner, name)?.value;
-  Reflect.set(owner, name, function (this: This, ...args: unknown[]) {
-    // An inherited method is looked up for each call, so that a later spy or patch on it still runs.
-    const original: Method = own ?? Object.getPrototypeOf(owner)[name];
-    return wrapper(original.bind(this), args, this);
+/** Casts what Mongoose leaves out in one write of a `bulkWrite`. */
+export function castWrite(model: AnyModel, write: unknown, options: unknown): unknown {
+  if (!isPlain(write)) return write;
+  const variables = isRecord(options) ? options.let : undefined;
+  const context = contextOf(model.db, shapeOf(model.schema), variables);
+  return mapValues(write, (value, key) => {
+    if (key === 'filter') return castFilter(value, context);
+    return key === 'update' && Array.isArray(value) ? castUpdatePipeline(value, context) : value;
   });
 }
 

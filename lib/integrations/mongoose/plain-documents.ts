@@ -1,8 +1,8 @@
-// Finds the IDs in plain objects, such as lean results and the input of an insert.
+// Finds the IDs in the plain objects that an insert is given.
 import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
-import { discriminatorsOf, holdsId } from './id-paths.js';
-import { discriminatorTagOf, type Data } from './internals.js';
+import { holdsId } from './id-paths.js';
+import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
 
 /** A path that holds an ID or a subdocument. */
@@ -17,40 +17,30 @@ interface Place {
 /** Called for each property that the schema has for an ID, even if `holder` has no value there. */
 type Visit = (holder: Data, key: string, place: Place) => void;
 
-/** Visits the IDs of a plain document, or of a list of them. `visit` changes the document itself. */
-export function visitIds(schema: Schema, data: unknown, visit: Visit): void {
-  new IdWalk(visit, false).documents(schema, data);
-}
-
-/** As `visitIds`, but `visit` changes a copy, which is returned. The caller's objects stay as they are. */
+/** Visits the IDs of a plain document, or of a list of them. `visit` changes a copy, which is returned. */
 export function visitIdsOfCopy(schema: Schema, data: unknown, visit: Visit): unknown {
-  return new IdWalk(visit, true).documents(schema, data);
+  return new IdWalk(visit).documents(schema, data);
 }
 
-/** Converts the integer ID, or the list of them, that `visit` is called for. */
-export function converting(convert: (id: unknown, type: SchemaType) => unknown): Visit {
-  return (holder, key, { idType }) => {
+/** A copy of `data` with each ID as it is stored. */
+export function castIds(schema: Schema, data: unknown): unknown {
+  return visitIdsOfCopy(schema, data, (holder, key, { idType }) => {
     const value = holder[key];
     if (!idType || value === undefined) return;
-    holder[key] = Array.isArray(value)
-      ? value.map((id) => convert(id, idType))
-      : convert(value, idType);
-  };
+    holder[key] = Array.isArray(value) ? value.map((id) => idType.cast(id)) : idType.cast(value);
+  });
 }
 
 class IdWalk {
   /** Kept for one walk only, since a schema can gain paths. */
   private readonly places = new Map<Schema, Place[]>();
 
-  constructor(
-    private readonly visit: Visit,
-    private readonly copies: boolean,
-  ) {}
+  constructor(private readonly visit: Visit) {}
 
   documents(schema: Schema, data: unknown): unknown {
     if (Array.isArray(data)) return data.map((each) => this.documents(schema, each));
     if (!isRecord(data) || data instanceof Document) return data;
-    const document = this.copies ? { ...data } : data;
+    const document = { ...data };
     for (const place of this.placesIn(schemaFor(schema, data))) this.follow(document, place, 0);
     return document;
   }
@@ -65,7 +55,7 @@ class IdWalk {
     const value = holder[key];
     if (depth < place.steps.length - 1) {
       if (!isRecord(value) || value instanceof Map || value instanceof Document) return;
-      this.follow(this.copies ? (holder[key] = { ...value }) : value, place, depth + 1);
+      this.follow((holder[key] = { ...value }), place, depth + 1);
     } else if (!place.path.schema) {
       this.visit(holder, key, place);
     } else if (value) {

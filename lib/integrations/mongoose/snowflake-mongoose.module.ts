@@ -7,11 +7,14 @@ import { IdFiller, type FindGenerator } from '../../nest/new-ids/id-filler.js';
 import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import { Problems } from '../../problems.js';
 import { readOptions, unchecked } from '../../read-options.js';
+import { wrapSerializing } from './documents.js';
 import { idPathsIn, markPaths } from './id-paths.js';
 import { checkInternals, onNewModel, type AnyModel } from './internals.js';
 import { wrapModel } from './model-methods.js';
 import { generatorsOf } from './new-ids.js';
-import { rememberConversions, STORED_BITS } from './schema-type.js';
+import { forgetShapes } from './shapes.js';
+import { STORED_BITS } from './stored-ids.js';
+import { wrapAggregate } from './aggregations.js';
 
 /** What `SnowflakeMongooseModule.register` takes. */
 export interface SnowflakeMongooseOptions {
@@ -106,7 +109,8 @@ class ConnectionIds implements OnModuleInit {
 
   private addModel(model: AnyModel): void {
     markPaths(model.schema);
-    rememberConversions(model.prototype);
+    wrapSerializing(model.prototype, model.schema);
+    wrapAggregate(model);
     this.wrapIfItHasIds(model);
     // A schema can gain its first ID later, from a discriminator or by being compiled again.
     for (const base of Object.values(model.db.models)) {
@@ -122,6 +126,7 @@ class ConnectionIds implements OnModuleInit {
 
   /** A model with no ID keeps Mongoose's own methods, and so its full speed. */
   private wrapIfItHasIds(model: AnyModel): void {
+    forgetShapes();
     if (this.wrapped.has(model) || idPathsIn(model.schema).length === 0) return;
     this.wrapped.add(model);
     wrapModel(model, this.filler);

@@ -3,12 +3,13 @@ import { getModelToken, MongooseModule, SchemaFactory } from '@nestjs/mongoose';
 import mongoose from 'mongoose';
 import { SnowflakeModule } from 'nestjs-snowflake-id';
 import { SnowflakeMongooseModule } from 'nestjs-snowflake-id/mongoose';
-import { startMongodb } from '../../support/mongodb.js';
+import { startReplicaSet } from '../../support/mongodb.js';
 import { compile } from '../../support/nest-app.js';
 
 let server;
 beforeAll(async () => {
-  server = await startMongodb();
+  // Change streams and transactions need a replica set.
+  server = await startReplicaSet(1);
 });
 // An application that fails to start leaves its connection open.
 afterAll(async () => {

@@ -325,19 +325,6 @@ describe('a query', () => {
       });
     },
   );
-
-  it("by aggregate() takes and gives the driver's integers", async () => {
-    const [, products] = await shop();
-    const ids = ['7', '653247040368672769'];
-    await products.create(ids.map((_id) => ({ _id })));
-    expect(await products.aggregate([{ $match: { _id: ids[1] } }])).toEqual([]);
-    const all = [{ $match: { _id: { $in: ids.map(BigInt) } } }, { $sort: { _id: 1 } }];
-    const raw = await products.aggregate(all);
-    expect(raw).toEqual([{ _id: 7 }, { _id: mongoose.mongo.Long.fromString(ids[1]) }]);
-    const text = await products.aggregate([...all, { $set: { _id: { $toString: '$_id' } } }]);
-    expect(text).toEqual(ids.map((_id) => ({ _id })));
-    expect(json(raw.map((each) => products.hydrate(each)))).toEqual(text);
-  });
 });
 
 describe('SnowflakeMongooseModule', () => {

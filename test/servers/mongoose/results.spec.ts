@@ -1,5 +1,4 @@
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
-import { Logger } from '@nestjs/common';
 import { DefinitionsFactory, getConnectionToken, Prop, Schema } from '@nestjs/mongoose';
 import mongoose from 'mongoose';
 import { SnowflakeMongooseModule, SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
@@ -117,19 +116,6 @@ describe.each(['7', '653247040368672769'])('the ID %s is a string', (_id) => {
   });
 });
 
-it('gives a bigint only where the manual says so', async () => {
-  const [orders, products] = await shop();
-  await products.create({ _id: '7' });
-  await orders.create({ gift: '7', lines: [{ _id: '8' }] });
-  const order = await orders.findOne().populate('gift');
-  order.receipt = '9';
-  expect([
-    order.populated('gift'),
-    order.lines[0].get('_id'),
-    order.$getChanges().$set.receipt,
-  ]).toEqual([7n, 8n, 9n]);
-});
-
 it('fills upserts that overlap, whichever ends first', async () => {
   const [orders] = await shop();
   const upsertOf = (name) => orders.updateOne({ name }, { first: {} }, upsert);
@@ -187,35 +173,6 @@ describe('a model with no Snowflake ID', () => {
     await addId(notes, definitionOf(Receipt).schema).create({ order: '7' });
     expect(await notes.find().lean()).toMatchObject([{ order: '7' }]);
     expect(await notes.distinct('order')).toEqual(['7']);
-  });
-});
-
-describe('a stored value that is not an ID', () => {
-  it('is explained once for each property, and is not overwritten', async () => {
-    @Schema({ versionKey: false })
-    class Invoice extends Keyed {
-      @SnowflakeProp() customer: string;
-    }
-    const [invoices] = await start([Invoice]);
-    const warn = jest.spyOn(Logger.prototype, 'warn').mockImplementation(() => {});
-    await expect(invoices.create({ customer: 'typed by a user' })).rejects.toThrow();
-    expect(warn).not.toHaveBeenCalled();
-
-    const old = [1, 2].map(() => ({ _id: new mongoose.Types.ObjectId(), customer: 'c-1' }));
-    await invoices.collection.insertMany(old);
-    await invoices.find();
-    const [invoice] = await invoices.find();
-    expect(invoice._id).toBeUndefined();
-    expect(warn.mock.calls).toEqual([
-      [
-        expect.stringMatching(
-          `Invoice .* _id is the ObjectId ${old[0]._id.toHexString()}.* undefined`,
-        ),
-      ],
-      [expect.stringMatching(/Invoice .* customer is "c-1".* undefined/)],
-    ]);
-    await expect(invoice.save()).rejects.toThrow();
-    expect(await stored(invoices)).toEqual(old);
   });
 });
 

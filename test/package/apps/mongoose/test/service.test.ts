@@ -5,7 +5,7 @@ import { NestFactory } from '@nestjs/core';
 import { getModelToken } from '@nestjs/mongoose';
 import type { Model } from 'mongoose';
 import { SnowflakeService } from 'nestjs-snowflake-id';
-import { orderWithProducts, watchOrders } from '../reports/reports.js';
+import { salesOf } from '../reports/reports.js';
 import { AppModule } from '../src/app.module.js';
 import { Order, Product } from '../src/order.schema.js';
 
@@ -48,26 +48,22 @@ await it('creates an order with its lines, and returns them as JSON', async () =
   );
 });
 
-// Without useBigInt64, the driver would read the first as a number, and the second as a Long.
+// The driver reads the first as a number, and the second as a Long.
 const IDS = ['7', '653247040368672769'];
 
-await it('gives string IDs from a pipeline with $lookup', async () => {
+await it('gives string IDs from a pipeline', async () => {
   for (const _id of IDS) {
     await products.create({ _id, name: 'tea' });
     await orders.create({ _id, lines: [{ _id, product: _id }] });
-    assert.deepEqual(await orderWithProducts(orders, _id), {
-      _id,
-      lines: [{ _id, product: _id }],
-      products: [{ _id, name: 'tea', __v: 0 }],
-      __v: 0,
-    });
+    assert.deepEqual(await salesOf(orders, [_id]), [{ _id, orders: [_id] }]);
   }
 });
 
 await it('gives string IDs from a change stream', async () => {
   await orders.deleteMany();
   const seen = new EventEmitter();
-  const changes = watchOrders(orders, (change) => seen.emit('change', change));
+  const changes = orders.watch();
+  changes.on('change', (change) => seen.emit('change', change));
   await once(changes, 'resumeTokenChanged');
   for (const _id of IDS) {
     const lines = [{ _id, product: _id }];

@@ -1,0 +1,62 @@
+// The methods of a document that hand out stored values without running the paths' getters.
+import { Schema, type Document, type SchemaType, type ToObjectOptions } from 'mongoose';
+import { isRecord } from '../../problems.js';
+import { subdocumentPrototypeOf, type Data } from './internals.js';
+import { viewOfKeyedSubdocuments, viewOfSubdocuments } from './lists.js';
+import { idTypeOf } from './schema-type.js';
+import { converted } from './serialize.js';
+import { mapIds, shapeAt, shapeOf, toText } from './shapes.js';
+import { asText } from './stored-ids.js';
+import { wrap } from './wrap.js';
+
+/** The operators that `save()` sends values with. The others take a count or a flag. */
+const VALUE_OPERATORS = ['$set', '$push', '$addToSet', '$pull', '$pullAll'];
+
+/** Each model needs this, since any model's documents can be populated into a path of IDs. */
+export function wrapSerializing(prototype: Document, schema: Schema): void {
+  for (const method of ['toJSON', 'toObject']) {
+    wrap<Document>(prototype, method, (convert, args, document) => {
+      const result = convert.apply(document, args);
+      const [options] = args as [ToObjectOptions?];
+      if (!isRecord(options)) return result;
+      // With `depopulate` too, this is how Mongoose gets the values that it stores.
+      if (options.transform !== false) converted.set(document, result);
+      else if (!options.depopulate) toText(shapeOf(schema), result);
+      return result;
+    });
+  }
+}
+
+export function wrapDocuments(prototype: Document, schema: Schema): void {
+  wrap<Document>(prototype, 'populated', (populated, args, document) => {
+    const ids = populated.apply(document, args);
+    if (args.length > 1 || typeof args[0] !== 'string') return ids;
+    return mapIds(shapeAt(shapeOf(schema), args[0]), ids, asText);
+  });
+  // Mongoose 9 renamed this method.
+  for (const method of ['getChanges', '$getChanges']) {
+    wrap<Document>(prototype, method, (getChanges, args, document) => {
+      const changes = { ...(getChanges.apply(document, args) as Data) };
+      for (const operator of VALUE_OPERATORS.filter((name) => name in changes)) {
+        changes[operator] = mapIds(shapeOf(schema), changes[operator], asText);
+      }
+      return changes;
+    });
+  }
+}
+
+const wrapped = new WeakSet<SchemaType>();
+
+/** For a path whose subdocuments hold IDs. */
+export function wrapSubdocuments(path: SchemaType, schema: Schema): void {
+  if (wrapped.has(path)) return;
+  wrapped.add(path);
+  const prototype = subdocumentPrototypeOf(path);
+  wrapSerializing(prototype, schema);
+  wrapDocuments(prototype, schema);
+  if (!(path instanceof Schema.Types.DocumentArray)) return;
+  const key: SchemaType | undefined = schema.paths._id;
+  const viewOf = key && idTypeOf(key) ? viewOfKeyedSubdocuments : viewOfSubdocuments;
+  path.get(viewOf);
+  wrap(prototype, 'parentArray', (parentArray, _, self) => viewOf(parentArray.call(self)));
+}

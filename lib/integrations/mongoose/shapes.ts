@@ -1,0 +1,147 @@
+// A shape says where a value holds IDs. A schema has one, and so has each stage of a pipeline.
+// A list has the shape of its items, as in MongoDB's own paths. `undefined` means "no known ID".
+import { Document, type Schema, type SchemaType } from 'mongoose';
+import { isRecord } from '../../problems.js';
+import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
+import { idTypeOf } from './schema-type.js';
+import { asText } from './stored-ids.js';
+
+export type Shape = Fields | undefined;
+
+interface Fields {
+  /** `$*` stands for each key of a map. */
+  readonly fields: Map<string, Fields>;
+  /** The exact shape of each discriminator, by the value of the property `key`. */
+  variants?: { key: string; shapes: Map<unknown, Fields> };
+  /** Whether the value's keys are paths with dots, as in a change event's `updatedFields`. */
+  readonly hasPaths?: boolean;
+}
+
+/** The shape of an ID itself. */
+export const ID: Fields = { fields: new Map() };
+
+let shapes = new WeakMap<Schema, Fields>();
+
+/** Call this when a schema may have gained paths. */
+export function forgetShapes(): void {
+  shapes = new WeakMap();
+}
+
+export function shapeOf(schema: Schema): Fields {
+  const known = shapes.get(schema);
+  if (known) return known;
+  const shape: Fields = { fields: new Map() };
+  // Set before it is filled, since a schema can contain itself.
+  shapes.set(schema, shape);
+  const variants = discriminatorsOf(schema);
+  const added = variants.flatMap(({ paths }) => Object.values(paths));
+  // Discriminators can give one name different types, and then a number need not be an ID.
+  const notIds = new Set(added.filter((path) => !idTypeOf(path)).map(({ path }) => path));
+  const shared = added.filter((path) => !idTypeOf(path) || !notIds.has(path.path));
+  for (const path of shared) if (!(path.path in schema.paths)) addPath(shape, path);
+  for (const path of Object.values(schema.paths)) addPath(shape, path);
+  for (const variant of variants) {
+    const { key, value } = discriminatorTagOf(variant);
+    (shape.variants ??= { key, shapes: new Map() }).shapes.set(value, shapeOf(variant));
+  }
+  return shape;
+}
+
+function addPath(shape: Fields, path: SchemaType): void {
+  const inner = path.schema ? shapeOf(path.schema) : idTypeOf(path) && ID;
+  const [name, ...rest] = path.path.split('.');
+  if (inner) shape.fields.set(name, withField(shape.fields.get(name), rest, inner)!);
+}
+
+/** The shape at a path such as `lines.product` or `lines.0.product`. */
+export function shapeAt(shape: Shape, path: string): Shape {
+  for (const step of path.split('.')) {
+    const field = shape?.fields.get(step) ?? shape?.fields.get('$*');
+    shape = field ?? (/^\d+$/.test(step) ? shape : undefined);
+  }
+  return shape;
+}
+
+/** A copy of `shape` that has `inner` at the path with these steps. */
+export function withField(shape: Shape, [name, ...rest]: string[], inner: Shape): Shape {
+  if (name === undefined) return inner;
+  const fields = new Map(shape?.fields);
+  const field = withField(fields.get(name), rest, inner);
+  if (field) fields.set(name, field);
+  else fields.delete(name);
+  return fields.size > 0 ? { fields } : undefined;
+}
+
+/** The shape of a document with these fields. A name may have dots. */
+export function shapeWith(fields: [string, Shape][], base?: Shape): Shape {
+  return fields.reduce((shape, [path, inner]) => withField(shape, path.split('.'), inner), base);
+}
+
+export function withPathsAsKeys(shape: Fields): Shape {
+  return { fields: shape.fields, hasPaths: true };
+}
+
+/** The shape of a value that can come from any of these. */
+export function anyOf(choices: Shape[]): Shape {
+  const known = [...new Set(choices)].filter((shape) => shape !== undefined);
+  if (known.length <= 1) return known[0];
+  return known.includes(ID) ? ID : { fields: new Map(known.flatMap(({ fields }) => [...fields])) };
+}
+
+/** Turns the IDs in a result into strings. It changes objects in place, and returns the result. */
+export function toText(shape: Shape, value: unknown): unknown {
+  if (!shape) return value;
+  if (Array.isArray(value)) return Array.from(value, (item) => toText(shape, item));
+  if (shape === ID) return asText(value);
+  if (typeof value !== 'object' || value === null || value instanceof Document) return value;
+  if (value instanceof Map) {
+    for (const [key, item] of value) value.set(key, toText(shapeAt(shape, key), item));
+    return value;
+  }
+  const data = value as Data;
+  const { fields } = shape.variants?.shapes.get(data[shape.variants.key]) ?? shape;
+  if (shape.hasPaths || fields.has('$*')) {
+    for (const key of Object.keys(data)) data[key] = toText(shapeAt(shape, key), data[key]);
+    return data;
+  }
+  for (const [key, field] of fields) {
+    const item = data[key];
+    if (item !== undefined) data[key] = toText(field, item);
+  }
+  return data;
+}
+
+/** The operators of filters and updates whose operand has the shape of the field itself. */
+const SAME_SHAPE = /^\$(eq|ne|gte?|lte?|in|nin|all|not|elemMatch|and|or|nor|each)$/;
+
+/** A copy of a value, a filter or an update's operand, in which `convert` has replaced each ID. */
+export function mapIds(
+  shape: Shape,
+  value: unknown,
+  convert: (id: unknown, path: string) => unknown,
+  path = '',
+): unknown {
+  if (!shape || value === null || value === undefined) return value;
+  if (Array.isArray(value)) return Array.from(value, (item) => mapIds(shape, item, convert, path));
+  if (value instanceof Map) return mapIds(shape, Object.fromEntries(value), convert, path);
+  if (!isPlain(value)) return shape === ID ? convert(value, path) : value;
+  return mapValues(value, (item, key) => {
+    if (!key.startsWith('$')) return mapIds(shapeAt(shape, key), item, convert, key);
+    return SAME_SHAPE.test(key) ? mapIds(shape, item, convert, path) : item;
+  });
+}
+
+/** Whether this is an object literal, and not a Date, a document or one of the driver's values. */
+export function isPlain(value: unknown): value is Data {
+  if (!isRecord(value)) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  // Not `Object.prototype`, since Jest gives each test file its own.
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export function mapValues(data: Data, map: (value: unknown, key: string) => unknown): Data {
+  // The spread keeps symbols, such as the mark of mongoose.trusted().
+  const copy = { ...data };
+  for (const key of Object.keys(copy)) copy[key] = map(copy[key], key);
+  return copy;
+}

@@ -1,0 +1,32 @@
+// One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
+import { Error as MongooseError, mongo, type SchemaType } from 'mongoose';
+import { readId } from '../../layout/id.js';
+
+export const TYPE_NAME = 'Snowflake';
+
+/** MongoDB's 64-bit integers are signed, which leaves 63 bits for an ID. */
+export const STORED_BITS = 63;
+
+/** @throws CastError that names `path`, if `value` is not exactly one ID. */
+export function asInteger(value: unknown, path: string, type?: SchemaType): bigint {
+  try {
+    return readId(value, STORED_BITS);
+  } catch (error) {
+    throw new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
+  }
+}
+
+/** Whether a number from the driver is an exact integer. It gives numbers up to 2^53 inclusive. */
+export function isExact(value: number): boolean {
+  return Number.isInteger(value) && Math.abs(value) <= 2 ** 53;
+}
+
+/** A stored ID as a string, in whichever form the driver gave it. Anything else stays as it is. */
+export function asText(value: unknown): unknown {
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value === 'number') return isExact(value) ? String(value) : value;
+  // Long's own toString() divides step by step, and is several times slower than a bigint's.
+  if (mongo.Long.isLong(value))
+    return String((BigInt(value.high) << 32n) + BigInt(value.low >>> 0));
+  return value;
+}
