@@ -26,7 +26,8 @@ export class Fleet {
   /** A process that asks for no node until `start`. */
   load(plan) {
     const stdio = ['pipe', 'pipe', 'inherit'];
-    const child = spawn(process.execPath, [ISSUER, JSON.stringify(plan)], { stdio });
+    const env = { ...process.env, NODE_ENV: 'production' };
+    const child = spawn(process.execPath, [ISSUER, JSON.stringify(plan)], { stdio, env });
     const member = { child, received: 0, total: 0, lastId: -1n };
     createInterface(child.stdout).on('line', (line) => this.#read(member, line));
     member.ended = once(child, 'close').then(([status]) => this.#checkEnd(member, status));

@@ -1,14 +1,16 @@
 // Reads the flags of `npm run soak`, runs the stores side by side, and gives the verdict.
 import { parseArgs } from 'node:util';
-import { DATABASE_NAMES } from '../support/failover-cluster.js';
+import { DATABASE_NAMES, hasDumps } from '../support/failover-cluster.js';
 import { StoreRun } from './store-run.js';
 
 const FLAGS = {
   ids: ['1e9', 'IDs to issue at least, on all stores together'],
   failovers: ['200', 'Failovers that must lose writes, on all stores together'],
-  minutes: ['30', 'Stop after this long, even if those two are not reached'],
+  wipes: ['45', 'Wipes, on all stores together'],
+  restores: ['30', 'Restores of a dump, on the SQL stores together'],
+  minutes: ['40', 'Stop after this long, even if those figures are not reached'],
   stores: ['postgres,mariadb,redis', `Any of ${DATABASE_NAMES.join(', ')}`],
-  fence: ['on', 'With "off", the run passes only if it finds duplicates on each store'],
+  fence: ['default', 'With "off", the run passes only if it finds duplicates on each store'],
   seed: ['1', 'Decides what happens to which process'],
   nodes: ['4', 'Nodes on each store, at least 2'],
   'lease-ms': ['5000', 'The length of a lease'],
@@ -44,10 +46,12 @@ function readFlags() {
   };
   return {
     ids: wholeNumber('ids', 1),
-    failovers: wholeNumber('failovers', 1),
+    failovers: wholeNumber('failovers', 0),
+    wipes: wholeNumber('wipes', 0),
+    restores: wholeNumber('restores', 0),
     minutes: wholeNumber('minutes', 1),
     stores: values.stores.split(',').map((store) => oneOf('stores', store, DATABASE_NAMES)),
-    fence: oneOf('fence', values.fence, ['on', 'off']),
+    fence: oneOf('fence', values.fence, ['default', 'off']),
     seed: wholeNumber('seed', 0),
     nodes: wholeNumber('nodes', 2),
     leaseMs: wholeNumber('lease-ms', 600),
@@ -59,8 +63,10 @@ function figuresOf({ fleet, counts }) {
   return {
     IDs: fleet.ledger.ids,
     Duplicates: fleet.ledger.duplicates().count,
-    Failovers: counts.failovers,
-    'Failovers that lost writes': counts.lossyFailovers,
+    Rounds: counts.rounds,
+    'Failovers that lost writes': counts.failovers,
+    'Wipes that lost writes': counts.wipes,
+    'Restores that lost writes': counts.restores,
     'Reservations lost': counts.lostReservations,
     'Processes that got a node': fleet.counts.processes,
     'Of those, killed': fleet.counts.kills,
@@ -84,8 +90,10 @@ function failuresOf({ fleet, isComplete, settings }) {
   const { count, lowest } = fleet.ledger.duplicates();
   const failures = fleet.faults.slice(0, 5);
   if (!isComplete)
-    failures.push('It stopped before it reached its share of --ids and --failovers.');
-  if (settings.fence === 'on' && count > 0) failures.push(`IDs repeated, starting at ${lowest}.`);
+    failures.push(
+      'It stopped before it reached its share of --ids, --failovers, --wipes and --restores.',
+    );
+  if (settings.fence !== 'off' && count > 0) failures.push(`IDs repeated, starting at ${lowest}.`);
   if (settings.fence === 'off' && count === 0) failures.push('No ID repeated without the fence.');
   return failures;
 }
@@ -97,8 +105,13 @@ try {
   exitWithUsage(error.message);
 }
 const { stores, minutes } = flags;
-const share = { ids: flags.ids / stores.length, failovers: flags.failovers / stores.length };
-const runs = stores.map((store) => new StoreRun(store, { ...flags, ...share }));
+const shareOf = (store) => ({
+  ids: flags.ids / stores.length,
+  failovers: flags.failovers / stores.length,
+  wipes: flags.wipes / stores.length,
+  restores: hasDumps(store) ? flags.restores / stores.filter(hasDumps).length : 0,
+});
+const runs = stores.map((store) => new StoreRun(store, { ...flags, ...shareOf(store) }));
 
 let isInterrupted = false;
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => (isInterrupted = true));
@@ -106,7 +119,7 @@ const seconds = () => Math.round(process.uptime());
 setInterval(() => {
   const progress = runs.map(
     ({ store, fleet, counts }) =>
-      `${store} ${show(fleet.ledger.ids)} IDs, ${counts.lossyFailovers} failovers`,
+      `${store} ${show(fleet.ledger.ids)} IDs, ${counts.failovers} failovers, ${counts.wipes} wipes, ${counts.restores} restores`,
   );
   console.log(`${seconds()} s: ${progress.join('; ')}`);
 }, PROGRESS_MS).unref();

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Redis } from 'ioredis';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
+import { dumpMysql, dumpPostgres, type Restore } from './dumps.js';
 import { startHangingProxy } from './hanging-proxy.js';
 import * as servers from './servers.js';
 import { until } from './until.js';
@@ -17,6 +18,9 @@ interface Database {
   /** A replica with all of the primary's records, which then follows it through `link`. */
   startReplica(primary: Server, link: Relay): Promise<Server>;
   promote(replica: Server): Promise<unknown>;
+  wipe(server: Server): Promise<unknown>;
+  /** Redis has none: it loads a backup only in a restart, which looks like a failover. */
+  dump?(url: string): Promise<Restore>;
   /** Reads without the package, which refuses to read from a replica. */
   records(server: Server, scope: string): Promise<Record<string, string>>;
 }
@@ -33,6 +37,8 @@ function postgres(startPrimary, startStandby): Database {
     startPrimary,
     startReplica: (_, link) => startStandby(link.url),
     promote: (replica) => query(replica, 'SELECT pg_promote()'),
+    wipe: (server) => query(server, 'DROP TABLE snowflake_nodes'),
+    dump: dumpPostgres,
     records: async (server, scope) =>
       recordsIn(await query(server, 'SELECT * FROM snowflake_nodes WHERE scope = $1', [scope])),
   };
@@ -67,6 +73,8 @@ function mysqlFamily(startServer, { showPosition, source, changeSource }): Datab
       return replica;
     },
     promote: (replica) => query(replica, 'STOP REPLICA'),
+    wipe: (server) => query(server, 'DROP TABLE snowflake_nodes'),
+    dump: dumpMysql,
     records: async (server, scope) =>
       recordsIn(await query(server, 'SELECT * FROM snowflake_nodes WHERE scope = ?', [scope])),
   };
@@ -88,6 +96,7 @@ function redisFamily(start): Database {
       return replica;
     },
     promote: (replica) => call(replica, (client) => client.replicaof('NO', 'ONE')),
+    wipe: (server) => call(server, (client) => client.flushall()),
     records: (server, scope) => call(server, (client) => client.hgetall(`snowflake:${scope}`)),
   };
 }
@@ -110,6 +119,8 @@ const DATABASES = {
 };
 
 export const DATABASE_NAMES = Object.keys(DATABASES);
+
+export const hasDumps = (name: keyof typeof DATABASES) => 'dump' in DATABASES[name];
 
 /**
  * Clients reach the primary through one of two relays. After a failover, those on `url` find the
@@ -141,6 +152,9 @@ export async function startFailoverCluster(name: keyof typeof DATABASES) {
     reconnectReplica: () => link.resume(),
     /** No request reaches the primary, and no answer reaches a client. */
     holdClients: () => [early, late].forEach((relay) => relay.hang()),
+    resumeClients: () => [early, late].forEach((relay) => relay.resume()),
+    wipe: () => database.wipe(primary),
+    dump: () => database.dump(primary.url),
     /** The primary has crashed before the replica is promoted, so the two never overlap. */
     async failOver() {
       await primary.stop();
