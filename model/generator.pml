@@ -14,11 +14,13 @@
 #define HISTORY_CHANGED (store.history && me.fence.history && store.history != me.fence.history)
 #define SEES_LOSS (KEEPS(F2_PROOF) && me.hasProof || KEEPS(F2_HISTORY) && HISTORY_CHANGED)
 #define FENCE_IS_BEHIND \
-  (store.history && !me.fence.exists || \
+  ((store.history || UPGRADE) && !me.fence.exists || \
    KEEPS(F5) && me.fence.exists && me.hasLongLease && !me.fence.hasLongLease)
 #define MUST_WRITE_FENCE (!me.isUnfenced && (SEES_LOSS || FENCE_IS_BEHIND))
 #define IS_RUNNING (me.next == READ && !me.isStopped && !me.isOperator)
-#define HAS_VIEW (IS_RUNNING && !MUST_WRITE_FENCE)
+#define TABLE (LOSS == DUMP -> losses : 0)
+#define TABLE_CHANGED (me.table != TABLE && KEEPS(F8))
+#define HAS_VIEW (IS_RUNNING && !MUST_WRITE_FENCE && !TABLE_CHANGED)
 
 /* F4 */
 #define LIMIT \
@@ -29,18 +31,59 @@ inline proveLoss(known) {
   me.hasProof = !me.isUnfenced
 }
 
+/* P2 */
+#define LOOKS_UPGRADED (store.hasPins && store.hasOtherRecord && !store.hasStrictMark)
+#define MUST_HAVE_FENCE (me.fence.exists || STRICT && !LOOKS_UPGRADED)
+
 /* F1, the first read, and F2. */
 inline readFence() {
   if
   :: me.isUnfenced
   :: else ->
     if
-    :: store.fence.until < me.fence.until || !store.fence.exists && (me.fence.exists || STRICT) ->
+    :: store.fence.until < me.fence.until || !store.fence.exists && MUST_HAVE_FENCE ->
       proveLoss(me.fence.until)
     :: else
     fi;
     copyFence(me.fence, store.fence)
   fi
+}
+
+/* F8, the first read. A generator that has a span also notices the change by itself (F2). */
+inline readIdentity() {
+  if
+  :: me.hasSpan -> proveLoss(me.spanUntil)
+  :: else
+  fi;
+  if
+  :: store.identity.table == TABLE ->
+    me.table = TABLE;
+    if
+    :: KEEPS(F8_LEAST) -> proveLoss(store.identity.outdated)
+    :: else
+    fi;
+    readFence()
+  :: else ->
+    me.expectedTable = store.identity.table;
+    me.newIdentity.table = TABLE;
+    me.next = READ_FOR_IDENTITY
+  fi
+}
+
+/* F8, the second read. */
+inline prepareIdentity() {
+  me.newIdentity.outdated = store.fence.until;
+  me.next = WRITE_IDENTITY
+}
+
+inline writeIdentity() {
+  if
+  :: store.identity.table == me.expectedTable ->
+    store.identity.table = me.newIdentity.table;
+    store.identity.outdated = me.newIdentity.outdated
+  :: else
+  fi;
+  me.next = READ
 }
 
 /* F3 */
@@ -49,7 +92,9 @@ inline raiseFence(raised, clock, known) {
   raised.follows = (KEEPS(F3_SEEN_AT) && i >= clock -> i : 0);
   raised.seenAt = MAX(clock, raised.follows) + SKEW;
   raised.until =
-    MAX(clock + FENCE_LENGTH(LEASE_OF(raised)), i + KEEPS(F3_STEP) * PAST_FENCE(LEASE_OF(raised)))
+    MAX(clock + FENCE_LENGTH(LEASE_OF(raised)), i + KEEPS(F3_STEP) * PAST_FENCE(LEASE_OF(raised)));
+  i = raised.until > MAX(clock, i) + PAST_FENCE(LEASE_OF(raised));
+  raised.raisedAt = (CLOCK_BACK && i -> clock + SKEW : 0)
 }
 
 /* F1, the second read, when it calls for a new fence record: F3 and F5. */
@@ -87,22 +132,27 @@ inline writeFence() {
 
 /* R5. This holds whenever R1 or R2 could have stopped a renewal, and in some more cases. */
 #define WANTS_NODE \
-  (!me.hasSpan || !IS_MY_SPAN(me.node) || HAS_FALLEN || me.fence.until != me.spanUntil || \
+  (COUNTS || !me.hasSpan || !IS_MY_SPAN(me.node) || HAS_FALLEN || me.fence.until != me.spanUntil || \
    SHORTCUTS && me.node == 1 || !SHORTCUTS && me.expiresAt < CLOCK)
 
 /* C1 and C6 */
 #define IS_FREE(n) \
   (found(n).ceiling < CLOCK || found(n).ceiling < LIMIT && \
-   (found(n).token == RELEASED || abandonedAt[AT(me.server, n)] < NOW || ANY_CLOCK || !KEEPS(C1)))
+   (found(n).token == RELEASED || abandonedAt[AT(me.server, n)] < NOW || \
+    ANY_CLOCK || COUNTS || !KEEPS(C1)))
 #define MAY_CLAIM(n) (HAS_VIEW && WANTS_NODE && (IS_FREE(n) || IS_MINE(n)))
 
 /* C3 and R3. Instead of following the IDs used, take any ceiling that they could call for. */
 inline chooseCeiling(knownFloor) {
   choice = MIN(MAX(CLOCK + LEASE_OF(me), knownFloor + HEADROOM(LEASE_OF(me))), LIMIT);
   do
-  :: choice < (KEEPS(F4) -> LIMIT : REACH - 1) -> choice++
+  :: !AFTER_R6 && choice < (KEEPS(F4) -> LIMIT : REACH - 1) -> choice++
   :: break
   od;
+#if COUNTS
+  /* B2. A block may also end far under the limit. */
+  if :: watched < choice -> choice = watched :: choice = 0 :: skip fi;
+#endif
   assert(choice < REACH)
 }
 
@@ -137,13 +187,14 @@ inline prepareClaim() {
     me.node == 0 && own.ceiling < watched && watched <= me.ceiling : own.ceiling < me.ceiling)
 #define PROVES_LOSS \
   (HAS_VIEW && me.hasSpan && !(SHORTCUTS && me.node == 1) && me.fence.until <= me.spanUntil && \
-   (own.token == ABSENT || HAS_FALLEN || !IS_MY_SPAN(me.node) && CLOCK < me.expiresAt))
+   (own.token == ABSENT || HAS_FALLEN || !IS_MY_SPAN(me.node) && CLOCK < me.expiresAt && !COUNTS))
 #define MISSED_NO_FENCE (me.fence.follows && me.fence.follows == me.spanUntil)
 #define HAS_LAPSED \
   (me.fence.until != me.spanUntil && \
-   me.expiresAt < (MISSED_NO_FENCE -> CLOCK + SKEW : me.fence.seenAt))
+   me.expiresAt < (MISSED_NO_FENCE -> MAX(CLOCK + SKEW, me.fence.raisedAt) : me.fence.seenAt))
 #define MAY_RENEW \
-  (HAS_VIEW && me.hasSpan && (IS_MY_SPAN(me.node) || !KEEPS(R1_TOKEN) && own.token != ABSENT) && \
+  (HAS_VIEW && me.hasSpan && !COUNTS && \
+   (IS_MY_SPAN(me.node) || !KEEPS(R1_TOKEN) && own.token != ABSENT) && \
    !HAS_FALLEN && !(KEEPS(R2) && HAS_LAPSED))
 
 /* R3 */
@@ -155,9 +206,24 @@ inline prepareRenewal() {
   me.writeExpiresAt = CLOCK + LEASE_OF(me)
 }
 
+/* R6, by its rows. It answers only for a tick to come, and for the span that the record shows. */
+#define MAY_YIELD \
+  (HAS_VIEW && me.hasWatched && watched > CLOCK && own.token == SPAN && !IS_MINE(me.node))
+#define IS_EARLIER_HOLDER (own.ceiling < me.ceiling && own.ceiling <= CLOCK)
+#define WAS_TAKEN_FAIRLY (own.ceiling >= me.ceiling && CLOCK >= me.expiresAt)
+#define STARTED_PAST_FENCE \
+  (me.fence.until > me.spanUntil && own.ceiling > me.fence.until && \
+   (own.ceiling > CLOCK + LEASE || !KEEPS(R6_FENCE)))
+
+inline yield() {
+  me.hasWatched = IS_EARLIER_HOLDER || WAS_TAKEN_FAIRLY ||
+    STARTED_PAST_FENCE && watched <= me.fence.until || !KEEPS(R6);
+  assert(!isGiven || !(holder[0].hasWatched && holder[1].hasWatched))
+}
+
 /* The promise. Whoever is given the watched tick may use it at once, or at any later time. */
 inline giveWatchedTick() {
-  assert(!isGiven || me.hasWatched);
+  assert(!isGiven || me.hasWatched || AFTER_R6);
   isGiven = true;
   me.hasWatched = true
 }
@@ -165,7 +231,10 @@ inline giveWatchedTick() {
 /* I1 and I4: the span that was written is now this generator's. */
 inline hold() {
   if
-  :: me.write.record.token == LATEST -> renameToken(SPAN, ORPHAN); renameToken(LATEST, SPAN)
+  :: me.write.record.token == LATEST ->
+    renameToken(SPAN, ORPHAN);
+    renameToken(LATEST, SPAN);
+    me.hasWatched = me.hasWatched && !AFTER_R6
   :: else
   fi;
   renameToken(EARLIER, ORPHAN);
@@ -189,7 +258,9 @@ inline checkFence() {
 }
 
 #define IS_CLAIM (me.write.record.token == LATEST)
-#define CHECK_FAILS (IS_CLAIM -> MUST_WRITE_FENCE : HISTORY_CHANGED && KEEPS(R4_HISTORY))
+#define CHECK_FAILS \
+  (IS_CLAIM -> MUST_WRITE_FENCE || TABLE_CHANGED : \
+   HISTORY_CHANGED && KEEPS(R4_HISTORY) || TABLE_CHANGED && KEEPS(R4_IDENTITY))
 /* The shortcut leaves this read out. That can only let more renewals count. */
 #define NEEDS_LAST_CHECK (!IS_CLAIM && me.expiresAt < CLOCK + SKEW && KEEPS(R4_FENCE) && !SHORTCUTS)
 
@@ -213,7 +284,7 @@ inline checkFenceLast() {
 /* ---- Release ---- */
 
 #define MAY_RELEASE(n) \
-  (ENDINGS && me.next == READ && !me.isOperator && \
+  (ENDINGS && me.next == READ && !me.isOperator && !COUNTS && \
    (IS_MINE(n) || !KEEPS(L2_TOKEN) && me.hasSpan && me.node == n))
 
 /* L1 to L3. `choice` is whether the last tick is at or after the watched one. */
@@ -286,6 +357,7 @@ inline restart() {
   me.lastFloorIsUnder = false;
   me.hasProof = false;
   me.outdated = 0;
+  me.table = 0;
   me.fence.exists = false;
   me.fence.until = 0;
   me.server = (overlapLeft -> OTHER : PRIMARY);

@@ -26,7 +26,7 @@
 #define MAY_READ_FENCE (me.next == READ && !me.isStopped && !SAME_FENCE(me.fence, store.fence))
 #define MAY_WRITE (me.next == WRITE_NODE && WOULD_SUCCEED(me.server, me.write))
 #define MAY_PREPARE_FENCE \
-  (IS_RUNNING && MUST_WRITE_FENCE && !(NEWCOMERS_WAIT && losses && !me.hasProof))
+  (IS_RUNNING && MUST_WRITE_FENCE && !TABLE_CHANGED && !(NEWCOMERS_WAIT && losses && !me.hasProof))
 
 /*
  * A check only reads, and the generator does nothing else meanwhile. So a check that passes later
@@ -54,8 +54,10 @@ inline setUp() {
   }
   for (i : 0 .. HOLDERS - 1) {
     holder[i].isUnfenced = i < UNFENCED;
-    holder[i].hasProof = STRICT
+    holder[i].hasProof = STRICT && !UPGRADE
   }
+  primary.hasPins = UPGRADE;
+  primary.hasOtherRecord = UPGRADE;
   watched = (WATCHED -> NOW + WATCHED : REACH);
   holder[0].hasLongLease = MIXED_LEASES;
   holder[0].isOperator = OPERATOR
@@ -100,12 +102,20 @@ proctype generator() {
   :: STEP(overlapLeft && me.server == OTHER, "%d moves to the new primary\n", me.server = PRIMARY)
   :: STEP(overlapLeft && MOVE_BACK, "%d moves back to the old primary\n", me.server = OTHER)
 #endif
+#if LOSS == DUMP
+  :: STEP(IS_RUNNING && TABLE_CHANGED, "%d reads the identity record\n", readIdentity())
+  :: STEP(me.next == READ_FOR_IDENTITY, "%d prepares an identity record\n", prepareIdentity())
+  :: STEP(me.next == WRITE_IDENTITY, "%d writes the identity record\n", writeIdentity())
+#endif
+#if AFTER_R6
+  :: STEP(MAY_YIELD, "%d reads another holder's record\n", yield())
+#endif
 #if CLONE
   :: STEP(me.hasWatched, "%d is cloned\n", me.hasWatched = false; giveWatchedTick())
 #endif
 
 #if OPERATOR
-  :: STEP(MAY_EXCLUDE, "%d reads, and prepares an exclusion\n", prepareWrite(FOREVER, EXCLUDED))
+  :: STEP(MAY_EXCLUDE, "%d reads, and prepares an exclusion\n", prepareExclusion())
   :: STEP(MAY_CONFIRM, "%d checks the fence\n", readFence(); me.next = CHECK_HISTORY)
   :: STEP(me.next == CHECK_HISTORY && me.isOperator, "%d checks the history\n", confirmExclusion())
   :: STEP(ISSUER_REACHES_WATCHED, "%d has the other issuer use the tick\n", giveWatchedTick())
@@ -115,6 +125,8 @@ proctype generator() {
 }
 
 #define EVENT(text, action) d_step { printf(text); action; tidy() }
+#define EVENT_IF(condition, text, action) d_step { condition; printf(text); action; tidy() }
+#define MAY_PIN (primary.hasStrictMark || !KEEPS(P2))
 
 init {
   byte i, node, choice;
@@ -149,6 +161,15 @@ init {
       do :: choice < CLOCK_BACK -> choice++ :: break od;
       EVENT("The store loses what the replica does not have\n", loseWrites())
     }
+#if UPGRADE
+  :: EVENT_IF(losses, "A new process writes the mark\n", primary.hasStrictMark = true)
+  :: EVENT_IF(MAY_PIN, "A new process writes the pins\n", primary.hasPins = true)
+  :: EVENT_IF(losses, "A claim of another node arrives late\n", primary.hasOtherRecord = true)
+#endif
+#if OPERATOR
+  :: EVENT_IF(MAY_REMEMBER, "A replica sees the exclusion\n", remember())
+  :: EVENT_IF(MAY_WRITE_BACK, "A replica writes the exclusion back\n", writeBack())
+#endif
 #if STRAYS
   :: d_step {
       stray.expected && WOULD_SUCCEED(PRIMARY, stray);

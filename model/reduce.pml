@@ -29,12 +29,13 @@ c_code {
     { Record *r = &now.stray.record; int n = now.stray.node; statement; } }
 
 #define EACH_UNTIL(f) \
-  EACH_SERVER { f(s->fence.until); f(s->fence.follows); } \
+  EACH_SERVER { f(s->fence.until); f(s->fence.follows); f(s->identity.outdated); } \
   EACH_HOLDER { f(h->fence.until); f(h->fence.follows); f(h->spanUntil); f(h->outdated); } \
-  EACH_HOLDER { f(h->newFence.until); f(h->newFence.follows); }
+  EACH_HOLDER { f(h->newFence.until); f(h->newFence.follows); f(h->newIdentity.outdated); }
 #define EACH_SEEN_AT(f) \
-  EACH_SERVER f(s->fence.seenAt); \
-  EACH_HOLDER { f(h->fence.seenAt); f(h->newFence.seenAt); }
+  EACH_SERVER { f(s->fence.seenAt); f(s->fence.raisedAt); } \
+  EACH_HOLDER { f(h->fence.seenAt); f(h->newFence.seenAt); } \
+  EACH_HOLDER { f(h->fence.raisedAt); f(h->newFence.raisedAt); }
 #define EACH_EXPIRY(f) EACH_HOLDER { f(h->expiresAt); f(h->writeExpiresAt); }
 
 /* One unit passes. Zero stays zero, and a time that is already old needs no change. */
@@ -114,6 +115,7 @@ c_code {
       int isRefused = !hasReplica() && !SAME_FENCE(h->fence, now.server[PRIMARY].fence);
       if (h->next == WRITE_FENCE && isRefused) h->next = READ;
       if (h->next != WRITE_FENCE) CLEAR(h->newFence);
+      if (h->next < READ_FOR_IDENTITY) { CLEAR(h->newIdentity); h->expectedTable = 0; }
       if (h->next == READ) { CLEAR(h->write); h->writeExpiresAt = 0; }
       if (h->next != WRITE_NODE) h->write.record.owner = 0;
       if (h->fence.until > h->outdated) h->hasProof = 0;
@@ -124,7 +126,8 @@ c_code {
 
     EACH_STORED({
       if (r->token == LATEST && now.holder[r->owner].next == READ) r->token = EARLIER;
-      if (r->token < SPAN) r->owner = r->floorIsUnder = 0;
+      if (r->token < SPAN) r->owner = 0;
+      if (r->token < EXCLUDED) r->floorIsUnder = 0;
     })
   }
 }
@@ -195,7 +198,9 @@ c_code {
   }
 
   static void printState(void) {
-    const char *tokens[] = {"none", "orphan", "released", "excluded", "span", "claim", "attempt"};
+    const char *tokens[] = {
+      "none", "orphan", "released", "excluded", "lifted", "span", "claim", "attempt"
+    };
     printTime("      watched tick", now.watched);
     printTime(", fence", now.server[PRIMARY].fence.until);
     EACH_PLACE {

@@ -84,6 +84,29 @@ export const searches = [
     breaks: without(['F2_PROOF'], near(2, 0)),
   },
   {
+    name: 'upgrade',
+    settings: { LOSS: 'WIPE', STRICT: 1, UPGRADE: 1, HAS_HISTORY: 0, SPARE_FENCES: 1, ...near(4, 3), ...QUICK },
+    breaks: without(['P2'], near(2, 0)),
+  },
+  {
+    name: 'taken-early',
+    settings: { LOSS: 'WIPE', AFTER_R6: 1, ENDINGS: 0, SPARE_FENCES: 1, ...QUICK },
+    breaks: without(['R6', 'R6_FENCE']),
+  },
+  {
+    name: 'dump',
+    settings: { LOSS: 'DUMP', SPARE_FENCES: 1, ENDINGS: 0, ...near(4, 3), ...QUICK },
+    breaks: { ...without(['F8', 'F8_LEAST'], near(2, 0)), ...without(['R4_IDENTITY']) },
+  },
+  {
+    name: 'counter',
+    settings: { COUNTS: 1, ENDINGS: 0, ...QUICK },
+    breaks: {
+      B2: { BROKEN: 'F4', SPARE_FENCES: 1, ...near(4, 0) },
+      B3: { BROKEN: 'C2_FENCE', ...near(2, 0) },
+    },
+  },
+  {
     name: 'fence-by-hand',
     settings: { LOSS: 'RESTORE', FENCE_BY_HAND: 1, ENDINGS: 0, ...QUICK },
     breaks: without(['R4_FENCE'], near(4, 3)),
@@ -97,6 +120,16 @@ export const searches = [
     },
   },
   {
+    name: 'slow-issuer',
+    settings: { OPERATOR: 1, ISSUER_LAG: 1, WRITES_BACK: 1, ENDINGS: 0, ...near(3, 4), ...QUICK },
+    breaks: without(['X2_SKEW', 'X7']),
+  },
+  {
+    name: 'inclusion',
+    settings: { OPERATOR: 1, INCLUDE_IN_PAST: 1, LOSSES: 0, ...QUICK },
+    breaks: without(['X4_EARLIER']),
+  },
+  {
     name: 'overlap',
     settings: { OVERLAP: 1, SKEW: 1, ENDINGS: 0, ...QUICKEST },
     breaks: {
@@ -107,6 +140,7 @@ export const searches = [
   },
 
   { name: 'two-nodes-two-failovers', full: true, settings: { NODES: 2, LOSSES: 2, ...QUICKEST } },
+  { name: 'dump-with-crashes', full: true, settings: { LOSS: 'DUMP', SPARE_FENCES: 1, ...QUICK } },
   { name: 'late-writes', full: true, settings: { STRAYS: 1, ...QUICKEST } },
   { name: 'finer-time', full: true, settings: { LEASE: 3, SHORTCUTS: 1 } },
   { name: 'overlap-with-crashes', full: true, settings: { OVERLAP: 1, SKEW: 1, ...QUICKEST } },

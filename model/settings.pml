@@ -21,6 +21,7 @@
 #define RESTORE 1     /* Back to an earlier state, with the same history. */
 #define WIPE 2        /* Back to empty, with the same history. */
 #define SYNCHRONOUS 3 /* To a replica that has every acknowledged write, with the same history. */
+#define DUMP 4        /* Back to an earlier state, with the same history and a new identity. */
 #ifndef LOSS
 #define LOSS FAILOVER
 #endif
@@ -67,6 +68,15 @@
 #ifndef NEWCOMERS_WAIT
 #define NEWCOMERS_WAIT 0 /* After a wipe, one that knew the fence record acts first. */
 #endif
+#ifndef UPGRADE
+#define UPGRADE 0 /* The namespace starts with pins and node records, but no fence record. */
+#endif
+#ifndef COUNTS
+#define COUNTS 0 /* The layout has no timestamp. A time then stands for its mark (B2). */
+#endif
+#ifndef AFTER_R6
+#define AFTER_R6 0 /* Ask only whether a holder that has applied R6 still shares a future tick. */
+#endif
 #ifndef CLONE
 #define CLONE 0 /* A running one can be copied. */
 #endif
@@ -79,17 +89,26 @@
 #ifndef OPERATOR
 #define OPERATOR 0 /* One of the holders is an operator, who excludes and includes node 0. */
 #endif
+#ifndef WRITES_BACK
+#define WRITES_BACK 0 /* Replicas write exclusions back. */
+#endif
+#ifndef ISSUER_LAG
+#define ISSUER_LAG 0 /* The other issuer's clock can be this many units behind the store's. */
+#endif
+#ifndef INCLUDE_IN_PAST
+#define INCLUDE_IN_PAST 0 /* The clocks are far behind at an inclusion, and no other issuer runs. */
+#endif
 
 /* ---- The switches: -DBROKEN=R2 turns rule R2 of docs/reviewers/protocol.md off ---- */
 
 mtype = {
   S5_FIRST, S5_STANDING, S5_LONGER, S5_ON_ITS_WAY, S5_EXCLUSION,
-  I1, I3,
+  P2, I1, I3,
   C1, C2_CEILING, C2_FENCE, C4_TOKEN, C5,
-  R1_TOKEN, R2, R3, R4_HISTORY, R4_FENCE,
+  R1_TOKEN, R2, R3, R4_HISTORY, R4_FENCE, R4_IDENTITY, R6, R6_FENCE,
   L1, L2_FLOOR, L2_TOKEN,
-  F2_HISTORY, F2_PROOF, F3_LENGTH, F3_STEP, F3_SEEN_AT, F4, F5,
-  X2, X3_FENCE, X3_HISTORY, X4, X6
+  F2_HISTORY, F2_PROOF, F3_LENGTH, F3_STEP, F3_SEEN_AT, F4, F5, F8, F8_LEAST,
+  X2, X2_SKEW, X3_FENCE, X3_HISTORY, X4, X4_EARLIER, X6, X7
 };
 #ifdef BROKEN
 #define KEEPS(rule) (BROKEN != rule)
@@ -135,7 +154,7 @@ mtype = {
 
 /* Time is relative: the present is always NOW, and every other time moves down. */
 #define OLDEST 10 /* Under this, a time keeps only its order. 0 is before everything. */
-#define NOW (OLDEST + CLOCK_BACK * LOSSES)
+#define NOW (OLDEST + CLOCK_BACK * LOSSES + ISSUER_LAG)
 #define FOREVER 63
 
 /* The first time that no ceiling or fence can have reached. Assertions check that none has. */

@@ -8,6 +8,7 @@ typedef Fence {
   unsigned history : 3; /* 0 is none. */
   TIME(until);
   TIME(seenAt); /* With SKEW added, as R2 uses it. */
+  TIME(raisedAt); /* With SKEW added, if `until` tells it and a clock can go back. Or 0. */
   TIME(follows) /* `seenAt` again if that is the end of the earlier fence, and otherwise 0. */
 };
 
@@ -16,15 +17,16 @@ typedef Fence {
 #define ORPHAN 1   /* No generator that is alive knows the token. */
 #define RELEASED 2
 #define EXCLUDED 3
-#define SPAN 4     /* The token of the owner's span. */
-#define LATEST 5   /* The token of the claim that the owner is making. */
-#define EARLIER 6  /* The token of an earlier attempt. */
+#define LIFTED 4   /* An exclusion after its node was included again. */
+#define SPAN 5     /* The token of the owner's span. */
+#define LATEST 6   /* The token of the claim that the owner is making. */
+#define EARLIER 7  /* The token of an earlier attempt. */
 
 typedef Record {
   TIME(ceiling);
   unsigned token : 3;
   unsigned owner : 2;
-  bit floorIsUnder;    /* Whether the floor that goes with the token is under the watched tick. */
+  bit floorIsUnder;    /* Whether the token's floor, or earlier ceiling, is under the watched tick. */
   unsigned text : 4    /* Stands for the stored bytes, which compare-and-set compares. */
 };
 #define NEW_TEXT 15
@@ -35,8 +37,18 @@ typedef Write {
   unsigned expected : 4 /* A text, or 0 if there is no write. */
 };
 
+/* The identity record. A table's identity is the number of dumps that were loaded before it. */
+typedef Identity {
+  unsigned table : 2;
+  TIME(outdated) /* One less than `least`. The first table has none. */
+};
+
 typedef Server {
   Fence fence;
+  Identity identity;
+  bit hasPins;
+  bit hasStrictMark;
+  bit hasOtherRecord; /* Of some node that is not in the model. */
   unsigned history : 3;
   unsigned lag : 3 /* How far its clock is behind NOW. */
 };
@@ -48,6 +60,8 @@ typedef Server {
 #define CHECK_FENCE 3
 #define CHECK_HISTORY 4
 #define CHECK_FENCE_LAST 5
+#define READ_FOR_IDENTITY 6
+#define WRITE_IDENTITY 7
 
 typedef Holder {
   unsigned next : 3;
@@ -68,6 +82,10 @@ typedef Holder {
   TIME(expiresAt);
   TIME(spanUntil);      /* The fence behind which the span was last written. */
 
+  unsigned table : 2;         /* The identity that it last found in the identity record. */
+  unsigned expectedTable : 2;
+  Identity newIdentity;
+
   TIME(writeExpiresAt);
   Write write;
   Fence fence;          /* As it was last read. */
@@ -87,6 +105,8 @@ Write stray; /* A write that is on its way, although nobody waits for it. */
 
 TIME(watched);            /* One tick on node 0. It can be any, so it stands for all. */
 bit isGiven;              /* Whether somebody has been given it. */
+bit knowsExclusion;       /* Some replica has seen an exclusion, */
+bit knownIsUnder;         /* whose earlier ceiling is under the watched tick. */
 unsigned losses : 2;
 unsigned overlapLeft : 4; /* One more than the units that the old primary has left, or 0. */
 
@@ -100,6 +120,7 @@ inline copyFence(to, from) {
   to.history = from.history;
   to.until = from.until;
   to.seenAt = from.seenAt;
+  to.raisedAt = from.raisedAt;
   to.follows = from.follows
 }
 

@@ -5,13 +5,15 @@
 
 inline catchUp() {
   copyFence(replica.fence, primary.fence);
+  replica.identity.table = primary.identity.table;
+  replica.identity.outdated = primary.identity.outdated;
   for (i : 0 .. NODES - 1) {
     copyRecord(stored[AT(OTHER, i)], stored[AT(PRIMARY, i)])
   }
 }
 
 #define ANY_HOLDER(test) (test(holder[0]) || test(holder[1]) || test(holder[HOLDERS - 1]))
-#define IS_WRITING_FENCE(h) (h.next == WRITE_FENCE)
+#define IS_WRITING_FENCE(h) (h.next == WRITE_FENCE || UPGRADE && !h.fence.exists && !h.hasProof)
 #define IS_ISSUER(h) (h.isOperator && h.hasSpan)
 
 /* S5. A wipe takes every record, so only a fence that stands or is on its way is in question. */

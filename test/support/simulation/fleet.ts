@@ -7,7 +7,7 @@ const TICKS = [
   { tickMs: 1000, leases: [6000, 12_000, 30_000] },
 ];
 
-/** How a run's store can lose writes. */
+/** How a run's store can lose writes. A dump changes the table's identity, and a restore does not. */
 const STORES = [
   'durable',
   'durable',
@@ -17,6 +17,9 @@ const STORES = [
   'wiped',
   'asynchronous',
   'restored',
+  'dumped',
+  'wiped',
+  'dumped',
 ] as const;
 
 /** What the generators of one run have in common. Few nodes and short sequences force them to meet. */
@@ -34,8 +37,8 @@ export class Fleet {
     const { tickMs, leases } = TICKS[seed % 3];
     this.counts = seed % 10 === 0;
     const store = STORES[seed % STORES.length];
-    // No fence can save a counter, so its store loses only what it did not acknowledge.
-    this.store = this.counts && store !== 'durable' ? 'synchronous' : store;
+    // After a wipe, only the operator knows where a counter may go on.
+    this.store = this.counts && store === 'wiped' ? 'asynchronous' : store;
     this.tickMs = tickMs;
     this.durationMs = this.pick(leases);
     this.versions = [this.layout(0)];
@@ -46,9 +49,15 @@ export class Fleet {
     return this.durationMs * (this.store === 'wiped' ? 1 : 2);
   }
 
-  /** What the manual asks for on such a store. On any other, the default will do. */
+  get losesAcknowledgedWrites() {
+    return this.store !== 'durable' && this.store !== 'synchronous';
+  }
+
+  /** What the manual asks for on such a store. A store that loses nothing is safe with no fence. */
   get fenceMode() {
-    return ({ asynchronous: 'on', restored: 'on', wiped: 'strict' } as const)[this.store];
+    if (this.store === 'wiped') return 'strict';
+    if (this.losesAcknowledgedWrites) return 'on';
+    return this.counts || this.random() < 0.3 ? 'off' : 'on';
   }
 
   pick<T>(choices: readonly T[]) {
@@ -93,7 +102,8 @@ export class Fleet {
       { name: 'zone', bits: 1 },
       { name: 'worker', bits: 1 },
     ];
-    const sequence = { name: 'sequence', bits: this.counts ? 30 : 2 };
+    const counterBits = this.losesAcknowledgedWrites ? 48 : 30;
+    const sequence = { name: 'sequence', bits: this.counts ? counterBits : 2 };
     const fields = [
       { name: 'version', bits: 1, value: version },
       ...(this.counts ? [] : [{ name: 'timestamp', bits: 32 }]),

@@ -20,6 +20,7 @@ export class Losses {
   ) {
     const { store } = world;
     if (fleet.store === 'asynchronous' || world.random() < 0.5) store.history = 'history 0';
+    if (fleet.store === 'dumped' || world.random() < 0.3) store.identity = 'table 0';
 
     // A fence that was on its way when a second wipe came is one that the wipe took with it.
     const execute = store.execute.bind(store);
@@ -34,10 +35,13 @@ export class Losses {
     const { store } = this.world;
     if (this.fleet.store === 'wiped') return this.wipe();
     if (this.fleet.store === 'restored') return this.restore();
-    if (this.fleet.store === 'asynchronous') {
+    if (this.fleet.losesAcknowledgedWrites) {
       const lost = Math.floor(this.world.random() * this.fleet.pick([1, 3, 10, 100]));
       const needed = store.log.findLastIndex((write) => this.isNeeded(write)) + 1;
-      return this.failOver(Math.max(store.log.length - lost, needed), 'acknowledged write lost');
+      const kept = Math.max(store.log.length - lost, needed);
+      if (this.fleet.store === 'asynchronous') return this.failOver(kept, 'acknowledged write lost');
+      if (kept < store.log.length) this.saw('dump loaded');
+      return store.loadDump(kept);
     }
     if (store.standbyCutOff) return this.failOver(this.replicated, 'unacknowledged write lost');
     store.standbyCutOff = true;
@@ -52,8 +56,9 @@ export class Losses {
     store.offsetMs = (this.world.random() * this.fleet.durationMs) / 7;
   }
 
-  /** A first fence, a standing one, or one that records a longer lease. */
+  /** A first identity, a first fence, a standing one, or one that records a longer lease. */
   private isNeeded({ key, previous, next }: World['store']['log'][number]) {
+    if (key.startsWith('identity:')) return previous === null;
     if (!key.startsWith('fence:')) return false;
     const { until, leaseMs } = readFence(next)!;
     return until >= this.world.store.now || leaseMs > (readFence(previous ?? '')?.leaseMs ?? 0);

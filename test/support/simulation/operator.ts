@@ -1,5 +1,6 @@
 import { SnowflakeError } from 'nestjs-snowflake-id/core';
 import { structureOf } from '../../../lib/layout/id-structure.js';
+import { TooManyFences } from '../../../lib/lease/loss-messages.js';
 import { isExclusion, readRecord } from '../../../lib/lease/record.js';
 import { healthy, type Call } from '../virtual-store.js';
 import type { VirtualProcess, World } from '../virtual-world.js';
@@ -12,8 +13,10 @@ const NODES = [0, 1, 2, 3];
 export class Operator {
   /** Commands that are still running. */
   readonly waits: Promise<unknown>[] = [];
-  /** By node: the exclusion that the issuer relies on, and the last tick that it has used. */
-  private readonly issuers = new Map<number, { id: number; record: string; tick: number }>();
+  /** By node: the exclusion that the issuer relies on, while it runs. */
+  private readonly issuers = new Map<number, { id: number; record: string }>();
+  /** By node: the last tick that its issuer has used. */
+  private readonly ticks = new Map<number, number>();
 
   constructor(
     private readonly world: World,
@@ -31,7 +34,9 @@ export class Operator {
       () => this.exclude(process, node),
       () => this.exclude(process, node),
       () => this.include(process, node),
+      () => this.undoMistake(process),
       () => this.fence(process, this.fleet.pick([...this.fleet.versions.keys()])),
+      () => this.pileUpFences(process),
     ]);
     const refused = (error) => {
       if (!(error instanceof SnowflakeError)) throw error;
@@ -43,11 +48,14 @@ export class Operator {
   /** Each other issuer makes every ID of the present tick. It stops if a loss takes its exclusion. */
   issue() {
     const structure = structureOf(this.fleet.versions[0])!;
-    const tick = structure.tickAt(this.world.store.now - this.world.store.offsetMs);
+    // Where the store's clock is always true, the issuers' clocks are as far behind as X2 allows.
+    const isSteady = ['wiped', 'restored', 'dumped'].includes(this.fleet.store);
+    const { now, offsetMs } = this.world.store;
+    const tick = structure.tickAt(now - offsetMs - (isSteady ? this.maxSkewMs : 0));
     for (const [node, issuer] of this.issuers) {
       if (this.world.store.scope().get(String(node)) !== issuer.record) this.issuers.delete(node);
-      else if (tick > issuer.tick) {
-        issuer.tick = tick;
+      else if (tick > (this.ticks.get(node) ?? -1)) {
+        this.ticks.set(node, tick);
         const ids = [0, 1, 2, 3].map((sequence) => String(structure.pack(tick, node, sequence)));
         this.ledger.enter(issuer.id, ids);
         this.saw('ID of another issuer');
@@ -57,8 +65,15 @@ export class Operator {
 
   /** The cure after a restore. It is told the longest lease, as the manual asks. */
   async fence(process: VirtualProcess, version: number) {
-    await this.command(process, version).raiseFence();
-    this.saw('fence by hand');
+    try {
+      await this.command(process, version).raiseFence();
+      this.saw('fence by hand');
+    } catch (error) {
+      if (!(error instanceof TooManyFences)) throw error;
+      this.saw('fence held back');
+      await process.host.sleep(this.fleet.longestLeaseMs / 2);
+      await this.fence(process, version);
+    }
   }
 
   async includeAll() {
@@ -69,15 +84,15 @@ export class Operator {
 
   private async exclude(process: VirtualProcess, node: number) {
     const { store } = this.world;
-    const name = `issuer-${process.id}`;
-    const { outcome, before } = await this.command(process).exclusions.exclude(node, name);
+    const name = `issuer-${node}`;
+    const onWait = (_, cause) => this.saw(`wait for ${cause}`);
+    const { outcome, before } = await this.command(process).exclusions.exclude(node, name, onWait);
+    if (outcome === 'excluded' && before.holder.endsWith(name)) this.saw('inclusion undone');
     this.saw(`node ${outcome}`);
     const record = store.scope().get(String(node)) ?? '';
     if (outcome !== 'excluded' || !record.endsWith(name) || !isExclusion(readRecord(record)!))
       return;
-    // An exclusion protects only the future.
-    const tick = structureOf(this.fleet.versions[0])!.tickAt(Math.max(before.ceiling, store.now));
-    this.issuers.set(node, { id: process.id, record, tick });
+    this.issuers.set(node, { id: process.id, record });
   }
 
   private async include(process: VirtualProcess, node: number) {
@@ -85,11 +100,28 @@ export class Operator {
     this.saw(`node ${(await this.command(process).exclusions.include(node)).outcome}`);
   }
 
+  private async undoMistake(process: VirtualProcess) {
+    for (const node of [...this.issuers.keys()]) {
+      await this.include(process, node);
+      await this.exclude(process, node);
+    }
+  }
+
+  /** Now and then, as a start script that has the command would. */
+  private async pileUpFences(process: VirtualProcess) {
+    const runs = this.fleet.pick([0, 0, 0, 8]);
+    for (let i = 0; i < runs; i++) await this.fence(process, 0);
+  }
+
+  private get maxSkewMs() {
+    return Math.floor(this.fleet.longestLeaseMs / 6);
+  }
+
   private command(process: VirtualProcess, version = 0) {
     const { versions, longestLeaseMs, fenceMode } = this.fleet;
     const lease = {
       durationMs: longestLeaseMs,
-      maxSkewMs: Math.floor(longestLeaseMs / 6),
+      maxSkewMs: this.maxSkewMs,
       fence: fenceMode,
     };
     return process.command({ layout: versions[version], lease });

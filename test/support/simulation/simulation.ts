@@ -64,12 +64,21 @@ export class Simulation {
       if (!fleet.counts) this.operator.issue();
       await world.run(world.random() * fleet.pick([1, fleet.tickMs, fleet.durationMs / 3]));
       if (this.failure) throw this.failure;
+      this.checkFences();
     }
     await this.endFaults();
     await this.checkRecovery();
     await this.checkNothingIsLeft();
     if (this.failure) throw this.failure;
     this.saw(fleet.counts ? 'counter layout' : `tick of ${fleet.tickMs} ms`);
+  }
+
+  /** Rule F9. The extra fifth of a lease allows for a clock that has gone back in a failover. */
+  private checkFences() {
+    const { store } = this.world;
+    if (this.fleet.store === 'durable') return;
+    const { until = 0, leaseMs = 0 } = store.fence() ?? {};
+    assert(until <= store.now + 4.2 * leaseMs, `A fence ends ${until - store.now} ms ahead.`);
   }
 
   private act() {
@@ -118,6 +127,7 @@ export class Simulation {
     const onEvent = ({ type, message }) => {
       this.saw(type);
       if (message.includes('before its lease ended')) this.saw('node taken early');
+      if (message.includes('written back')) this.saw('exclusion written back');
     };
     const starting = process.launch({ ...member.options, onEvent });
     this.await(member, starting, (ids) => {
@@ -208,9 +218,8 @@ export class Simulation {
     const used = this.fleet.counts ? parts.sequence : (parts as DecodedSnowflake).timestamp;
     const { ceiling } = this.world.store.record(parts.node, member.scope) ?? {};
     const fencedUntil = member.ids!.fencedUntil();
-    const mayBeLost = ['asynchronous', 'wiped', 'restored'].includes(this.fleet.store);
     assert(
-      mayBeLost || used <= ceiling,
+      this.fleet.losesAcknowledgedWrites || used <= ceiling,
       `${parts.id} uses ${used}, but the store's ceiling is ${ceiling}.`,
     );
     if (fencedUntil > this.world.store.now)
@@ -227,6 +236,7 @@ export class Simulation {
     ) {
       this.saw('batch across a gap');
     }
+    if (this.fleet.counts && used > 2 ** 40) this.saw('counter above a fence');
     if (member.layout.name === 'v1') this.saw('second version');
     if (member.options.borrowMs && used > member.process.clock()) this.saw('tick borrowed');
   }
@@ -269,7 +279,8 @@ export class Simulation {
         [...values.keys()].map((key) => world.store.record(+key, scope)),
       )
       .map(({ ceiling }) => ceiling - START - world.now);
-    await world.run(Math.max(0, ...ceilings) + fleet.durationMs);
+    // A counter's ceiling is no time, but a fence may have to end before its next block.
+    await world.run(fleet.counts ? 4 * fleet.longestLeaseMs : Math.max(0, ...ceilings) + fleet.durationMs);
   }
 
   /** Each survivor works. One that lacks a node gets it when those who have its nodes close. */
