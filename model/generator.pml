@@ -174,7 +174,7 @@ inline prepareClaim() {
   me.lastFloorIsUnder = !KEEPS(C4_TOKEN) && me.write.record.floorIsUnder;
   me.write.record.floorIsUnder = me.write.record.floorIsUnder && node == 0;
   /* A ceiling is never under its floor. */
-  i = (IS_MY_ATTEMPT(node) -> (node == 0 && !i -> watched : 0) : found(node).ceiling);
+  i = (IS_MY_ATTEMPT(node) && !COUNTS -> (node == 0 && !i -> watched : 0) : found(node).ceiling);
   choice = MAX(choice, i);
   prepareWrite(choice, LATEST);
   me.writeExpiresAt = CLOCK + LEASE_OF(me)

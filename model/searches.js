@@ -91,7 +91,13 @@ export const searches = [
   {
     name: 'taken-early',
     settings: { LOSS: 'WIPE', AFTER_R6: 1, ENDINGS: 0, SPARE_FENCES: 1, ...QUICK },
-    breaks: without(['R6', 'R6_FENCE']),
+    breaks: without(['R6']),
+  },
+  {
+    // With fewer units, no holder can renew past the fence while the other's lease still runs.
+    name: 'taken-before-fence',
+    settings: { LOSS: 'WIPE', AFTER_R6: 1, LEASE: 4, ENDINGS: 0, SPARE_FENCES: 1, ...near(4, 3), ...QUICK },
+    breaks: without(['R6_FENCE']),
   },
   {
     name: 'dump',
