@@ -50,9 +50,11 @@ inline prepareInclusion() {
 /* X7. Some replica remembers an exclusion, and writes it back at any later time. */
 #define watchedRecord stored[AT(PRIMARY, 0)]
 #define MAY_REMEMBER (WRITES_BACK && !knowsExclusion && watchedRecord.token == EXCLUDED)
-#define IS_FROM_BEFORE (watchedRecord.ceiling < (knownIsUnder -> MIN(watched, NOW) : NOW))
+#define IS_FROM_BEFORE \
+  (watchedRecord.token == LIFTED -> watchedRecord.floorIsUnder || !knownIsUnder : \
+   watchedRecord.ceiling < (knownIsUnder -> MIN(watched, NOW) : NOW))
 #define MAY_WRITE_BACK \
-  (knowsExclusion && watchedRecord.token != EXCLUDED && watchedRecord.token != LIFTED && \
+  (knowsExclusion && watchedRecord.token != EXCLUDED && \
    (IS_FROM_BEFORE || !KEEPS(X7)))
 
 inline remember() {

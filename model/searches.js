@@ -85,7 +85,15 @@ export const searches = [
   },
   {
     name: 'upgrade',
-    settings: { LOSS: 'WIPE', STRICT: 1, UPGRADE: 1, HAS_HISTORY: 0, SPARE_FENCES: 1, ...near(4, 3), ...QUICK },
+    settings: {
+      LOSS: 'WIPE',
+      STRICT: 1,
+      UPGRADE: 1,
+      HAS_HISTORY: 0,
+      SPARE_FENCES: 1,
+      ...near(4, 3),
+      ...QUICK,
+    },
     breaks: without(['P2'], near(2, 0)),
   },
   {
@@ -96,7 +104,15 @@ export const searches = [
   {
     // With fewer units, no holder can renew past the fence while the other's lease still runs.
     name: 'taken-before-fence',
-    settings: { LOSS: 'WIPE', AFTER_R6: 1, LEASE: 4, ENDINGS: 0, SPARE_FENCES: 1, ...near(4, 3), ...QUICK },
+    settings: {
+      LOSS: 'WIPE',
+      AFTER_R6: 1,
+      LEASE: 4,
+      ENDINGS: 0,
+      SPARE_FENCES: 1,
+      ...near(4, 3),
+      ...QUICK,
+    },
     breaks: without(['R6_FENCE']),
   },
   {

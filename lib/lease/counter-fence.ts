@@ -5,8 +5,8 @@
 // lost block. A narrower sequence has no marks, and only the operator can say where it may go on.
 import type { IdStructure } from '../layout/id-structure.js';
 import type { Fence, View } from './fence.js';
-import { highCounterError, stoppedCounterError } from './loss-messages.js';
-import { pinScope, unreadableRecord } from './record.js';
+import { needlessValueError, stoppedCounterError } from './loss-messages.js';
+import { nodeScope, pinScope, unreadableRecord } from './record.js';
 import { UnknownOutcome, type StoreLink } from './store-link.js';
 import type { Place } from './terms.js';
 
@@ -37,7 +37,10 @@ export async function fencedValue(link: StoreLink, place: Place, view: View): Pr
   return until * perMs;
 }
 
-/** Raises a fence, with the operator's word that no value above `highest` is in use (B4). */
+/**
+ * Raises a fence, with the operator's word that no value above `highest` is in use (B4). A replica
+ * that still runs can make that untrue. So where marks can do the job, it only starts a new counter.
+ */
 export async function countAbove(
   link: StoreLink,
   place: Place,
@@ -45,11 +48,13 @@ export async function countAbove(
   highest: number,
 ): Promise<void> {
   const [scope, key] = [pinScope(place), keyOf(place)];
-  const { now, values } = await link.read(scope, key);
-  const mark = now * valuesPerMs(place.structure);
-  if (mark > 0 && highest > mark) throw highCounterError(place.structure, highest, mark);
+  if (valuesPerMs(place.structure) > 0) {
+    const isNew = highest === 0 && (await link.read(nodeScope(place))).values.size === 0;
+    if (!isNew) throw needlessValueError(place.structure);
+  }
+  const expected = await link.readOne(scope, key);
   const next = `v1 ${(await fence.raiseByHand()).fence.until} ${highest}`;
-  if (!(await link.compareAndSet(scope, key, values.get(key), next))) {
+  if (!(await link.compareAndSet(scope, key, expected, next))) {
     throw new UnknownOutcome('it refused to store the value');
   }
 }

@@ -8,20 +8,24 @@ import {
   processOf,
   readRecord,
   recordOf,
+  wasExcludedFor,
   writeRecord,
   type NodeRecord,
 } from './record.js';
 import type { StoreLink } from './store-link.js';
 import type { LeaseTerms } from './terms.js';
 
-/** Remembers the exclusions, and writes back those that the store loses (X7 in docs/reviewers/protocol.md). */
+/** Among the copies, this key says that the node records have been searched for exclusions. */
+const SEARCHED = 'searched';
+
+/** Remembers the exclusions, and writes back those that the store loses (rule X7 of the protocol). */
 export class ExclusionKeeper {
   /** By the key of the node. */
   private readonly seen = new Map<string, NodeRecord>();
   private reviewedAt = -Infinity;
   private isReviewing = false;
-  /** The end of the fence under which the node records were last checked. */
-  private checkedUnder = 0;
+  /** The end of the fence under which the node records were last checked, once they have been. */
+  private checkedUnder: number | undefined;
 
   constructor(
     private readonly link: StoreLink,
@@ -29,14 +33,22 @@ export class ExclusionKeeper {
     private readonly runtime: Pick<Runtime, 'host' | 'emit'>,
   ) {}
 
-  see(node: number | string, record: NodeRecord): void {
-    if (isExclusion(record)) this.seen.set(String(node), record);
+  /** For start-up, which takes the copies on trust to stay quick. The first review checks them. */
+  async load(): Promise<void> {
+    this.remember(await this.readCopies());
+  }
+
+  /** Checks each exclusion against the record of its node. */
+  async checkAll(): Promise<void> {
+    const copies = await this.readCopies();
+    this.remember(copies);
+    for (const [key, exclusion] of this.seen) await this.check(key, exclusion, copies.get(key));
   }
 
   /** Reviews once a lease, and after each new fence. It runs beside renewals, so it delays none. */
   reviewIfDue(fenceUntil: number): void {
     const { durationMs, periodMs } = this.terms.timing;
-    const isNewFence = fenceUntil !== this.checkedUnder && this.seen.size > 0;
+    const isNewFence = fenceUntil !== this.checkedUnder;
     const isOld = this.runtime.host.elapsed() - this.reviewedAt > durationMs - periodMs;
     if (this.isReviewing || !(isNewFence || isOld)) return;
     this.isReviewing = true;
@@ -47,44 +59,76 @@ export class ExclusionKeeper {
       .finally(() => (this.isReviewing = false));
   }
 
-  /** Reads the copies. It checks each exclusion whose copy has changed, or all of them `afterLoss`. */
-  async review(afterLoss: boolean): Promise<void> {
-    const { values: copies } = await this.link.read(exclusionScope(this.terms));
+  /** Checks each exclusion that is new or whose copy has changed, or all of them. */
+  private async review(checksAll: boolean): Promise<void> {
+    const { link, terms } = this;
+    const copies = await this.readCopies();
+    const known = new Set(this.seen.keys());
+    // Version 0.3 made no copies, so one generator in the namespace reads every node for them.
+    const mustSearch = !copies.has(SEARCHED);
+    if (mustSearch) this.remember((await link.read(nodeScope(terms))).values);
+    this.remember(copies);
     for (const [key, exclusion] of this.seen) {
       const copy = copies.get(key);
-      if (afterLoss || copy !== writeRecord(exclusion)) await this.mend(key, exclusion, copy);
+      const isAsBefore = known.has(key) && copy === writeRecord(exclusion);
+      if (checksAll || !isAsBefore) await this.check(key, exclusion, copy);
     }
-    for (const [key, text] of copies) {
-      const record = readRecord(text);
-      if (record) this.see(key, record);
-    }
+    if (mustSearch) await link.compareAndSet(exclusionScope(terms), SEARCHED, undefined, 'v1');
     this.reviewedAt = this.runtime.host.elapsed();
   }
 
-  private async mend(key: string, exclusion: NodeRecord, copy: string | undefined): Promise<void> {
-    const { link, terms } = this;
-    const text = writeRecord(exclusion);
+  private async readCopies(): Promise<ReadonlyMap<string, string>> {
+    return (await this.link.read(exclusionScope(this.terms))).values;
+  }
+
+  private remember(records: ReadonlyMap<string, string>): void {
+    for (const [key, text] of records) {
+      const record = readRecord(text);
+      if (record && isExclusion(record) && !this.seen.has(key)) this.seen.set(key, record);
+    }
+  }
+
+  private async check(key: string, exclusion: NodeRecord, copy: string | undefined): Promise<void> {
+    const { link, terms, runtime } = this;
     const name = processOf(exclusion.holder);
     const lost = `The store has lost the exclusion of node ${key} for ${show(name)}`;
     const found = await link.readOne(nodeScope(terms), key);
     const record = recordOf(found);
-    if (found !== text) {
-      if (!record || isExclusion(record) || record.holder === exclusion.holder) {
-        return void this.seen.delete(key);
-      }
-      if (record.ceiling > ceilingBeforeExclusion(exclusion)) {
-        this.seen.delete(key);
-        // "nodes include" leaves a copy, so without one the node was not given back on purpose.
-        if (copy !== undefined) return;
-        return this.runtime.emit(
+    if (!record) return;
+    let next = exclusion;
+    if (isExclusion(record)) {
+      this.seen.set(key, (next = record));
+    } else if (isFromBefore(record, exclusion)) {
+      // If another write came first, the next review sees what it was.
+      if (!(await link.compareAndSet(nodeScope(terms), key, found, writeRecord(next)))) return;
+      runtime.emit('store-unsafe', `${lost}, so it was written back.`);
+    } else {
+      this.seen.delete(key);
+      if (!wasIncluded(exclusion, record, readRecord(copy ?? ''))) {
+        return runtime.emit(
           'store-unsafe',
           `${lost}, and ${processOf(record.holder)} has leased that node, so their IDs can repeat. Restart that replica, and then run: npx nestjs-snowflake-id nodes exclude ${key} --for ${name}`,
         );
       }
-      // If another write came first, the next review sees what it was.
-      if (!(await link.compareAndSet(nodeScope(terms), key, found, text))) return;
-      this.runtime.emit('store-unsafe', `${lost}, so it was written back.`);
+      // A copy that still shows the exclusion would bring it back after the next wipe.
+      if (copy !== writeRecord(exclusion)) return;
+      next = { ...exclusion, ceiling: record.ceiling };
     }
+    const text = writeRecord(next);
     if (copy !== text) await link.compareAndSet(exclusionScope(terms), key, copy, text);
   }
+}
+
+/** Whether a node's record is older than its exclusion, so that a loss must have brought it back. */
+function isFromBefore(record: NodeRecord, exclusion: NodeRecord): boolean {
+  if (record.holder === exclusion.holder) return false;
+  const isLifted = wasExcludedFor(record, processOf(exclusion.holder));
+  const ceiling = isLifted ? ceilingBeforeExclusion(record) : record.ceiling;
+  return ceiling <= ceilingBeforeExclusion(exclusion);
+}
+
+/** A loss that takes an exclusion takes its copy too, and leaves none or an older one. */
+function wasIncluded(exclusion: NodeRecord, record: NodeRecord, copy?: NodeRecord): boolean {
+  if (record.holder === exclusion.holder || copy?.holder === exclusion.holder) return true;
+  return copy !== undefined && ceilingBeforeExclusion(copy) > ceilingBeforeExclusion(exclusion);
 }

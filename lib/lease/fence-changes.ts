@@ -37,6 +37,12 @@ export function isForEmptyStore({ since, seenAt }: FenceRecord): boolean {
   return since === seenAt;
 }
 
+/** Whoever fenced an empty store knew only its own lease, so a longer one may outlast the fence (F2). */
+export function isTooShortFor(fence: FenceRecord, leaseMs: number, now: number): boolean {
+  const isUnaware = isForEmptyStore(fence) && fence.leaseMs < leaseMs;
+  return isUnaware && now < fence.seenAt + leaseTiming(leaseMs).fenceMs;
+}
+
 /**
  * Forgets a long lease that nobody has used for two of its lengths, so that one replica with a long
  * lease does not make every later fence long. By then, all that was reserved under it has passed (F5).

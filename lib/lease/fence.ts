@@ -2,11 +2,12 @@ import type { Runtime } from '../host.js';
 import {
   forEmptyStore,
   isForEmptyStore,
+  isTooShortFor,
   raisedFence,
   withLease,
   withoutOldLease,
 } from './fence-changes.js';
-import { loadIdentity, storeIdentity } from './identity.js';
+import { updateIdentity } from './identity.js';
 import {
   describeFence,
   emptyCounterError,
@@ -34,6 +35,8 @@ import { leaseTiming } from './timing.js';
 export interface View {
   /** The store's clock, or an estimate if its reading is not trusted. */
   readonly now: number;
+  /** That reading, trusted or not. */
+  readonly storeNow: number;
   readonly values: ReadonlyMap<string, string>;
   readonly fence: FenceRecord;
   /** No ceiling may be raised above this (F4). */
@@ -98,8 +101,8 @@ export class Fence {
     fence: NO_FENCE,
     now: Infinity,
   };
-  /** The identity that was last found in the identity record. */
-  private recordedIdentity: string | undefined;
+  /** The last read that agreed with the identity record. */
+  private recorded: Snapshot | undefined;
   private readonly clock: StoreClock;
 
   constructor(
@@ -133,8 +136,8 @@ export class Fence {
       const { now, isTrusted } = this.clock.read(snapshot);
       if (!isOn) return this.accept(snapshot, now);
       this.compareWithLastView(snapshot);
-      if (snapshot.identity && snapshot.identity !== this.recordedIdentity) {
-        await this.recordIdentity(snapshot.identity);
+      if (!this.isRecorded(snapshot)) {
+        await this.recordIdentity();
         continue;
       }
       const next = this.neededRecord(snapshot, now, isTrusted);
@@ -223,21 +226,19 @@ export class Fence {
     }
   }
 
-  /**
-   * Brings the identity record one step closer to the table's (F8). The record says which fence is
-   * too old, so however many generators see the change, they raise one fence between them.
-   */
-  private async recordIdentity(seen: string): Promise<void> {
+  private isRecorded({ identity, history }: Snapshot): boolean {
+    const { recorded } = this;
+    return !identity || (identity === recorded?.identity && history === recorded.history);
+  }
+
+  /** One step of F8. Once the identity record is up to date, it says which fence is too old. */
+  private async recordIdentity(): Promise<void> {
     const { link, terms } = this;
-    const { record, text, identity = seen } = await loadIdentity(link, terms);
-    if (record?.digest === digest(identity)) {
-      this.lostUnder = Math.max(this.lostUnder, record.least - 1);
-      this.recordedIdentity = identity;
-      return;
-    }
-    // The fence is read again, because it must come from the new table.
-    const least = record ? (await loadFence(link, terms)).record.until + 1 : 0;
-    await storeIdentity(link, terms, text, { identity, least });
+    const readFenceAgain = async (): Promise<FenceRecord> => (await loadFence(link, terms)).record;
+    const found = await updateIdentity(link, terms, readFenceAgain);
+    if (!found) return;
+    this.lostUnder = Math.max(this.lostUnder, found.least - 1);
+    this.recorded = found.snapshot;
   }
 
   /** A fence cannot be taken back, so one that is too long is not raised (F7, F9). */
@@ -259,7 +260,8 @@ export class Fence {
     const { durationMs } = this.terms.timing;
     const history = snapshot.history ? digest(snapshot.history) : record.history;
     const current = withLease({ ...record, history }, durationMs);
-    if (record.until <= this.lostUnder || hasHistoryChanged(record, snapshot)) {
+    const isTooShort = isTooShortFor(record, Math.max(durationMs, this.known.fence.leaseMs), now);
+    if (isTooShort || record.until <= this.lostUnder || hasHistoryChanged(record, snapshot)) {
       const leaseMs = Math.max(current.leaseMs, this.known.fence.leaseMs);
       const next = raisedFence(
         { ...current, leaseMs },
@@ -276,7 +278,7 @@ export class Fence {
     return writeFence(next) === this.text ? undefined : next;
   }
 
-  private accept({ values, history, identity }: Snapshot, now: number): View {
+  private accept({ values, history, identity, now: storeNow }: Snapshot, now: number): View {
     const { maxLeadMs, pastFenceMs } = this.terms.timing;
     this.report(now);
     this.known = {
@@ -286,7 +288,7 @@ export class Fence {
       identity: identity || this.known.identity,
     };
     const limit = Math.max(now + maxLeadMs, this.until + pastFenceMs);
-    return { now, values, fence: this.record, limit };
+    return { now, storeNow, values, fence: this.record, limit };
   }
 
   private report(now: number): void {

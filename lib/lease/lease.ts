@@ -47,14 +47,14 @@ export class Lease {
     this.fence = new Fence(link, terms, runtime);
     this.reservation = new Reservation(link, this.fence, issuer, terms, runtime.host);
     this.keeper = new ExclusionKeeper(link, terms, runtime);
-    this.nodes = new NodeSearch(candidates, this.fence, terms.structure, runtime, this.keeper);
+    this.nodes = new NodeSearch(candidates, this.fence, terms.structure, runtime);
   }
 
   /** Claims a first node, and keeps a node from then on. `setUp` ends the line that announces it. */
   async acquire(startUp: StartUp, setUp: string): Promise<void> {
     const { link, terms } = this;
     const search = new FirstSearch(this.nodes, link, terms, this.runtime);
-    await startUp.run(() => this.keeper.review(false));
+    await startUp.run(() => this.keeper.load());
     try {
       while (!(await startUp.run(() => this.claim(() => search.next()))));
     } catch (error) {
@@ -186,7 +186,7 @@ export class Lease {
     // A store that has lost the record has probably lost the pins too.
     if (loss === 'vanished') await pinLayout(this.link, this.terms);
     // Otherwise this generator could claim a node whose exclusion was lost.
-    await this.keeper.review(true);
+    await this.keeper.checkAll();
     const hasClaimed = await this.claim(() => this.nodes.findAgain(span));
     if (hasClaimed) this.announce();
     else this.state.lost(span.node, trouble);

@@ -74,20 +74,27 @@ export function longLeaseError(durationMs: number): LeaseError {
 export function emptyCounterError({ name }: IdStructure): LeaseError {
   return new LeaseError(
     `The node store is new or wiped, and layout "${name}" has no timestamp, so counting from 1 could repeat earlier IDs. ` +
-      `If this layout has never issued an ID, run this once: npx nestjs-snowflake-id fence --above 0. Otherwise, give the highest sequence in use in place of 0. ${COUNTER_RUNBOOK}`,
+      `If this layout has never issued an ID, run this once: npx nestjs-snowflake-id fence --above 0. If it has, that value would repeat IDs. ${COUNTER_RUNBOOK}`,
   );
 }
 
 export function stoppedCounterError({ name }: IdStructure): LeaseError {
   return new LeaseError(
     `The node store may have lost writes, and layout "${name}" has too few sequence bits to skip every value that may be in use. ` +
-      `It reserves no more until you give the highest sequence in use: npx nestjs-snowflake-id fence --above N. ${COUNTER_RUNBOOK}`,
+      `Stop every replica, then find the highest sequence that was issued, and run: npx nestjs-snowflake-id fence --above N. ${COUNTER_RUNBOOK}`,
+  );
+}
+
+export function needlessValueError({ name }: IdStructure): LeaseError {
+  return new LeaseError(
+    `Layout "${name}" has enough sequence bits to skip every value that may be in use, which is safer than a value of yours. No fence was raised. ` +
+      'Leave --above out. This layout takes only --above 0, and only before its first start.',
   );
 }
 
 export function highCounterError({ name }: IdStructure, value: number, most: number): LeaseError {
   return new LeaseError(
     `Layout "${name}" cannot count from ${value}, because a fence today covers its sequence only up to ${most}. ` +
-      'Check that value. If it is right, use a store that never loses a write, and set SNOWFLAKE_FENCE=off.',
+      'Check the record of its node. If that is right, use a store that never loses a write, and set SNOWFLAKE_FENCE=off.',
   );
 }

@@ -1,6 +1,5 @@
 import type { Runtime } from '../host.js';
 import type { IdStructure } from '../layout/id-structure.js';
-import type { ExclusionKeeper } from './exclusion-keeper.js';
 import type { Fence, View } from './fence.js';
 import { isHeldBy, isReleased, recordOf, type NodeRecord } from './record.js';
 import type { Offer, Span } from './reservation.js';
@@ -38,7 +37,6 @@ export class NodeSearch {
     private readonly fence: Fence,
     private readonly structure: IdStructure,
     private readonly runtime: Pick<Runtime, 'clock' | 'host'>,
-    private readonly keeper: ExclusionKeeper,
   ) {}
 
   async search(): Promise<SearchResult> {
@@ -52,7 +50,6 @@ export class NodeSearch {
         const text = view.values.get(String(node));
         const record = recordOf(text);
         const found = record && { ...record, node, view };
-        if (record) this.keeper.see(node, record);
         if (!found) unreadable = { key: String(node), text: text! };
         else if (isFree(found, view, structure.tickMs)) {
           (found.ceiling < tickStart ? ready : later).push(found);

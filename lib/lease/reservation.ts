@@ -184,11 +184,12 @@ export class Reservation {
    * a fence: one loss can take its renewal, a second one the other's claim, and a delayed copy of the
    * renewal can then restore the record. A missed fence leaves `seenAt` later than the lease's end.
    */
-  private hasLapsed(span: Span, { fence, now }: View): boolean {
+  private hasLapsed(span: Span, { fence, now, storeNow }: View): boolean {
     const { maxSkewMs } = this.terms;
     const hasMissedNone = fence.seenAt === span.fence.until;
     // Then `seenAt` is not the time of the loss, which came before now and before the raise.
-    const lossTime = hasMissedNone ? Math.max(now, raisedAt(fence)) : fence.seenAt;
+    // Others go by the store's clock, so it counts even if this holder does not trust it.
+    const lossTime = hasMissedNone ? Math.max(now, storeNow, raisedAt(fence)) : fence.seenAt;
     const wasFree = span.expiresAt < lossTime + maxSkewMs;
     return wasFree && fence.until !== span.fence.until;
   }

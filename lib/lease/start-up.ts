@@ -1,6 +1,7 @@
 import { LeaseError } from '../errors.js';
 import type { Runtime } from '../host.js';
 import type { StoreAway } from '../stores/store-away.js';
+import { TooManyFences } from './loss-messages.js';
 import { isPinned, pinLayout } from './pin.js';
 import {
   DEADLINE_MS,
@@ -84,7 +85,7 @@ export class StartUp {
   private pauseToWaitOut(error: unknown, tries: number): number | undefined {
     const { host } = this.runtime;
     const isSilence = error instanceof UnknownOutcome && error.timedOut;
-    const away: StoreAway | undefined = isSilence ? {} : this.wait.storeAway(error);
+    const away = isSilence ? {} : this.awayOf(error);
     if (!away) return undefined;
     const remainingMs =
       away.forAtMostMs === undefined
@@ -97,6 +98,11 @@ export class StartUp {
     // The random part keeps replicas that start together from trying in step.
     const backOffMs = Math.min(FIRST_PAUSE_MS * 2 ** tries, MAX_PAUSE_MS) * (1 - host.random() / 2);
     return Math.ceil(Math.min(Math.max(backOffMs, away.retryAfterMs ?? 0), remainingMs));
+  }
+
+  private awayOf(error: unknown): StoreAway | undefined {
+    if (!(error instanceof TooManyFences)) return this.wait.storeAway(error);
+    return { reason: 'it has restarted or lost records so often that the next fence must wait' };
   }
 
   private pauseToRetry(error: unknown, tries: number): number | undefined {

@@ -107,6 +107,9 @@ export class VirtualProcess {
     token: () => [this.id, ++this.tokens].map((n) => n.toString(16).padStart(12, '0')).join(''),
   };
 
+  /** What its generator gets, if a test has changed that. */
+  generatorHost: Host | undefined;
+
   readonly store: NodeStore = {
     read: (scope, key) => this.send(scope, key),
     compareAndSet: (scope, key, expected, next) => this.send(scope, key, { expected, next }),
@@ -119,7 +122,7 @@ export class VirtualProcess {
       options.onEvent?.(event);
     };
     const given = { store: this.store, clock: this.clock, ...options, onEvent };
-    return startGenerator(resolveOptions(given, this.host));
+    return startGenerator(resolveOptions(given, this.generatorHost ?? this.host));
   }
 
   async start(options: GeneratorOptions = {}) {

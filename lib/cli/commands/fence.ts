@@ -1,6 +1,6 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import type { IdStructure } from '../../layout/id-structure.js';
-import { countAbove } from '../../lease/counter-fence.js';
+import { countAbove, valuesPerMs } from '../../lease/counter-fence.js';
 import { Fence, type View } from '../../lease/fence.js';
 import { reasonOf, UnknownOutcome } from '../../lease/store-link.js';
 import { show, showTime } from '../../show.js';
@@ -19,7 +19,8 @@ export const fence: Command = {
     'Run it once, before replicas reconnect. It marks the near future as used on every\n' +
     'node, so that new leases begin after all those that the store has forgotten.\n' +
     'Set SNOWFLAKE_LEASE_MS to the longest lease that any replica has.\n' +
-    'A layout without a timestamp needs --above, and then counts on above that value.',
+    'A layout with no timestamp and under 42 sequence bits needs --above. Stop every\n' +
+    'replica first, and then give the highest sequence that was issued.',
   flags: ['store', 'namespace', 'force', 'above', ...LAYOUT_FLAGS],
   maxOperands: 0,
   examples: ['$0 fence --store "$DATABASE_URL"'],
@@ -35,24 +36,23 @@ export const fence: Command = {
       await countAbove(link, terms, fence, highest).catch(explain);
       terminal.print(
         `Every node now counts on above ${highest}, or above its own ceiling if that is higher. You can start replicas now.\n` +
+          'A replica that ran while you looked for that value can repeat IDs. If one did, stop it and do this again.\n' +
           'Do not put this command in a start script. After a wipe, its old value would repeat IDs.',
       );
     });
   },
 };
 
-function readHighest(
-  given: string | undefined,
-  { name, timestamp, sequence }: IdStructure,
-): number | undefined {
+function readHighest(given: string | undefined, structure: IdStructure): number | undefined {
+  const { name, timestamp, sequence } = structure;
+  if (given === undefined && (timestamp || valuesPerMs(structure) > 0)) return undefined;
   if (timestamp) {
-    if (given === undefined) return undefined;
     throw new SnowflakeConfigError(`Layout "${name}" has a timestamp, so leave --above out.`);
   }
   const text = tidy(given ?? '');
   if (/^\d+$/.test(text) && Number(text) < sequence.size) return Number(text);
   throw new SnowflakeConfigError(
-    `--above is ${given === undefined ? 'missing' : show(given)}. Layout "${name}" has no timestamp, so give the highest sequence in use on any node, from 0 to ${sequence.size - 1}. "decode" shows the sequence of an ID.`,
+    `--above is ${given === undefined ? 'missing' : show(given)}. Layout "${name}" has no timestamp, so stop every replica, and then give the highest sequence that was issued on any node, from 0 to ${sequence.size - 1}. "decode" shows the sequence of an ID.`,
   );
 }
 

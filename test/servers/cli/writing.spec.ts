@@ -66,12 +66,12 @@ describe('the SQL generator beside services on the default range', () => {
 describe('services that start after a backup was restored', () => {
   async function restoreUnderRunningServices() {
     await (await startFrom(settings())).close();
-    const backup = execFileSync('pg_dump', ['--clean', db.url], { encoding: 'utf8' });
+    const backup = execFileSync('pg_dump', ['--data-only', db.url], { encoding: 'utf8' });
     await startEveryService();
-    await db.psql(backup);
+    await db.psql(`DELETE FROM snowflake_nodes;\n${backup}`);
   }
 
-  it('repeat the IDs of those that still run', async () => {
+  it('repeat the IDs of those that still run, if the table stays the same', async () => {
     await restoreUnderRunningServices();
     await startEveryService();
     expect(await countDuplicates()).toBeGreaterThan(0);
@@ -101,13 +101,13 @@ describe('nodes exclude', () => {
     });
   });
 
-  it('refuses after a restart that no service has seen yet', async () => {
-    const env = { SNOWFLAKE_STORE_URL: db.url };
+  it('waits for a fence after a restart that no service has seen yet', async () => {
+    const env = { SNOWFLAKE_STORE_URL: db.url, SNOWFLAKE_LEASE_MS: '1200' };
     await (await startFrom(env)).close();
     await db.server.restart();
     expect(await cli('nodes exclude 7 --for java', { env })).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('has restarted or failed over'),
+      status: 0,
+      stderr: expect.stringContaining('Waiting for a fence to end'),
     });
   });
 });

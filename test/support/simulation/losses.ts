@@ -39,7 +39,8 @@ export class Losses {
       const lost = Math.floor(this.world.random() * this.fleet.pick([1, 3, 10, 100]));
       const needed = store.log.findLastIndex((write) => this.isNeeded(write)) + 1;
       const kept = Math.max(store.log.length - lost, needed);
-      if (this.fleet.store === 'asynchronous') return this.failOver(kept, 'acknowledged write lost');
+      if (this.fleet.store === 'asynchronous')
+        return this.failOver(kept, 'acknowledged write lost');
       if (kept < store.log.length) this.saw('dump loaded');
       return store.loadDump(kept);
     }
@@ -52,6 +53,8 @@ export class Losses {
     const { store } = this.world;
     if (kept < store.log.length) this.saw(what);
     store.failOver(kept);
+    // As on MySQL, where each server has made the table at another time.
+    if (this.world.random() < 0.5) store.loadDump();
     // The two servers' clocks are less than a sixth of a lease apart.
     store.offsetMs = (this.world.random() * this.fleet.durationMs) / 7;
   }

@@ -280,7 +280,9 @@ export class Simulation {
       )
       .map(({ ceiling }) => ceiling - START - world.now);
     // A counter's ceiling is no time, but a fence may have to end before its next block.
-    await world.run(fleet.counts ? 4 * fleet.longestLeaseMs : Math.max(0, ...ceilings) + fleet.durationMs);
+    await world.run(
+      fleet.counts ? 4 * fleet.longestLeaseMs : Math.max(0, ...ceilings) + fleet.durationMs,
+    );
   }
 
   /** Each survivor works. One that lacks a node gets it when those who have its nodes close. */

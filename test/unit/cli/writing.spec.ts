@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
-import { createGenerator, fileStore } from 'nestjs-snowflake-id/core';
+import { createGenerator, defineLayout, fileStore } from 'nestjs-snowflake-id/core';
 import { readFence } from '../../../lib/lease/record.js';
 import { cli, objectsIn, scratchShell, usageError } from './command-line.js';
 import { COUNTER } from './layout-cases.js';
@@ -152,16 +152,27 @@ describe('fence', () => {
     expect((await fence()).leaseMs).toBe(60_000_000);
   });
 
-  it('makes a layout without a timestamp count on above a value', async () => {
+  it('needs no value for a wide layout without a timestamp', async () => {
     const { run, store } = newStore();
-    expect((await run(`fence --above 5000 ${COUNTER.flags}`)).stdout).toContain('above 5000');
+    expect((await run(`fence ${COUNTER.flags}`)).status).toBe(0);
     const ids = await createGenerator({ store, layout: COUNTER.layout, onEvent: () => {} });
+    expect(COUNTER.layout.decode(ids.nextId()).sequence).toBeGreaterThan(2 ** 48);
+    await ids.close();
+  });
+
+  const NARROW = '--layout sequence:40';
+
+  it('makes a narrow one count on above a value', async () => {
+    const { run, store } = newStore();
+    expect((await run(`fence --above 5000 ${NARROW}`)).stdout).toContain('above 5000');
+    const layout = defineLayout({ fields: [{ name: 'sequence', bits: 40 }] });
+    const ids = await createGenerator({ store, layout, onEvent: () => {} });
     expect(ids.nextId()).toBe('5001');
     await ids.close();
   });
 
   it.each([
-    [COUNTER.flags, '--above is missing'],
+    [NARROW, '--above is missing'],
     [`${COUNTER.flags} --above 1e3`, '--above is "1e3"'],
     [`${COUNTER.flags} --above ${2 ** 50}`, `from 0 to ${2 ** 50 - 1}`],
     ['--above 5', 'leave --above out'],
@@ -196,8 +207,8 @@ describe.each(WRITERS)('%s', (command) => {
     expect(await run(`${command} --epoch 2024-01-01`)).toMatchObject({ status: 0, stderr: '' });
   });
 
-  it('refuses a layout without a timestamp', async () => {
-    expect(await newStore().run(`${command} ${COUNTER.flags}`)).toEqual(
+  it('refuses a narrow layout without a timestamp', async () => {
+    expect(await newStore().run(`${command} --layout node:8,sequence:40`)).toEqual(
       usageError(command === 'fence' ? 'has no timestamp' : 'needs a timestamp'),
     );
   });

@@ -81,7 +81,19 @@ describe('a counter of at least 42 bits', () => {
   it('refuses a ceiling that is too high for a fence to cover', async () => {
     world.store.scope().set('0', `v1 ${2 ** 41} 0f operator:1`);
     await expect(world.start(WIDE)).rejects.toThrow('SNOWFLAKE_FENCE=off');
-    await expect(countAbove(WIDE, 2 ** 41)).rejects.toThrow('SNOWFLAKE_FENCE=off');
+  });
+
+  it("takes no operator's word for the highest value, which a running replica may pass", async () => {
+    await expect(countAbove(WIDE, 50)).rejects.toThrow('Leave --above out');
+    await world.start(WIDE);
+    await expect(countAbove(WIDE, 0)).rejects.toThrow('Leave --above out');
+  });
+
+  it('goes on above all that a wipe took, after a fence by hand', async () => {
+    const holder = await world.start(WIDE);
+    world.store.wipe();
+    await world.until(world.spawn().command(WIDE).raiseFence());
+    expect(next(await world.start(counter(42, 'strict')))).toBeGreaterThan(ceilingOf(holder));
   });
 });
 
@@ -90,7 +102,7 @@ describe('a narrower counter', () => {
     const kept = await earlierDeploy(NARROW);
     const holder = await world.start(NARROW);
     world.store.failOver(kept);
-    await expect(world.start(NARROW)).rejects.toThrow('fence --above');
+    await expect(world.start(NARROW)).rejects.toThrow(/Stop every replica.*fence --above/);
     expect(holder.ids.nextIds(10_000).at(-1)).toBe('20000');
     await world.run(100);
     expect(() => holder.ids.nextId()).toThrow(LeaseError);

@@ -65,11 +65,45 @@ describe('under “strict”, on a store that tells no history', () => {
   });
 });
 
-it('a store that tells its history has lost writes if only its fence record is missing', async () => {
+it('a fleet that had the fence off has lost nothing, though its store tells its history', async () => {
   world.store.history = 'history 0';
-  const holder = await world.start({ ...ON, node: 1 });
-  world.store.scope('pins:default').delete('fence:0');
-  expect(timeOf(await world.start(STRICT))).toBeGreaterThan(ceilingOf(holder));
+  await world.start({ node: 1, lease: { fence: 'off' } });
+  const upgraded = await world.start(STRICT);
+  expect(timeOf(upgraded)).toBe(upgraded.clock());
+});
+
+describe('the fence of a wiped store, if it was raised for too short a lease,', () => {
+  const LONG = { lease: { ...STRICT.lease, durationMs: 5 * LEASE_MS } };
+
+  async function wipeUnderLongLease() {
+    const holder = await world.start(LONG);
+    const survivor = await world.start({ ...LONG, node: 1 });
+    await world.run(10 * LEASE_MS + 1000);
+    holder.crash();
+    world.store.wipe();
+    await world.start({ ...STRICT, node: 2 });
+    return { holder, survivor };
+  }
+
+  it('is raised again by a newcomer with a longer one', async () => {
+    const { holder } = await wipeUnderLongLease();
+    expect(timeOf(await world.start(LONG))).toBeGreaterThan(ceilingOf(holder));
+  });
+
+  it('is raised again by a survivor that knew of a longer one', async () => {
+    await world.start({ ...STRICT, node: 3 });
+    const { holder, survivor } = await wipeUnderLongLease();
+    survivor.crash();
+    await world.run(RENEWAL_MS);
+    expect(world.store.fence().until).toBeGreaterThan(ceilingOf(holder));
+  });
+
+  it('is left alone once such a lease would have ended', async () => {
+    await world.start({ ...STRICT, node: 2 });
+    await world.run(8 * LEASE_MS);
+    const newcomer = await world.start(LONG);
+    expect(timeOf(newcomer)).toBe(newcomer.clock());
+  });
 });
 
 describe('the line about a fence', () => {

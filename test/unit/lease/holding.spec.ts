@@ -34,15 +34,16 @@ describe('a held lease', () => {
     async ({ reads, count, fence, history }) => {
       world.store.history = history;
       const { ids, calls } = await world.start({ node: 7, lease: { fence } });
+      await world.run(10_100);
       calls.length = 0;
-      while (world.now < 60_100) {
+      while (world.now < 70_100) {
         ids.nextIds(count);
         await world.until(ids.nextIdsAsync(count));
         await world.run(500);
       }
       // One more read in each lease is for the exclusions.
       expect([calls.filter(isNodeWrite).length, calls.length]).toEqual([6, 6 * (1 + reads) + 1]);
-      expect(world.store.record(7).ceiling - START).toBeCloseTo(120_000, -2);
+      expect(world.store.record(7).ceiling - START).toBeCloseTo(130_000, -2);
     },
   );
 

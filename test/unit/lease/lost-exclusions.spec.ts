@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
 import { isExclusion } from '../../../lib/lease/record.js';
-import { healthy, refusing } from '../../support/virtual-store.js';
+import { healthy, isNodeRead, refusing } from '../../support/virtual-store.js';
 import { World } from '../../support/virtual-world.js';
 
 const LEASE_MS = 60_000;
@@ -46,6 +46,32 @@ describe('a running replica writes an exclusion back', () => {
     expect(isExclusion(world.store.record(7))).toBe(true);
   });
 
+  it('over an inclusion that had been undone', async () => {
+    await world.start({ node: 1 });
+    await exclude(7);
+    await include(7);
+    const kept = world.store.log.length;
+    await exclude(7);
+    await world.run(LEASE_MS + RENEWAL_MS);
+    world.store.failOver(kept);
+    await world.run(RENEWAL_MS);
+    expect(isExclusion(world.store.record(7))).toBe(true);
+  });
+
+  it('that version 0.3 made without a copy', async () => {
+    await exclude(7);
+    world.store.scope(LIST).clear();
+    const first = await world.start({ node: 1 });
+    await world.run(RENEWAL_MS);
+    first.crash();
+    const second = await world.start({ node: 2 });
+    await world.run(2 * LEASE_MS);
+    expect(second.calls.filter((call) => isNodeRead(call) && !call.key)).toEqual([]);
+    world.store.wipe();
+    await world.run(RENEWAL_MS);
+    expect(isExclusion(world.store.record(7))).toBe(true);
+  });
+
   it('before it looks for a node itself', async () => {
     await exclude(0);
     const replica = await world.start({ lease: { range: [0, 1] } });
@@ -53,21 +79,6 @@ describe('a running replica writes an exclusion back', () => {
     world.store.wipe();
     await world.start({ node: 1 });
     replica.network = healthy;
-    await world.run(RENEWAL_MS);
-    expect(isExclusion(world.store.record(0))).toBe(true);
-  });
-
-  it('that is on no list, if it came across it', async () => {
-    await exclude(0);
-    world.store.scope(LIST).clear();
-    await world.start({ node: 1 });
-    await expect(world.start({ lease: { range: [0, 1] } })).rejects.toThrow('No node is free');
-    const replica = await world.start({ lease: { range: [0, 2] } });
-    // Node 2 is the only one left, so make the search go past node 0.
-    world.store.scope().set('2', `v1 ${world.store.now + 9e6} 0f other:1`);
-    await world.run(RENEWAL_MS);
-    expect(replica.ids.status().lease!.state).toBe('lost');
-    world.store.wipe();
     await world.run(RENEWAL_MS);
     expect(isExclusion(world.store.record(0))).toBe(true);
   });
@@ -83,6 +94,35 @@ describe('a running replica leaves alone', () => {
     world.store.wipe();
     await world.run(RENEWAL_MS);
     expect([world.store.record(7), warningsOf(replica)]).toEqual([undefined, []]);
+  });
+
+  it('a node whose inclusion left the copy as it was', async () => {
+    await exclude(7);
+    const copy = world.store.scope(LIST).get('7')!;
+    const older = await world.start({ node: 1 });
+    await world.run(RENEWAL_MS);
+    await include(7);
+    world.store.scope(LIST).set('7', copy);
+    await world.run(2 * LEASE_MS);
+    const holder = await world.start({ node: 7 });
+    await world.run(2 * LEASE_MS);
+    world.store.wipe();
+    await world.run(LEASE_MS);
+    expect(holder.ids.status()).toMatchObject({ node: 7, lease: { state: 'held' } });
+    expect([older, holder].flatMap(warningsOf)).toEqual([]);
+  });
+
+  it('a node that was leased after a restore, and warns though an old copy came back', async () => {
+    await exclude(7);
+    await include(7);
+    const kept = world.store.log.length;
+    await exclude(7);
+    const replica = await world.start({ node: 1 });
+    await world.run(2 * LEASE_MS);
+    world.store.failOver(kept);
+    await world.start({ node: 7 });
+    await world.run(LEASE_MS);
+    expect(warningsOf(replica)).toEqual([expect.stringContaining('nodes exclude 7 --for java')]);
   });
 
   it('a node that a newcomer has leased since the wipe, and warns of it', async () => {

@@ -38,6 +38,31 @@ describe('a holder that renews behind each fence', () => {
   });
 });
 
+it('a holder whose clocks stood still does not renew over a claim that was lost', async () => {
+  const options = { lease: { range: [0, 0] } } as const;
+  const process = world.spawn();
+  let frozenMs = 0;
+  const { elapsed } = process.host;
+  const host = { ...process.host, elapsed: () => elapsed() - frozenMs };
+  const holder = await Object.assign(process, { generatorHost: host }).start(options);
+  for (let restart = 0; restart < 3; restart++) {
+    world.store.failOver();
+    await world.run(RENEWAL_MS);
+  }
+  // As in a virtual machine that is paused.
+  frozenMs = LEASE_MS + 2000;
+  holder.pause(frozenMs);
+  holder.offsetMs = -frozenMs;
+  await world.run(LEASE_MS + 1000);
+  const kept = world.store.log.length;
+  const rival = await world.start(options);
+  rival.crash();
+  world.store.failOver(kept);
+  await world.start({ node: 5 });
+  await world.run(RENEWAL_MS + 2000);
+  expect(timeOf(holder)).toBeGreaterThan(rival.ids.status().lease!.ceiling);
+});
+
 describe('fences', () => {
   it('never end more than four leases ahead, though replicas read different histories', async () => {
     const fleet = [await world.start(), await world.start(), await world.start()];
@@ -62,13 +87,14 @@ describe('fences', () => {
     const holder = await world.start({ node: 0 });
     holder.crash();
     world.store.failOver(kept);
-    await expect(world.start({ node: 0 })).rejects.toThrow('more than four leases ahead');
+    const impatient = { node: 0, lease: { startTimeoutMs: 1000 } };
+    await expect(world.start(impatient)).rejects.toThrow('more than four leases ahead');
     await expect(raise()).rejects.toThrow(LeaseError);
     expect(world.store.log).toHaveLength(kept);
-    await world.run(LEASE_MS / 2);
-    expect(timeOf(await world.start({ node: 0 }))).toBeGreaterThan(
-      holder.ids.status().lease!.ceiling,
-    );
+    await world.run(LEASE_MS / 4);
+    const patient = await world.start({ node: 0 });
+    expect(patient.eventTypes[0]).toBe('store-waiting');
+    expect(timeOf(patient)).toBeGreaterThan(holder.ids.status().lease!.ceiling);
   });
 
   it('are not raised by hand for a lease of over ten minutes, unless a replica has it', async () => {

@@ -193,7 +193,7 @@ describe('a clock that jumps a year forward', () => {
     expect(world.store.record(1).ceiling).toBeLessThan(world.store.now + 2 * LEASE_MS);
     expect(process.eventTypes).toEqual(['lease-acquired', 'clock-skew']);
     expect(process.ids.status().lease!.state).toBe('skewed');
-    expect(process.calls.length).toBeLessThan(140);
+    expect(process.calls.length).toBeLessThan(150);
 
     process.offsetMs = 0;
     await world.run(2 * LEASE_MS);

@@ -43,6 +43,18 @@ describe('after a dump is restored', () => {
     },
   );
 
+  it('the fence of an earlier restart does not pass for its own', async () => {
+    const witness = await world.start({ node: 1 });
+    world.store.failOver();
+    await world.run(3 * LEASE_MS);
+    witness.crash();
+    const kept = world.store.log.length;
+    const restore = () => world.store.loadDump(kept);
+    const holder = await world.start(ONE_NODE);
+    restore();
+    expect(timeOf(await world.start(ONE_NODE))).toBeGreaterThan(ceilingOf(holder));
+  });
+
   it('one fence is raised, however many replicas notice', async () => {
     const restore = await dump();
     for (let i = 0; i < 5; i++) await world.start();
@@ -113,6 +125,16 @@ describe('replicas that differ in whether they can read the identity', () => {
       await world.run(LEASE_MS);
     }
     expect(world.store.fence().until).toBe(0);
+  });
+
+  it('raise one fence for a failover to a server whose table is another', async () => {
+    await world.start();
+    world.store.failOver();
+    world.store.loadDump();
+    await startWithoutIdentity();
+    const { until } = world.store.fence();
+    await world.start();
+    expect(world.store.fence().until).toBe(until);
   });
 
   it('all obey the fence of one that can', async () => {
