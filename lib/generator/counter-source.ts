@@ -202,7 +202,8 @@ export class CounterSource implements IdSource {
     const size = Math.max(Math.min(Math.ceil(this.size * scale), most), this.leastSize);
     const wanted = { node: this.node, size: size + extra, last: this.newest };
     const block = await reserveBlock(this.link, this.fence, this.terms, host, wanted);
-    this.size = size;
+    // The limit can cut a block short. Taking that for demand would start refills without end.
+    this.size = Math.max(Math.min(size, block.ceiling - block.floor), this.leastSize);
     this.reservedAt = host.elapsed();
     this.newest = block;
     this.left += block.ceiling - block.floor;

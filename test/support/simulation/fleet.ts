@@ -87,7 +87,7 @@ export class Fleet {
       node,
       lease: {
         durationMs,
-        range,
+        range: this.counts ? undefined : range,
         fence: this.fenceMode,
         startTimeoutMs: this.pick([0, durationMs]),
       },

@@ -76,8 +76,8 @@ export class Simulation {
   /** Rule F9. The extra fifth of a lease allows for a clock that has gone back in a failover. */
   private checkFences() {
     const { store } = this.world;
-    if (this.fleet.store === 'durable') return;
-    const { until = 0, leaseMs = 0 } = store.fence() ?? {};
+    if (this.fleet.store === 'durable' || !store.fence()) return;
+    const { until, leaseMs } = store.fence();
     assert(until <= store.now + 4.2 * leaseMs, `A fence ends ${until - store.now} ms ahead.`);
   }
 

@@ -57,6 +57,17 @@ describe('a counter of at least 42 bits', () => {
     expect(next(await world.start(WIDE))).toBeGreaterThan(ceilingOf(holder));
   });
 
+  it('stops asking for blocks when it is idle, though the limit has kept them small', async () => {
+    await earlierDeploy(WIDE);
+    world.store.failOver();
+    const holder = await world.start(WIDE);
+    await world.until(holder.ids.nextIdsAsync(40_000));
+    await world.run(30_000);
+    holder.calls.length = 0;
+    await world.run(30_000);
+    expect([holder.calls.length, holder.keptAlive]).toEqual([0, false]);
+  });
+
   it('does not use a block that was sent before a failover', async () => {
     const kept = await earlierDeploy(WIDE);
     const slow = world.spawn();

@@ -42,8 +42,7 @@ it('a holder whose clocks stood still does not renew over a claim that was lost'
   const options = { lease: { range: [0, 0] } } as const;
   const process = world.spawn();
   let frozenMs = 0;
-  const { elapsed } = process.host;
-  const host = { ...process.host, elapsed: () => elapsed() - frozenMs };
+  const host = { ...process.host, elapsed: () => process.host.elapsed() - frozenMs };
   const holder = await Object.assign(process, { generatorHost: host }).start(options);
   for (let restart = 0; restart < 3; restart++) {
     world.store.failOver();
