@@ -1,7 +1,7 @@
 const common = {
   testEnvironment: 'node',
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': '<rootDir>/test/support/transform.js' },
+  transform: { '\\.c?ts$': '<rootDir>/test/support/transform.js' },
   // Applications with a package.json of their own run their own tests.
   modulePathIgnorePatterns: ['<rootDir>/dist', '<rootDir>/recipes', '<rootDir>/test/package/apps'],
   moduleNameMapper: {
@@ -10,6 +10,7 @@ const common = {
     '^nestjs-snowflake-id/layout$': '<rootDir>/lib/layout/index.ts',
     '^nestjs-snowflake-id/testing$': '<rootDir>/lib/testing/index.ts',
     '^nestjs-snowflake-id/([a-z-]+)$': '<rootDir>/lib/integrations/$1/index.ts',
+    '^\\./named-drivers\\.cjs$': './named-drivers.cts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
 };

@@ -45,7 +45,7 @@ async function bundle() {
     input: Object.fromEntries(
       entries.filter(Boolean).map((file) => [posix.relative(ESM, file), file]),
     ),
-    external: (id) => !id.startsWith('.') && !isAbsolute(id),
+    external: (id) => id.endsWith('.cjs') || (!id.startsWith('.') && !isAbsolute(id)),
     treeshake: false,
     // tsc's decorator helpers look for a top-level `this`, and do without.
     context: '(void 0)',

@@ -1,5 +1,5 @@
-// How each driver is set up for `reconnecting`: one connection, no reconnecting of its own, and a
-// socket that lets the process exit.
+// How each driver is set up: one connection, no reconnecting of its own, and a socket that lets the
+// process exit. The drivers' time limits for connecting are off, because `AddressPool` has one.
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { promisify } from 'node:util';
@@ -7,20 +7,17 @@ import { mongoStore, type MongoClient } from '../stores/mongo-store.js';
 import type { NodeStore } from '../stores/node-store.js';
 import type { RedisClient } from '../stores/redis/redis-client.js';
 import { redisStore } from '../stores/redis/redis-store.js';
-import { mysqlStore } from '../stores/sql/mysql-store.js';
-import { postgresStore } from '../stores/sql/postgres-store.js';
+import type { MysqlConnection } from '../stores/sql/mysql-driver.js';
+import { mysqlStoreOn } from '../stores/sql/mysql-store.js';
+import type { PgClient } from '../stores/sql/postgres-driver.js';
+import { postgresStoreOn } from '../stores/sql/postgres-store.js';
 import type { ServerAddress } from './address.js';
 import { requireChannelBinding, type PgLogin } from './channel-binding.js';
-import type { Client, Connect } from './connection.js';
-import {
-  ioredisOptions,
-  mongoOptions,
-  mysqlOptions,
-  pgOptions,
-  redisOptions,
-  type Target,
-} from './driver-options.js';
+import type { Connect } from './connection.js';
+import { driverUrl, mysqlOptions, pgOptions, type Target } from './driver-options.js';
 import { loadDriver } from './drivers.js';
+import { storeOnStores, type Connector } from './server-store.js';
+import { tlsOptions } from './tls-options.js';
 
 /** A driver's client of type `T`, of which we also call `Methods`. */
 type DriverClient<T, Methods extends string> = T &
@@ -29,32 +26,41 @@ type DriverClient<T, Methods extends string> = T &
 
 /** Less than a generator waits at start-up, or the driver would never get to give its reason. */
 const MONGO_SELECTION_MS = 3000;
-/** The drivers' own limits are too short for a paused database. `ConnectionRace` has the real one. */
-const CONNECT_MS = 60_000;
 /** A machine that crashes closes no socket. TCP keep-alive probes notice when it is back. */
 const KEEP_ALIVE_MS = 1000;
 
-/** The packages that can serve each kind of address, the preferred one first. */
-const CLIENTS: Record<
-  ServerAddress['kind'],
-  Record<string, (driver: never, target: Target) => Connect>
-> = {
-  postgres: { pg },
-  mysql: { mysql2 },
-  redis: { ioredis, redis },
-  mongodb: { mongodb, mongoose: ({ mongo }: { mongo: Mongodb }, target) => mongodb(mongo, target) },
-};
+type MakeConnector = (driver: never, target: Target) => Connector<unknown>;
 
-/** @throws MissingDriver */
-export function clientFor(target: Target, folders: string[]): { driver: string; connect: Connect } {
-  const { name, driver } = loadDriver(Object.keys(CLIENTS[target.kind]), folders);
-  return { driver: name, connect: CLIENTS[target.kind][name](driver as never, target) };
+/** Checks that a driver's connections suit a store. Only those two ever look inside one. */
+function pair<Driver, T>(
+  connect: (driver: Driver, target: Target) => Connect<T>,
+  storeOn: Connector<T>['storeOn'],
+): MakeConnector {
+  return (driver, target) => ({ connect: connect(driver, target), storeOn }) as Connector<unknown>;
 }
 
-type PgClient = DriverClient<PgLogin, 'connect' | 'query' | 'end'>;
+/** The packages that can serve each kind of address, the preferred one first. */
+const CONNECTORS: Record<ServerAddress['kind'], Record<string, MakeConnector>> = {
+  postgres: { pg: pair(pg, postgresStoreOn) },
+  mysql: { mysql2: pair(mysql2, mysqlStoreOn) },
+  redis: { ioredis: pair(ioredis, storeOnStores), redis: pair(redis, storeOnStores) },
+  mongodb: { mongodb: pair(mongodb, storeOnStores), mongoose: pair(mongoose, storeOnStores) },
+};
 
-function pg(driver: { Client: new (options: object) => PgClient }, target: Target): Connect {
-  const storesOn = sqlStores((borrow) => postgresStore({ totalCount: 1, connect: borrow }));
+/** @throws SnowflakeConfigError if no driver is installed. */
+export function connectorFor(
+  target: Target,
+  folders: string[],
+): { driver: string; connector: Connector<unknown> } {
+  const { name, driver } = loadDriver(Object.keys(CONNECTORS[target.kind]), folders);
+  return { driver: name, connector: CONNECTORS[target.kind][name](driver as never, target) };
+}
+
+interface Pg {
+  Client: new (options: object) => DriverClient<PgClient & PgLogin, 'connect'>;
+}
+
+function pg(driver: Pg, target: Target): Connect<PgClient> {
   return (lost) => {
     const client = new driver.Client({
       ...pgOptions(target),
@@ -62,14 +68,15 @@ function pg(driver: { Client: new (options: object) => PgClient }, target: Targe
       keepAlive: true,
       keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
     });
-    client.on('error', lost).on('end', () => lost(closedByServer()));
+    client.on('error', lost);
+    client.on('end', () => lost(closedByServer()));
     if (target.tls.given.channelBinding) requireChannelBinding(client, lost);
     // A pooler accepts the login by itself, so only a statement shows that the database answers.
     const ready = client.connect().then(() => client.query('SELECT 1'));
     // pg-native has no socket to show.
     const socket = client.connection?.stream.unref();
     return {
-      ...storesOn(client),
+      connection: client,
       ready,
       quit: () => client.end(),
       destroy: () => socket?.destroy(),
@@ -77,23 +84,16 @@ function pg(driver: { Client: new (options: object) => PgClient }, target: Targe
   };
 }
 
-type MysqlConnection = DriverClient<{ stream: Socket }, 'connect' | 'end'>;
+interface Mysql2 {
+  createConnection(
+    options: object,
+  ): DriverClient<MysqlConnection & { stream: Socket }, 'connect' | 'end'>;
+}
 
-function mysql2(
-  driver: { createConnection(options: object): MysqlConnection },
-  target: Target,
-): Connect {
-  const storesOn = sqlStores((borrow) =>
-    mysqlStore({
-      getConnection: (done: (error: null, connection: object) => void) =>
-        borrow().then((connection) => done(null, connection)),
-      releaseConnection() {},
-    }),
-  );
+function mysql2(driver: Mysql2, target: Target): Connect<MysqlConnection> {
   return (lost) => {
     const connection = driver.createConnection({
       ...mysqlOptions(target),
-      // Its timer would keep the process alive.
       connectTimeout: 0,
       // Set below, which also covers a socket that `mysqlOptions` has made.
       enableKeepAlive: false,
@@ -102,7 +102,7 @@ function mysql2(
     connection.on('error', lost);
     socket.on('close', () => lost(closedByServer()));
     return {
-      ...storesOn(connection),
+      connection,
       ready: promisify((done) => void connection.connect(done))(),
       quit: promisify((done) => void connection.end(done)),
       destroy: () => socket.destroy(),
@@ -110,47 +110,19 @@ function mysql2(
   };
 }
 
-/** Lends a connection to one borrower at a time, who calls `release()` on it, as with a pool. */
-type Borrow = () => Promise<object>;
-
-/**
- * One SQL store serves the calls of all connections in turn, because it remembers where its table
- * is, and which statements are still running in the server. Each connection also gets a store of its
- * own, through which it is checked while the previous connection still serves.
- */
-function sqlStores(
-  makeStore: (borrow: Borrow) => NodeStore,
-): (connection: object) => Pick<Client, 'store' | 'takeOver'> {
-  let borrowCurrent: Borrow;
-  const lastingStore = makeStore(() => borrowCurrent());
-  return (connection) => {
-    let released: Promise<unknown> = Promise.resolve();
-    const borrow: Borrow = () =>
-      new Promise((lend) => {
-        released = released.then(
-          () => new Promise((release) => lend(Object.assign(connection, { release }))),
-        );
-      });
-    return {
-      store: makeStore(borrow),
-      takeOver() {
-        borrowCurrent = borrow;
-        return lastingStore;
-      },
-    };
-  };
-}
-
 type IoRedis = DriverClient<RedisClient & { stream: Socket }, 'connect' | 'disconnect'>;
 
-function ioredis(Redis: new (url: string, options: object) => IoRedis, target: Target): Connect {
+function ioredis(
+  Redis: new (url: string, options: object) => IoRedis,
+  target: Target,
+): Connect<NodeStore> {
   return (lost) => {
-    const given = ioredisOptions(target);
-    const client = new Redis(given.url, {
-      ...given.options,
+    const tls = tlsOptions(target.tls);
+    const client = new Redis(driverUrl(target), {
+      tls: tls && { ...tls, profile: target.tls.given.driver?.value },
       lazyConnect: true,
       retryStrategy: null,
-      connectTimeout: CONNECT_MS,
+      connectTimeout: 0,
       keepAlive: KEEP_ALIVE_MS,
       // While Redis loads its data, ioredis would sleep for up to 10 s before it asks again.
       maxLoadingRetryTime: 500,
@@ -160,7 +132,7 @@ function ioredis(Redis: new (url: string, options: object) => IoRedis, target: T
     client.on('error', lost).on('end', () => lost(closedByServer()));
     client.on('connect', () => client.stream.unref());
     return {
-      store: redisStore(client),
+      connection: redisStore(client),
       ready: client.connect(),
       destroy: () => client.disconnect(),
     };
@@ -169,24 +141,28 @@ function ioredis(Redis: new (url: string, options: object) => IoRedis, target: T
 
 type NodeRedis = DriverClient<RedisClient & { unref(): void }, 'connect' | 'disconnect'>;
 
-function redis(driver: { createClient(options: object): NodeRedis }, target: Target): Connect {
+function redis(
+  driver: { createClient(options: object): NodeRedis },
+  target: Target,
+): Connect<NodeStore> {
   return (lost) => {
-    const given = redisOptions(target);
+    const tls = tlsOptions(target.tls);
+    const url = tls ? target.url.replace(/^redis:/, 'rediss:') : target.url;
     // disconnect() does not close a socket that is still connecting.
     const connecting = new AbortController();
     const socket = {
-      ...given.socket,
+      ...tls,
       reconnectStrategy: false,
-      connectTimeout: CONNECT_MS,
+      connectTimeout: 0,
       signal: connecting.signal,
       // Version 4 reads the delay from the first of these, and later versions from the second.
       keepAlive: KEEP_ALIVE_MS,
       keepAliveInitialDelay: KEEP_ALIVE_MS,
     };
-    const client = driver.createClient({ ...given, socket });
+    const client = driver.createClient({ url, socket });
     client.on('error', lost).unref();
     return {
-      store: redisStore(client),
+      connection: redisStore(client),
       ready: client.connect(),
       destroy() {
         connecting.abort();
@@ -196,23 +172,37 @@ function redis(driver: { createClient(options: object): NodeRedis }, target: Tar
   };
 }
 
+type Mongo = DriverClient<MongoClient & { topology?: { close(): unknown } }, 'connect' | 'close'>;
+
 interface Mongodb {
-  MongoClient: new (url: string, options: object) => DriverClient<MongoClient, 'connect' | 'close'>;
+  MongoClient: new (url: string, options: object) => Mongo;
 }
 
 /** This driver has no way to let the process exit while it is open. */
-function mongodb(driver: Mongodb, target: Target): Connect {
+function mongodb(driver: Mongodb, target: Target): Connect<NodeStore> {
   return (lost) => {
-    const given = mongoOptions(target);
-    const client = new driver.MongoClient(given.url, {
-      ...given.options,
+    const tls = tlsOptions(target.tls);
+    const client = new driver.MongoClient(driverUrl(target), {
+      ...tls,
+      tls: tls !== undefined,
       minPoolSize: 0,
       maxPoolSize: 1,
       serverSelectionTimeoutMS: MONGO_SELECTION_MS,
+      // Nothing else ends a socket that is still waiting for the server's greeting.
+      connectTimeoutMS: MONGO_SELECTION_MS,
     });
     client.on('error', lost);
-    return { store: mongoStore(client), ready: client.connect(), destroy: () => client.close() };
+    return {
+      connection: mongoStore(client),
+      ready: client.connect(),
+      // By itself, close() would wait for the server to end its session, which also expires unasked.
+      destroy: () => Promise.all([client.close(true), client.topology?.close()]),
+    };
   };
+}
+
+function mongoose({ mongo }: { mongo: Mongodb }, target: Target): Connect<NodeStore> {
+  return mongodb(mongo, target);
 }
 
 function closedByServer(): Error {

@@ -1,14 +1,13 @@
-import { processHost, TIMED_OUT, within } from '../host.js';
-import type { NodeStore } from '../stores/node-store.js';
+import { processHost } from '../host.js';
+import type { Loan, Pool } from '../stores/pool.js';
+import { inTime } from '../stores/time-limit.js';
 
-/** A driver's client, which is used until its first fault. */
-export interface Client {
+/** A driver's client, which has one connection and never opens another. */
+export interface Client<T> {
+  /** What a borrower gets. */
+  connection: T;
   /** Resolves once the server has answered. */
   ready: Promise<unknown>;
-  /** A store that talks through this client alone. */
-  store: NodeStore;
-  /** Moves a store that outlives its clients to this one, and returns it. It then serves the calls. */
-  takeOver?(): NodeStore;
   /** Says goodbye to the server, which would otherwise log an aborted connection. */
   quit?(): Promise<unknown>;
   /** Closes the socket, whatever state it is in. */
@@ -16,99 +15,74 @@ export interface Client {
 }
 
 /** Makes a client, which calls `lost` when it emits an error or its socket closes. */
-export type Connect = (lost: (error: unknown) => void) => Client;
+export type Connect<T> = (lost: (error: unknown) => void) => Client<T>;
 
-/** Rejects if a new connection, which `store` talks through, must not be used. */
-export type Check = (store: NodeStore) => Promise<void>;
-
-export interface Ending {
-  readonly error: unknown;
-  /** The client reported the error by itself, as it does when its socket closes. */
-  readonly isLost: boolean;
+/** Someone who waits for a value. */
+export interface Waiter<T> {
+  resolve(value: T): void;
+  reject(error: unknown): void;
 }
 
-/** A connection that is silent for this long is taken for dead. */
-export const SILENCE_MS = 10_000;
-export const CLOSE_MS = 1000;
+const GOODBYE_MS = 1000;
 
-/** One client, from the attempt to connect until it is closed. Any fault ends it. */
-export class Connection {
+/** One client, from the attempt to connect until it is closed. Borrowers take turns. */
+export class Connection<T> implements Pool<T> {
   readonly startedAt = processHost.elapsed();
-  /** Resolves when the connection ends, before its calls fail. */
-  readonly ended: Promise<Ending>;
-  private announceEnd!: (ending: Ending) => void;
-  private readonly client: Client;
-  private store: NodeStore;
-  /** For each call in flight, the function that fails it. */
-  private readonly calls = new Set<(error: unknown) => void>();
-  private hasAnswered = false;
+  private readonly client: Client<T>;
+  private readonly waiting: Waiter<Loan<T>>[] = [];
+  private isIdle = false;
   private isRetired = false;
-  private closing: { error: unknown; closed: Promise<void> } | undefined;
+  private ending: { error: unknown; closed: Promise<void> } | undefined;
 
-  constructor(connect: Connect) {
-    this.ended = new Promise((resolve) => (this.announceEnd = resolve));
-    this.client = connect((error) => void this.end(error, true));
-    this.store = this.client.store;
+  constructor(
+    connect: Connect<T>,
+    private readonly onEnd: (error: unknown) => void,
+  ) {
+    const lost = (error: unknown): void => void this.end(error);
+    this.client = connect(lost);
+    this.client.ready.then(() => this.lendNext(), lost);
   }
 
-  /** Resolves once the server has answered, and has passed `check`. */
-  open(check: Check | undefined): Promise<void> {
-    return this.track(async () => {
-      await this.client.ready;
-      this.hasAnswered = true;
-      await check?.(this.client.store);
+  borrow(): Promise<Loan<T>> {
+    if (this.ending) return Promise.reject(this.ending.error);
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ resolve, reject });
+      if (this.isIdle) this.lendNext();
     });
   }
 
-  /** Makes this the connection that serves calls. */
-  takeOver(): void {
-    this.store = this.client.takeOver?.() ?? this.store;
-  }
-
-  call<T>(work: (store: NodeStore) => Promise<T>): Promise<T> {
-    return this.track(async () => {
-      const result = await within(processHost, SILENCE_MS, work(this.store), false);
-      if (result === TIMED_OUT) throw new Error(`no answer within ${SILENCE_MS} ms`);
-      return result;
-    });
-  }
-
-  /** Closes the connection once its calls in flight have finished. */
+  /** Closes the connection once those who wait for it have had their turn. */
   retire(): void {
     this.isRetired = true;
-    if (this.calls.size === 0) void this.end(new Error('its connection has been replaced'));
+    if (this.isIdle) this.lendNext();
   }
 
-  /** Fails the calls in flight with `error`, and closes the client. Never rejects. */
-  end(error: unknown, isLost = false): Promise<void> {
-    if (!this.closing) {
-      this.closing = { error, closed: Promise.resolve().then(() => this.closeClient()) };
-      this.announceEnd({ error, isLost });
-      for (const fail of this.calls) fail(error);
+  /** Fails those who wait with `error`, and closes the client. Resolves within a second. */
+  end(error: unknown): Promise<void> {
+    if (!this.ending) {
+      this.ending = { error, closed: Promise.resolve().then(() => this.closeClient()) };
+      for (const waiter of this.waiting.splice(0)) waiter.reject(error);
+      this.onEnd(error);
     }
-    return this.closing.closed;
+    return this.ending.closed;
   }
 
-  private track<T>(work: () => Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      if (this.closing) return reject(this.closing.error);
-      this.calls.add(reject);
-      work().then(
-        (result) => {
-          this.calls.delete(reject);
-          resolve(result);
-          if (this.isRetired) this.retire();
-        },
-        (error: unknown) => void this.end(error),
-      );
+  private lendNext(): void {
+    if (this.ending) return;
+    const next = this.waiting.shift();
+    this.isIdle = !next;
+    next?.resolve({
+      connection: this.client.connection,
+      giveBack: (fault) => (fault ? void this.end(fault) : this.lendNext()),
     });
+    if (this.isIdle && this.isRetired) void this.end(new Error('its connection was replaced'));
   }
 
   private async closeClient(): Promise<void> {
     const ignore = (): void => {};
     const quit = async (): Promise<unknown> => this.client.quit?.();
     const destroy = async (): Promise<unknown> => this.client.destroy();
-    if (this.hasAnswered) await within(processHost, CLOSE_MS, quit(), false).catch(ignore);
-    await destroy().catch(ignore);
+    if (this.isIdle) await inTime(quit(), GOODBYE_MS).catch(ignore);
+    destroy().catch(ignore);
   }
 }

@@ -13,7 +13,7 @@ export interface Target extends ServerAddress {
 const UNKNOWN_TO_MYSQL2 = /^(?:schema|socket)$|_/;
 
 /** The URL without its TLS parameters. The others stay exactly as they were written. */
-function driverUrl({ url, query }: Target, unwanted?: RegExp): string {
+export function driverUrl({ url, query }: Target, unwanted?: RegExp): string {
   const isKept = ([name]: string[]): boolean => !isAboutTls(name) && !unwanted?.test(name);
   const kept = query.split('&').filter((pair) => [...new URLSearchParams(pair)].some(isKept));
   return url.split('?')[0] + (kept.length > 0 ? `?${kept.join('&')}` : '');
@@ -59,21 +59,4 @@ export function mysqlOptions(target: Target): object {
 function connectToIp({ config }: { config: { host: string; port: number } }): Socket {
   const { host, port } = config;
   return Object.assign(connect({ host, port, noDelay: true }), { _host: host });
-}
-
-export function ioredisOptions(target: Target): { url: string; options: object } {
-  const profile = target.tls.given.driver?.value;
-  const tls = tlsOptions(target.tls);
-  return { url: driverUrl(target), options: { tls: tls && { ...tls, profile } } };
-}
-
-export function redisOptions(target: Target): { url: string; socket?: object } {
-  const { url } = target;
-  const tls = tlsOptions(target.tls);
-  return tls ? { url: url.replace(/^redis:/, 'rediss:'), socket: tls } : { url };
-}
-
-export function mongoOptions(target: Target): { url: string; options: object } {
-  const tls = tlsOptions(target.tls);
-  return { url: driverUrl(target), options: { ...tls, tls: tls !== undefined } };
 }

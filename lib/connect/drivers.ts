@@ -1,11 +1,9 @@
 import { realpathSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { runInNewContext } from 'node:vm';
+import { dirname, join } from 'node:path';
 import { SnowflakeConfigError } from '../errors.js';
-
-/** The driver that an address needs is not installed. */
-export class MissingDriver extends SnowflakeConfigError {}
+import { showCause } from '../show.js';
+// oxlint-disable-next-line import/default -- The default export of CommonJS is the module itself.
+import requireDriver from './named-drivers.cjs';
 
 /** Where an application has its packages: above its main script, or the working directory. */
 export function applicationFolders(): string[] {
@@ -17,30 +15,8 @@ export function applicationFolders(): string[] {
   }
 }
 
-/**
- * The folder of this file. It is read from the call stack, because the same source is built as ESM,
- * which has no `__dirname`, and as CommonJS, where `import.meta` is a syntax error. A new context
- * keeps the change to `Error` away from the application.
- */
-function ownFolder(): string[] {
-  const fileOfCaller: () => string | undefined = runInNewContext(
-    'Error.prepareStackTrace = (_, calls) => calls[1].getFileName(); () => new Error().stack',
-  );
-  const file = fileOfCaller() ?? '';
-  const path = file.startsWith('file:') ? fileURLToPath(file) : file;
-  return isAbsolute(path) ? [dirname(path)] : [];
-}
-
-/**
- * The first of `names` that can be loaded from one of `firstFolders`, or else from where this
- * package is installed. That order must stay: `ioredis` and `redis` can find different records.
- */
-export function loadDriver(
-  names: string[],
-  firstFolders: string[],
-): { name: string; driver: unknown } {
-  const folders = [...new Set([...firstFolders, ...ownFolder()])];
-  // A bundler must not see this. It would fail on the import of a driver that is not installed, and
+/** The first of `names` that is in or above one of `folders`, or else beside this package or in its bundle. */
+export function loadDriver(names: string[], folders: string[]): { name: string; driver: unknown } {
   // webpack would replace an imported createRequire.
   const { createRequire } = process.getBuiltinModule('node:module');
   for (const folder of folders) {
@@ -54,7 +30,15 @@ export function loadDriver(
       return { name, driver: load(name) };
     }
   }
-  throw new MissingDriver(
-    `This store needs the package ${names.join(' or ')}, which is not installed. It was looked for in node_modules, in and above ${folders.join(' and ')}. In your project, run: npm install ${names[0]}`,
+  const causes: string[] = [];
+  for (const name of names) {
+    const { driver, error } = requireDriver(name);
+    if (driver) return { name, driver };
+    causes.push(showCause(error).split('\n')[0]);
+  }
+  throw new SnowflakeConfigError(
+    `This store needs the package ${names.join(' or ')}, which cannot be loaded (${causes[0]}). ` +
+      'If this program is a bundle, install the package before you build (with esbuild, as --format=cjs), or deploy it in a node_modules folder beside the bundle. ' +
+      `To install it, run this in your project: npm install ${names[0]}`,
   );
 }

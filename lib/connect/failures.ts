@@ -1,6 +1,9 @@
 // Drivers report a wrong address in their own words, which seldom say what to change.
 import { unescape } from 'node:querystring';
-import { SnowflakeConfigError } from '../errors.js';
+import { SnowflakeConfigError, SnowflakeError } from '../errors.js';
+import { withoutPasswords } from '../passwords.js';
+import { showCause } from '../show.js';
+import { storeAway, withVerdict } from '../stores/store-away.js';
 import { severalServers, type ServerAddress } from './address.js';
 import type { Target } from './driver-options.js';
 import { notExpanded, variableIn } from './variables.js';
@@ -73,11 +76,29 @@ const NO_REASON =
   /ECONNRESET|EPIPE|closed (the connection|unexpectedly)|socket disconnected|connection .* closed|no answer within|timed out/i;
 
 /**
+ * A new error that explains `error`, and holds no password. It keeps only the message and the
+ * verdict on waiting, because a driver's error can hold a password anywhere: ioredis attaches the
+ * arguments of a refused AUTH.
+ */
+export function safeError(error: unknown, address: Target): Error {
+  if (!(error instanceof SnowflakeError)) {
+    const safe = explain(error, withoutPasswords(showCause(error), address), address);
+    return withVerdict(safe, safe instanceof SnowflakeError ? undefined : storeAway(error));
+  }
+  // In an error of ours, only the quoted cause can hold a password. The rest must stay whole, even
+  // if the password is "snowflake" and the message names the table snowflake_nodes.
+  const quoted = error.cause === undefined ? '' : showCause(error.cause);
+  const message = error.message.replace(quoted, () => withoutPasswords(quoted, address));
+  const safe = new (error.constructor as new (message: string) => Error)(message);
+  return withVerdict(safe, storeAway(error));
+}
+
+/**
  * The error to show for a driver's `error`. It is a `SnowflakeConfigError` if waiting is no use.
  *
  * @param reason The driver's message, without any password.
  */
-export function explain(error: unknown, reason: string, address: Target): Error {
+function explain(error: unknown, reason: string, address: Target): Error {
   const { code, codeName } = Object(error) as Record<string, unknown>;
   const report = `${String(code)} ${String(codeName)} ${(error as Error | undefined)?.message}`;
   const mistake = mistakeIn(address, report);

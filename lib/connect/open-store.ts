@@ -1,13 +1,9 @@
 import { fileStore } from '../stores/file-store.js';
 import { kubernetesStore } from '../stores/kubernetes/kubernetes-store.js';
 import type { NodeStore } from '../stores/node-store.js';
-import { readAddress, type Address } from './address.js';
-import { clientFor } from './clients.js';
-import { applicationFolders } from './drivers.js';
-import { cutHint, tlsHint } from './failures.js';
-import { reconnecting, type Upkeep } from './reconnecting.js';
-import { planTls, type TlsMode } from './tls-plan.js';
-import { noDatabaseWarnings } from './two-meanings.js';
+import { readAddress } from './address.js';
+import type { Upkeep } from './server-store.js';
+import type { TlsMode } from './tls-plan.js';
 
 export interface OpenStore {
   store: NodeStore;
@@ -33,29 +29,15 @@ export interface OpenStore {
  * @throws SnowflakeConfigError if the driver is not installed, or `kubernetes:` is used outside a pod.
  */
 export async function openStore(url: string): Promise<OpenStore> {
-  return openAddress(readAddress('storeUrl', url), applicationFolders());
-}
-
-/** As `openStore`, but it looks for the driver from `folders`, and then from this package. */
-export function openAddress(address: Address, folders: string[]): OpenStore {
-  const { kind } = address;
+  const address = readAddress('storeUrl', url);
   if ('url' in address) {
-    const tls = planTls("The store's address", address, process.env.PGSSLMODE);
-    const target = { ...address, tls };
-    const { driver, connect } = clientFor(target, folders);
-    const encryption = tls.mode ?? 'disable';
-    return {
-      kind,
-      driver,
-      warnings: noDatabaseWarnings(address),
-      encryption,
-      adviceIfSilent: encryption === 'disable' ? cutHint(address) : tlsHint(address.kind, false),
-      ...reconnecting(target, connect),
-    };
+    // Only an address of a server needs this code. The comment keeps it in a bundle's one file.
+    const { openServer } = await import(/* webpackMode: "eager" */ './open-server.js');
+    return openServer(address);
   }
   const store =
     address.kind === 'file'
       ? fileStore(address.directory)
       : kubernetesStore({ namespace: address.namespace });
-  return { kind, store, close: async () => {} };
+  return { kind: address.kind, store, close: async () => {} };
 }

@@ -41,6 +41,9 @@ function tableFor({ kind, scheme }: ServerAddress, given: Map<string, string>): 
   const on: Meaning = isFixed ? FULL : { ...ENCRYPTED, wants: 'verify-full' };
   const unchecked: Meaning = { ...ENCRYPTED, wants: 'no-verify' };
   const hasCa = (given.get('sslrootcert') ?? 'system') !== 'system';
+  const hasOthersCa =
+    ['sslca', 'sslcacerts', 'tlscafile'].some((name) => given.has(name)) ||
+    (given.has('sslcert') && !given.has('sslkey'));
   const likeLibpq = hasCa ? CA_ONLY : unchecked;
   const pgRequire = given.get('uselibpqcompat') === 'true' ? likeLibpq : FULL;
   const required = { postgres: pgRequire, mysql: unchecked, redis: on, mongodb: on }[kind];
@@ -61,7 +64,7 @@ function tableFor({ kind, scheme }: ServerAddress, given: Map<string, string>): 
       required,
       noverify: NO_CHECK,
       // Anyone can get a certificate from a public CA, so only a named CA may do without the host name.
-      verifyca: hasCa || kind === 'mysql' ? CA_ONLY : FULL,
+      verifyca: hasCa || hasOthersCa || kind === 'mysql' ? CA_ONLY : FULL,
       verifyfull: FULL,
       verifyidentity: FULL,
     },

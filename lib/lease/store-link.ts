@@ -169,7 +169,7 @@ export class StoreLink {
 /** A custom store can resolve to anything. */
 function checkReply(reply: Awaited<ReturnType<NodeStore['read']>>): Omit<Snapshot, 'skewMs'> {
   if (!Number.isFinite(reply?.now) || Math.abs(reply.now) > MAX_TIME || !isRecord(reply.values)) {
-    throw new Error('its read() must resolve to { now, values }, with now in Unix ms');
+    throw new TypeError('its read() must resolve to { now, values }, with now in Unix ms');
   }
   return {
     now: Math.floor(reply.now),

@@ -1,6 +1,6 @@
 // Start-up, in order. This is the only file that sees all of the options: it hands each part of the
 // generator the few values that the part needs.
-import { LayoutExpiredError } from '../errors.js';
+import { LayoutExpiredError, SnowflakeError } from '../errors.js';
 import { ClockSource } from '../generator/clock-source.js';
 import { CounterSource } from '../generator/counter-source.js';
 import type { IdSource } from '../generator/generator.js';
@@ -12,7 +12,7 @@ import { YEAR_MS } from '../layout/instant.js';
 import { versionSortingAbove } from '../layout/range.js';
 import { Lease } from '../lease/lease.js';
 import { StartUp, type StoreWait } from '../lease/start-up.js';
-import { StoreLink, UnknownOutcome } from '../lease/store-link.js';
+import { StoreLink } from '../lease/store-link.js';
 import { describeDeployment } from '../options/deployment.js';
 import type { ResolvedOptions } from '../options/resolve-options.js';
 import { show, showTime } from '../show.js';
@@ -91,11 +91,8 @@ async function startOnStore(
     storeName: opened ? `the ${kind} store in SNOWFLAKE_STORE_URL (or storeUrl)` : 'the node store',
     adviceIfSilent: opened?.adviceIfSilent,
     timeoutMs: startTimeoutMs,
-    storeAway(error) {
-      if (!(error instanceof UnknownOutcome)) return storeAway(error);
-      // We do not know the errors of a custom store, so any of them may pass.
-      return storeAway(error.cause) ?? (kind ? undefined : {});
-    },
+    // The link wraps whatever a store throws, so any other error is no fault of the store.
+    storeAway: (error) => (error instanceof SnowflakeError ? storeAway(error) : undefined),
   };
   const startUp = new StartUp(link, terms, wait, runtime);
   const location = await startUp.run(() => link.location());

@@ -37,6 +37,20 @@ export function fileStore(directory: string): NodeStore {
   }
   const root = resolve(directory);
 
+  function explainRefusal(cause: NodeJS.ErrnoException): never {
+    // On a read-only file system, creating a folder and its parents can fail with ENOENT.
+    const isRefusal = /^(EROFS|EACCES|EPERM) |^ENOENT mkdir$/.test(
+      `${cause.code} ${cause.syscall}`,
+    );
+    if (!isRefusal) throw cause;
+    throw new SnowflakeConfigError(
+      `The file store cannot write to ${JSON.stringify(root)} (${cause.code}). ` +
+        'In a container or on a hosting platform, replicas share no folder, so set SNOWFLAKE_STORE_URL to the address of a database. ' +
+        'On a machine of your own, give this user the right to write to that folder.',
+      { cause },
+    );
+  }
+
   return {
     [KIND]: 'file',
     ...{ [DIRECTORY]: directory },
@@ -46,13 +60,14 @@ export function fileStore(directory: string): NodeStore {
     },
     compareAndSet(scope, key, expected, next) {
       const folder = join(root, scopeName(scope), keyName(key));
-      return expected === null ? create(folder, next) : replace(folder, expected, next);
+      const written = expected === null ? create(folder, next) : replace(folder, expected, next);
+      return written.catch(explainRefusal);
     },
     warnings: async () => (process.platform === 'win32' ? [WINDOWS_WARNING] : []),
     [DETAILS]: {
       location: async () => `directory ${JSON.stringify(root)}`,
       checkPrimary: async () => {},
-      checkAccess: () => checkWritable(root),
+      checkAccess: () => checkWritable(root).catch(explainRefusal),
     },
   };
 }

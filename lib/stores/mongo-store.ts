@@ -2,6 +2,7 @@ import { SnowflakeConfigError } from '../errors.js';
 import { show, showCause } from '../show.js';
 import { DETAILS, KIND, type NodeStore } from './node-store.js';
 import { NotPrimary } from './not-primary.js';
+import { ABANDON_MS } from './time-limit.js';
 import { hasMethods, wrongClient } from './wrong-client.js';
 
 /** A `MongoClient` of the `mongodb` package. */
@@ -51,8 +52,6 @@ interface Collection {
 }
 
 const COLLECTION = 'snowflake_nodes';
-/** A call is ended after this long, to free the connection that it has taken. */
-const ABANDON_MS = 10_000;
 const EXACT = { collation: { locale: 'simple' }, maxTimeMS: ABANDON_MS };
 const UNAUTHORIZED = 13;
 const DUPLICATE_KEY = 11000;

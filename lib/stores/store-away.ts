@@ -1,3 +1,7 @@
+// Which faults of a store are worth waiting for. Servers, poolers and proxies have too many ways to
+// say "not now" for any list, so these are the faults that last, and everything else is waited for.
+import { SnowflakeError } from '../errors.js';
+
 /** A fault that waiting may end: the store is starting, busy, or cannot be reached yet. */
 export interface StoreAway {
   /** The store asked for this much time before the next try. */
@@ -11,57 +15,35 @@ export interface StoreAway {
 }
 
 /** The properties by which Node and the drivers tell their errors apart. */
-interface DriverError {
-  [VERDICT]?: StoreAway;
-  name?: unknown;
-  message?: unknown;
-  code?: unknown;
-  errno?: unknown;
-  syscall?: unknown;
-  cause?: unknown;
-  errors?: unknown;
-}
+type DriverError = { [VERDICT]?: StoreAway } & Partial<Record<string, unknown>>;
 
 const VERDICT = Symbol.for('nestjs-snowflake-id.store-away');
 const MAX_CAUSES = 5;
 
-const AWAY_CODES = new Set<unknown>([
-  // The network, and names that do not resolve yet.
-  ...['ECONNREFUSED', 'ECONNRESET', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT', 'EADDRNOTAVAIL'],
-  ...['EHOSTUNREACH', 'EHOSTDOWN', 'ENETUNREACH', 'ENETDOWN'],
-  ...['ENOTFOUND', 'EAI_AGAIN', 'ENODATA', 'ESERVFAIL', 'ETIMEOUT'],
-  // PostgreSQL: a failed connection, too many connections, stopping or starting.
-  ...['08000', '08001', '08003', '08006', '53300', '57P01', '57P02', '57P03'],
-  // MySQL: the same.
-  ...['PROTOCOL_CONNECTION_LOST', 'PROTOCOL_SEQUENCE_TIMEOUT', 'ER_SERVER_SHUTDOWN'],
-  ...['ER_CON_COUNT_ERROR', 'ER_TOO_MANY_USER_CONNECTIONS', 'ER_USER_LIMIT_REACHED'],
-]);
-/** MariaDB's "connection was killed", for which `mysql2` has no name. */
-const MARIADB_KILLED = 1927;
-/** MongoDB: a host is unreachable, or the server is stopping, stepping down, or no primary. */
-const MONGO_AWAY_CODES = new Set<unknown>([6, 7, 89, 91, 189, 9001, 10107, 11600, 11602, 13435]);
+/** SQLSTATE classes: unsupported, bad data, a constraint, the login, no database or schema, no right. */
+const LASTING_SQL_STATE = /^(0A|22|23|28|3D|3F|42)[\dA-Z]{3}$/;
+/** MySQL puts two limits on one user's connections in class 42, and those can pass. */
+const MYSQL_USER_LIMITS: unknown[] = [1203, 1226];
+/** MySQL's refusals in no class: of this host, this login method, a password, an account, clear text. */
+const LASTING_MYSQL: unknown[] = [1130, 1251, 1820, 1862, 3118, 4151, 3159];
+/** MongoDB: a bad value or name, no right, the login, and commands that the server lacks. */
+const LASTING_MONGODB: unknown[] = [2, 9, 73, 13, 18, 59, 115, 303];
 
-/** For errors without a useful code. Each matches from the start, before any name of the user's. */
-const AWAY_MESSAGES = [
-  /^no answer within/,
-  // pg, and PgBouncer, which gives one code for all its refusals.
-  /^(Connection terminated|timeout expired|timeout exceeded when trying to connect)/,
-  /^(no more connections allowed|query_wait_timeout|client_login_timeout|server conn crashed)/,
-  /^(server login has been failing|pgbouncer cannot connect to server)/,
-  // Redis itself, ioredis and redis.
-  /^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|ERR max number of clients)\b/,
-  /^(Connection is closed|Stream isn't writeable|Reached the max retries|Command timed out)/,
-  /^(All sentinels are unreachable|Failed to refresh slots cache)/,
-  /^(Socket closed unexpectedly|Connection timeout|The client is offline)/,
+/** For errors without a useful code. */
+const LASTING_MESSAGES = [
+  // TLS
+  /self.signed certificate|unable to (verify the first|get (local )?issuer) certificate|SSL routines/,
+  /certificate('s altnames| has expired| is not yet valid| revoked| signature failure)/,
+  /does not support (SSL|secure) connection|RSA public key/,
+  // PgBouncer and Supabase's pooler, which give one code for all their refusals, pg and Atlas.
+  /^(no such (database|user)|unsupported startup parameter|SSL required|SASL: )/,
+  /authentication failed|tenant or user not found|^bad auth|^user is not allowed to do action/i,
+  // Redis
+  /^(WRONGPASS|NOAUTH|NOPERM|DENIED|WRONGTYPE|MOVED) /,
+  /^ERR .*(invalid password|AUTH|DB index|unknown command|not allowed|ACL failure|user executing)/,
+  // The application has closed its own client, or has not opened it.
+  /^(Cannot use a pool after calling end|Pool is closed|The client is closed|Driver not Connected)/,
 ];
-
-/** Our own stores' code, PostgreSQL's, and MySQL's. */
-const READ_ONLY_CODES = new Set<unknown>([
-  'READONLY',
-  '25006',
-  'ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION',
-  'ER_READ_ONLY_MODE',
-]);
 
 /** How to wait out `error`, which a store or its driver threw, or `undefined` if that is no use. */
 export function storeAway(error: unknown): StoreAway | undefined {
@@ -69,7 +51,7 @@ export function storeAway(error: unknown): StoreAway | undefined {
     return classify(error, MAX_CAUSES);
   } catch {
     // A custom store can throw anything, even an object whose getters throw.
-    return undefined;
+    return {};
   }
 }
 
@@ -79,30 +61,30 @@ export function withVerdict(error: Error, verdict: StoreAway | undefined): Error
 }
 
 function classify(thrown: unknown, causesLeft: number): StoreAway | undefined {
-  if (typeof thrown !== 'object' || thrown === null || causesLeft < 0) return undefined;
-  const error: DriverError = thrown;
+  const error: DriverError = Object(thrown);
   if (VERDICT in error) return error[VERDICT];
   const message = typeof error.message === 'string' ? error.message : '';
-  if (isReadOnly(error, message)) return { isReadOnly: true };
-  if (isAway(error, message)) return {};
   // A name with several IP addresses fails with one error for each.
   const cause: unknown = Array.isArray(error.errors) ? error.errors[0] : error.cause;
-  return classify(cause, causesLeft - 1);
-}
-
-function isReadOnly({ code }: DriverError, message: string): boolean {
-  if (code === 'ER_OPTION_PREVENTS_STATEMENT') return /read.only/.test(message);
-  return READ_ONLY_CODES.has(code) || message.startsWith('READONLY ');
-}
-
-function isAway({ name, code, errno, syscall }: DriverError, message: string): boolean {
-  if (AWAY_CODES.has(code) || errno === MARIADB_KILLED) return true;
-  // A server creates its Unix socket as it starts.
-  if (code === 'ENOENT') return syscall === 'connect';
-  if (typeof name !== 'string' || !name.startsWith('Mongo')) {
-    return AWAY_MESSAGES.some((pattern) => pattern.test(message));
+  if (thrown instanceof SnowflakeError) {
+    return cause === undefined ? undefined : classify(cause, causesLeft - 1);
   }
-  // MongoDB's driver reports a wrong certificate as one more server that it could not reach.
-  const isUnreachable = /ServerSelection|Network|PoolCleared/.test(name);
-  return isUnreachable ? !/certificate|SSL routines/i.test(message) : MONGO_AWAY_CODES.has(code);
+  if (error.code === 'READONLY' || message.startsWith('READONLY ')) return { isReadOnly: true };
+  if (isLasting(error, message)) return undefined;
+  if (cause !== undefined && causesLeft > 0) return classify(cause, causesLeft - 1);
+  // A mistake in a custom store's code. The TypeError of a failed fetch() has a cause.
+  return error.name === 'TypeError' || error.name === 'ReferenceError' ? undefined : {};
+}
+
+function isLasting(error: DriverError, message: string): boolean {
+  const { name, code, errno, sqlState, syscall, path } = error;
+  // A file or folder is wrong. The errors of a socket have no path.
+  if (syscall) return path !== undefined;
+  if (MYSQL_USER_LIMITS.includes(errno)) return false;
+  if (LASTING_MYSQL.includes(errno)) return true;
+  const state = sqlState || code;
+  if (typeof state === 'string' && LASTING_SQL_STATE.test(state)) return true;
+  if (name === 'MongoServerError' && LASTING_MONGODB.includes(code)) return true;
+  if (typeof name === 'string' && /^Mongo(Parse|Compatibility|Missing)/.test(name)) return true;
+  return LASTING_MESSAGES.some((pattern) => pattern.test(message));
 }

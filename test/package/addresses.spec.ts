@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { renameSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { build } from 'esbuild';
@@ -9,7 +10,7 @@ import { useCleanup } from '../support/cleanup.js';
 import { Consumer, INSTALL_LIMIT_MS } from '../support/consumer.js';
 import { leaveOwnCluster, startKubernetes } from '../support/kubernetes.js';
 import { startMongodb } from '../support/mongodb.js';
-import { freePort, startRedis } from '../support/servers.js';
+import { freePort, startMariadb, startPostgres, startRedis } from '../support/servers.js';
 import { SERVERS, startDirectory } from '../support/store-homes.js';
 import { until } from '../support/until.js';
 
@@ -30,8 +31,8 @@ beforeAll(async () => {
 afterAll(() => app.remove());
 
 /** `env` is all of the environment that the process has. */
-function launch(env: Env, script = 'dist/main.js') {
-  const child = spawn(process.execPath, [script], { cwd: app.folder, env });
+function launch(env: Env, script = 'dist/main.js', cwd = app.folder) {
+  const child = spawn(process.execPath, [script], { cwd, env });
   const ended = once(child, 'close');
   let log = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (log += text));
@@ -116,58 +117,104 @@ describe('one application, with one line for its IDs', () => {
   });
 });
 
-describe('a server bundle', () => {
-  const NEST = /^(@nestjs\/|rxjs|reflect-metadata)/;
-  const USE = `createGenerator({ storeUrl: process.env.SNOWFLAKE_STORE_URL })
-    .then((ids) => console.log(ids.status().lease.state));`;
-  const SOURCES = {
-    mjs: `import { createGenerator } from 'nestjs-snowflake-id'; ${USE}`,
-    cjs: `const { createGenerator } = require('nestjs-snowflake-id'); ${USE}`,
-  };
+describe('a bundle', () => {
+  const SOURCE = `import { createGenerator } from 'nestjs-snowflake-id/core';
+    createGenerator({ storeUrl: process.env.SNOWFLAKE_STORE_URL, onEvent() {} }).then(
+      (ids) => (console.log(ids.status().lease.state), ids.close()),
+      (error) => console.log(error.message),
+    );`;
+  const HELD = { status: 0, log: 'held\n' };
+  const ADVICE = /needs the package pg.*If this program is a bundle.*npm install pg/;
 
-  /** Each resolves to its errors and warnings. */
-  const BUNDLERS = {
-    async esbuild(entry: string, filename: string, isEsm: boolean) {
-      const { errors, warnings } = await build({
-        entryPoints: [entry],
-        outfile: join(app.folder, 'dist', filename),
-        bundle: true,
-        platform: 'node',
-        format: isEsm ? 'esm' : 'cjs',
-        external: ['@nestjs/*', 'rxjs', 'reflect-metadata'],
-      });
-      return [...errors, ...warnings];
-    },
-    async webpack(entry: string, filename: string, isEsm: boolean) {
-      const config = JSON.stringify({
-        entry,
-        mode: 'none',
-        target: 'node20',
-        output: { filename, module: isEsm },
-        experiments: { outputModule: isEsm },
-        externalsType: isEsm ? 'module' : 'commonjs',
-      });
-      const script = `require('webpack')({ ...${config}, externals: ${NEST} }, (error, stats) => {
-        const { errors, warnings } = stats.toJson('errors-warnings');
-        console.log(JSON.stringify([...errors, ...warnings]));
-      });`;
-      return JSON.parse(await app.run('node', ['--input-type=commonjs', '--eval', script]));
-    },
-  };
-
-  it.each([
-    ['esbuild', 'mjs'],
-    ['esbuild', 'cjs'],
-    ['webpack', 'mjs'],
-    ['webpack', 'cjs'],
-  ])('of %s as .%s builds with no driver, and loads one when it runs', async (name, extension) => {
-    const entry = join(app.folder, `entry.${extension}`);
-    const filename = `${name}.${extension}`;
-    writeFileSync(entry, SOURCES[extension]);
-    const bundling = () => BUNDLERS[name](entry, filename, extension === 'mjs');
-    expect(await withoutDrivers(bundling)).toEqual([]);
-
-    const env = at((await started(startRedis())).url);
-    expect(await launch(env, `dist/${filename}`).outcome()).toEqual({ status: 0, log: 'held\n' });
+  let servers: { url: string; stop(): unknown }[];
+  beforeAll(async () => {
+    servers = await Promise.all([startPostgres(), startMariadb(), startRedis(), startMongodb()]);
+    writeFileSync(join(app.folder, 'entry.mjs'), SOURCE);
   });
+  afterAll(() => Promise.all(servers.map((server) => server.stop())));
+
+  /** Copies `files` of the application to a folder that has no node_modules in or above it. */
+  function deploy(...files: string[]) {
+    const folder = mkdtempSync(join(tmpdir(), 'snowflake-bundle-'));
+    later(folder, () => rmSync(folder, { recursive: true }));
+    for (const file of files)
+      cpSync(join(app.folder, file), join(folder, file), { recursive: true });
+    return {
+      start: ({ url } = servers[0]) => launch(at(url), files[0], folder),
+      addPackages: () =>
+        symlinkSync(join(app.folder, 'node_modules'), join(folder, 'node_modules')),
+    };
+  }
+
+  async function esbuild(format: 'cjs' | 'esm') {
+    const file = `out/esbuild.${format === 'esm' ? 'mjs' : 'cjs'}`;
+    const { warnings } = await build({
+      entryPoints: [join(app.folder, 'entry.mjs')],
+      outfile: join(app.folder, file),
+      bundle: true,
+      platform: 'node',
+      format,
+    });
+    expect(warnings).toEqual([]);
+    return deploy(file);
+  }
+
+  async function webpack(isEsm: boolean) {
+    const filename = `webpack.${isEsm ? 'mjs' : 'cjs'}`;
+    const config = JSON.stringify({
+      entry: './entry.mjs',
+      mode: 'none',
+      target: 'node20',
+      output: { path: join(app.folder, 'out'), filename, module: isEsm },
+      experiments: { outputModule: isEsm },
+    });
+    const script = `require('webpack')(${config}, (error, stats) => console.log(error ?? stats.compilation.errors))`;
+    expect(await app.run('node', ['--input-type=commonjs', '--eval', script])).toBe('[]\n');
+    return deploy(`out/${filename}`);
+  }
+
+  async function trace() {
+    const script = `require('@vercel/nft').nodeFileTrace(['entry.mjs'])
+      .then(({ fileList }) => console.log(JSON.stringify([...fileList])))`;
+    const files = await app.run('node', ['--input-type=commonjs', '--eval', script]);
+    return deploy('entry.mjs', ...JSON.parse(files));
+  }
+
+  describe.each([
+    ['esbuild', () => esbuild('cjs')],
+    ['webpack', () => webpack(false)],
+    ['webpack, as an ES module', () => webpack(true)],
+    ["Vercel's file tracing", trace],
+  ])('of %s', (_, bundle) => {
+    it('has each driver that is installed', async () => {
+      const { start } = await bundle();
+      for (const server of servers) expect(await start(server).outcome()).toEqual(HELD);
+    });
+
+    it('builds with no driver, and says what is missing when an address needs one', async () => {
+      const { start } = await withoutDrivers(bundle);
+      expect((await start().outcome()).log).toMatch(ADVICE);
+    });
+  });
+
+  it('of esbuild, as an ES module, names its mends, and takes a driver from beside it', async () => {
+    const { start, addPackages } = await esbuild('esm');
+    const { log } = await start().outcome();
+    expect(log).toMatch(ADVICE);
+    expect(log).toContain('--format=cjs');
+    addPackages();
+    expect(await start().outcome()).toEqual(HELD);
+  });
+
+  it('of "nest build --bundle-dependencies", with rspack, serves IDs without node_modules', async () => {
+    const flags = ['build', '--builder', 'rspack', '--bundle-dependencies'];
+    const bundle = async () => {
+      await app.run('node_modules/.bin/nest', flags);
+      return deploy('dist/main.js', 'dist');
+    };
+    later(app, () => app.run('npm', ['run', 'build']));
+    const { start } = await bundle();
+    for (const server of servers) expect(await start(server).ids()).toHaveLength(5000);
+    expect((await (await withoutDrivers(bundle)).start().outcome()).log).toMatch(ADVICE);
+  }, 300_000);
 });

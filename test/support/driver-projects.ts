@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { afterAll } from '@jest/globals';
-import { readAddress } from '../../lib/connect/address.js';
-import { openAddress } from '../../lib/connect/open-store.js';
+import { readAddress, type ServerAddress } from '../../lib/connect/address.js';
+import { openServer } from '../../lib/connect/open-server.js';
 
 /** Opens addresses as a project would that has only one driver. `redis-4` and `pg-8.11` are old ones. */
 export function useDriverProjects() {
@@ -15,7 +15,7 @@ export function useDriverProjects() {
     symlinkSync(resolve(`node_modules/${driver}`), join(folder, driver.replace(/-.*/, '')));
   }
   const open = (driver: string, url: string) =>
-    openAddress(readAddress('storeUrl', url), [join(projects, driver)]);
+    openServer(readAddress('storeUrl', url) as ServerAddress, [join(projects, driver)]);
 
   /** Reads once. Resolves to the error, or else to what protected the connection. */
   async function tryAddress(driver: string, url: string) {

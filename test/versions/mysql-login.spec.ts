@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import mysql from 'mysql2/promise';
-import { SnowflakeConfigError } from 'nestjs-snowflake-id/core';
+import { createGenerator, SnowflakeConfigError } from 'nestjs-snowflake-id/core';
 import { useCleanup } from '../support/cleanup.js';
 import { useDriverProjects } from '../support/driver-projects.js';
 import { startMysql9 } from '../support/servers.js';
@@ -8,7 +8,7 @@ import { startMysql9 } from '../support/servers.js';
 const { tryAddress } = useDriverProjects();
 const later = useCleanup();
 
-it('a default account on MySQL 9 is told which parameters let it in, and each does', async () => {
+it('a default account on MySQL 9 is told which parameters let it in, and waits out offline mode', async () => {
   const server = later(await startMysql9(), (it) => it.stop());
   const root = await mysql.createConnection({ uri: server.url, multipleStatements: true });
   later(root, () => root.end());
@@ -31,4 +31,18 @@ it('a default account on MySQL 9 is told which parameters let it in, and each do
   expect(await firstLogin('sslmode=no-verify')).toBe('no-verify');
   expect(await firstLogin('allowPublicKeyRetrieval=true')).toBe('disable');
   expect((await firstLogin('sslmode=no-verify', 'wrong')).message).toMatch(/refused the login/);
+
+  // A server in offline mode is only busy, so start-up waits for it.
+  await root.query('SET GLOBAL offline_mode = ON');
+  const waits = [];
+  const ids = await createGenerator({
+    storeUrl: `${server.url.replace('root@', 'app:hunter2@')}?sslmode=no-verify`,
+    onEvent({ type, message }) {
+      if (type !== 'store-waiting') return;
+      waits.push(message);
+      void root.query('SET GLOBAL offline_mode = OFF');
+    },
+  });
+  await ids.close();
+  expect(waits).toEqual([expect.stringContaining('offline mode')]);
 });

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import { SnowflakeConfigError } from '../../errors.js';
 import { show, showCause } from '../../show.js';
+import { ABANDON_MS } from '../time-limit.js';
 import { isNamespaceName } from './namespace-name.js';
 import { refusalError } from './refusals.js';
 
@@ -42,8 +43,6 @@ export type LeaseApi = <T>(
 
 const ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 const OPTIONS = ['namespace', 'server', 'ca', 'tokenFile'];
-/** A socket that is silent for this long is closed, whether it is idle or a call waits on it. */
-const SILENCE_MS = 10_000;
 
 export function leaseApi({ server, namespace, ca, tokenFile }: Cluster): LeaseApi {
   const leases = `${server}/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
@@ -52,7 +51,7 @@ export function leaseApi({ server, namespace, ca, tokenFile }: Cluster): LeaseAp
     checkServerIdentity: checkCertificate,
     keepAlive: true,
     maxSockets: 4,
-    timeout: SILENCE_MS,
+    timeout: ABANDON_MS,
   });
   // An update comes last at start-up, so one that succeeds shows that the Role is complete.
   let hasUpdated = false;
@@ -66,7 +65,7 @@ export function leaseApi({ server, namespace, ca, tokenFile }: Cluster): LeaseAp
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const call = request(leases + path, { method, agent, headers }, resolve).on('error', reject);
-      call.on('timeout', () => call.destroy(new Error(`no answer within ${SILENCE_MS} ms`)));
+      call.on('timeout', () => call.destroy(new Error(`no answer within ${ABANDON_MS} ms`)));
       call.end(body && JSON.stringify(body));
     });
     const {

@@ -4,11 +4,6 @@ import { hasMethods, wrongClient } from '../wrong-client.js';
 
 /** A client or cluster of `ioredis` or of `redis` (node-redis). */
 export interface RedisClient {
-  eval(script: string, ...args: never[]): Promise<unknown>;
-}
-
-/** A client or cluster of node-redis 4, whose commands may take options first. */
-export interface Redis4Client {
   eval(...args: never): Promise<unknown>;
 }
 

@@ -1,6 +1,6 @@
 import { showCause } from '../../show.js';
 import { DETAILS, KIND, type NodeStore } from '../node-store.js';
-import { adaptRedis, type Redis4Client, type RedisClient } from './redis-client.js';
+import { adaptRedis, type RedisClient } from './redis-client.js';
 import { warningsOf } from './redis-warnings.js';
 
 // Every call is a script, because clients send scripts to the primary, and may send a plain read to
@@ -57,7 +57,7 @@ ${TRY_WRITE}`;
  * @example
  * const ids = await createGenerator({ store: redisStore(new Redis(url)) });
  */
-export function redisStore(client: RedisClient | Redis4Client): NodeStore {
+export function redisStore(client: RedisClient): NodeStore {
   const redis = adaptRedis(client);
   /** Checks use a key that is in use, since an ACL or a cluster can treat each key differently. */
   let lastScope = '';

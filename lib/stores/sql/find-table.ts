@@ -1,4 +1,4 @@
-import { SnowflakeConfigError } from '../../errors.js';
+import { mustBe, readOptions } from '../../read-options.js';
 import { show } from '../../show.js';
 import { unlessRefused, type Place, type SqlDialect, type Table } from './sql-dialect.js';
 
@@ -7,16 +7,12 @@ interface FoundTable extends Table {
   readonly warning?: string;
 }
 
-/** Finds the table on the first call that gets an answer, and gives that one from then on. */
+/** Each call looks for the table, since an earlier one may hang. The first answer holds for good. */
 export function tableFinder(sql: SqlDialect, options: unknown): () => Promise<FoundTable> {
-  const given = placeOption(options, sql);
-  let table: Promise<FoundTable> | undefined;
-  if (given) table = Promise.resolve(tableIn(given, sql));
-  return () =>
-    (table ??= find(sql).catch((error: unknown) => {
-      table = undefined;
-      throw error;
-    }));
+  const given = readOptions(`${sql.store}()`, options ?? {}, { [sql.option]: readPlace });
+  const place = given[sql.option];
+  let table: FoundTable | undefined = place === undefined ? undefined : tableIn(place, sql);
+  return async () => table ?? find(sql).then((found) => (table ??= found));
 }
 
 /**
@@ -49,17 +45,8 @@ function tableIn(place: Place, sql: SqlDialect): Table {
   return { place, name };
 }
 
-function placeOption(options: unknown, { store, option }: SqlDialect): Place {
-  const refuse = (given: string): never => {
-    throw new SnowflakeConfigError(
-      `${store}() was given ${given}, but its second argument is { ${option} }, with the name of a ${option}.`,
-    );
-  };
-  if (typeof options === 'string') refuse('text');
-  const { [option]: place, ...others } = Object(options) as Record<string, unknown>;
-  const [other] = Object.keys(others);
-  if (other !== undefined) refuse(`the option ${show(other)}`);
+function readPlace(place: unknown, option: string): Place {
   if (place === undefined) return undefined;
-  const isName = typeof place === 'string' && place.trim() !== '' && !place.includes('\0');
-  return isName ? place : refuse(`${show(place)} as its ${option}`);
+  if (typeof place === 'string' && place.trim() !== '' && !place.includes('\0')) return place;
+  throw mustBe(option, place, `the name of a ${option}`);
 }

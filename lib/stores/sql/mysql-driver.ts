@@ -1,7 +1,8 @@
+import { ABANDON_MS } from '../time-limit.js';
 import { hasMethods, wrongClient } from '../wrong-client.js';
 import { isReadOnlyError } from './mysql-read-only.js';
 import { openTransaction, poolOfDataSource, type SqlPool } from './sql-pool.js';
-import { ABANDON_MS, type SqlDriver } from './statement-runner.js';
+import type { SqlDriver } from './statement-runner.js';
 
 /** A pool of `mysql2` or `mysql2/promise`. */
 export interface MysqlPool {
@@ -22,26 +23,28 @@ export interface MysqlError {
 
 type Callback<T> = (error: Error | null, result: T) => void;
 
+type Pooled = MysqlConnection & { release(): void };
+
 interface CallbackPool {
-  getConnection(callback: Callback<Connection>): void;
+  getConnection(callback: Callback<Pooled>): void;
 }
 
-interface Connection {
+export interface MysqlConnection {
   /** What it was opened with. */
   readonly config?: { host?: string; port?: number; socketPath?: string; database?: string };
   prepare(sql: string, callback: Callback<unknown>): unknown;
   unprepare(sql: string): unknown;
   query<T>(options: object, callback: Callback<T>): unknown;
-  release(): void;
   destroy(): void;
 }
 
 const IN_TRANSACTION = 1;
 const AUTOCOMMIT = 2;
+const DEADLOCK = 1213;
 
-export const mysqlDriver: SqlDriver<Connection> = {
-  cut: (connection) => connection.destroy(),
+export const mysqlDriver: SqlDriver<MysqlConnection> = {
   isAnswer: (error) => (error as MysqlError).errno > 0 && !(error as MysqlError).fatal,
+  isConflict: (error) => (error as MysqlError).errno === DEADLOCK,
   isReadOnly: isReadOnlyError,
   running: (connection, prefix) =>
     send(
@@ -55,7 +58,7 @@ export const mysqlDriver: SqlDriver<Connection> = {
  * Runs `sql` with autocommit on. With a separate COMMIT, a process that paused just before it would
  * keep the row locked. `DO 0` does nothing, and its reply tells the state of the session.
  */
-export async function send<T>(connection: Connection, sql: string): Promise<T> {
+export async function send<T>(connection: MysqlConnection, sql: string): Promise<T> {
   const { serverStatus } = await query<Outcome>(connection, 'DO 0');
   if (serverStatus & IN_TRANSACTION) throw openTransaction();
   if (serverStatus & AUTOCOMMIT) return query(connection, sql);
@@ -68,21 +71,22 @@ export async function send<T>(connection: Connection, sql: string): Promise<T> {
 }
 
 /** Has the server check `sql` without running it. */
-export async function prepare(connection: Connection, sql: string): Promise<void> {
+export async function prepare(connection: MysqlConnection, sql: string): Promise<void> {
   await promised((done) => connection.prepare(sql, done));
   connection.unprepare(sql);
 }
 
-function query<T>(connection: Connection, sql: string): Promise<T> {
+function query<T>(connection: MysqlConnection, sql: string): Promise<T> {
   const options = { sql, rowsAsArray: false, nestTables: false, namedPlaceholders: false };
   return promised((done) => connection.query(options, done));
 }
 
-export function mysqlPool(client: unknown): SqlPool<Connection> {
-  return poolOfDataSource('mysqlStore', client, ['mysql', 'mariadb']) ?? fromMysql2(client);
+export function mysqlPool(client: unknown): SqlPool<MysqlConnection> {
+  const cut = (connection: MysqlConnection): void => connection.destroy();
+  return poolOfDataSource('mysqlStore', client, ['mysql', 'mariadb'], cut) ?? fromMysql2(client);
 }
 
-function fromMysql2(client: unknown): SqlPool<Connection> {
+function fromMysql2(client: unknown): SqlPool<MysqlConnection> {
   if (!hasMethods(client, 'getConnection', 'releaseConnection')) {
     throw wrongClient(
       'mysqlStore',
@@ -95,8 +99,11 @@ function fromMysql2(client: unknown): SqlPool<Connection> {
   return {
     native: () => pool,
     async borrow() {
-      const connection = await promised<Connection>((done) => pool.getConnection(done));
-      return { connection, giveBack: () => connection.release() };
+      const connection = await promised<Pooled>((done) => pool.getConnection(done));
+      return {
+        connection,
+        giveBack: (fault) => (fault ? connection.destroy() : connection.release()),
+      };
     },
   };
 }

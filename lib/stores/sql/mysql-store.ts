@@ -8,6 +8,7 @@ import {
   mysqlPool,
   prepare,
   send,
+  type MysqlConnection,
   type MysqlError,
   type MysqlPool,
   type Outcome,
@@ -15,7 +16,7 @@ import {
 import { explainNoHistory, HISTORY, identityOf } from './mysql-history.js';
 import { IS_READ_ONLY, onlyOnPrimary } from './mysql-read-only.js';
 import type { Fault } from './sql-dialect.js';
-import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
+import { preparesConnections, type SqlPool, type TypeOrmDataSource } from './sql-pool.js';
 import { sqlStore } from './sql-store.js';
 import { statementRunner } from './statement-runner.js';
 
@@ -34,7 +35,6 @@ const FAULTS: Record<number, Fault> = {
   1143: 'denied',
   1146: 'no-table',
   1193: 'unsupported',
-  1213: 'conflict',
   3167: 'unsupported',
 };
 
@@ -59,7 +59,11 @@ export function mysqlStore(
   client: MysqlPool | TypeOrmDataSource,
   options?: { database?: string },
 ): NodeStore {
-  const pool = mysqlPool(client);
+  return mysqlStoreOn(mysqlPool(client), options);
+}
+
+/** @internal */
+export function mysqlStoreOn(pool: SqlPool<MysqlConnection>, options?: unknown): NodeStore {
   const reader = statementRunner(pool, mysqlDriver, 'read');
   const writer = statementRunner(pool, mysqlDriver, 'write');
   const read = <T>(sql: string): Promise<T[]> =>

@@ -1,6 +1,7 @@
+import { ABANDON_MS } from '../time-limit.js';
 import { hasMethods, wrongClient } from '../wrong-client.js';
 import { openTransaction, poolOfDataSource, type SqlPool } from './sql-pool.js';
-import { ABANDON_MS, type SqlDriver } from './statement-runner.js';
+import type { SqlDriver } from './statement-runner.js';
 
 /** A `Pool` of the `pg` package. */
 export interface PostgresPool {
@@ -15,7 +16,7 @@ interface Report {
   routine?: string;
 }
 
-interface PgClient {
+export interface PgClient {
   readonly host?: string;
   readonly port?: number;
   readonly database?: string;
@@ -24,7 +25,6 @@ interface PgClient {
   getTransactionStatus?(): string | null;
   on(event: 'error' | 'notice', listener: (report: Report) => void): unknown;
   off(event: 'error' | 'notice', listener: (report: Report) => void): unknown;
-  release(): void;
   end(): Promise<void>;
 }
 
@@ -35,13 +35,13 @@ const RUNNING = `SELECT query AS text,
   WHERE state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' AND query LIKE $1`;
 
 export const postgresDriver: SqlDriver<PgClient> = {
-  cut: (connection) => void connection.end().catch(ignore),
   isAnswer(error) {
     // An error without a severity is pg's own, such as query_timeout, and the statement may still
     // be running. The server closes the connection after a code that starts with 08 or 57P.
     const { severity, code = '' } = error as Report;
     return severity !== undefined && !/^(08|57P)/.test(code);
   },
+  isConflict: (error) => (error as Report).code === '40001',
   isReadOnly: (error) => (error as Report).code === '25006',
   running: (connection, prefix) => send(connection, RUNNING, [`${prefix}%`]),
 };
@@ -65,7 +65,9 @@ export async function send<T>(connection: PgClient, text: string, values: unknow
 }
 
 export function postgresPool(client: unknown): SqlPool<PgClient> {
-  return poolOfDataSource('postgresStore', client, ['postgres']) ?? fromPg(client as PostgresPool);
+  return (
+    poolOfDataSource('postgresStore', client, ['postgres'], cut) ?? fromPg(client as PostgresPool)
+  );
 }
 
 function fromPg(pool: PostgresPool): SqlPool<PgClient> {
@@ -79,18 +81,24 @@ function fromPg(pool: PostgresPool): SqlPool<PgClient> {
   return {
     native: () => pool,
     async borrow() {
-      const connection = (await pool.connect()) as PgClient;
+      const connection = (await pool.connect()) as PgClient & { release(): void };
       // A lost connection fails its query and also emits an error, which must not go unheard.
       connection.on('error', ignore);
       return {
         connection,
-        giveBack() {
+        giveBack(fault) {
+          if (fault) cut(connection);
           connection.release();
           connection.off('error', ignore);
         },
       };
     },
   };
+}
+
+/** Closes the connection at once, so that its pool drops it. */
+function cut(connection: PgClient): void {
+  connection.end().catch(ignore);
 }
 
 function ignore(): void {}

@@ -2,10 +2,16 @@ import { show } from '../../show.js';
 import { hostAndPort } from '../host-and-port.js';
 import type { NodeStore } from '../node-store.js';
 import { accessWarnings, postgresAccess, quote } from './postgres-access.js';
-import { postgresDriver, postgresPool, send, type PostgresPool } from './postgres-driver.js';
+import {
+  postgresDriver,
+  postgresPool,
+  send,
+  type PgClient,
+  type PostgresPool,
+} from './postgres-driver.js';
 import { explainNoHistory, HISTORY, identityOf, unixMs } from './postgres-history.js';
 import { unlessRefused, type Fault, type Place } from './sql-dialect.js';
-import { preparesConnections, type TypeOrmDataSource } from './sql-pool.js';
+import { preparesConnections, type SqlPool, type TypeOrmDataSource } from './sql-pool.js';
 import { sqlStore } from './sql-store.js';
 import { statementRunner } from './statement-runner.js';
 
@@ -23,11 +29,7 @@ const PLACE_WHEN_NEW = `${PLACE} FROM (
 const FSYNC_OFF =
   'PostgreSQL has fsync off, so a power cut can lose reservations, and IDs could then repeat. Set fsync to on.';
 
-const FAULTS: Record<string, Fault> = {
-  '42P01': 'no-table',
-  '42501': 'denied',
-  '40001': 'conflict',
-};
+const FAULTS: Record<string, Fault> = { '42P01': 'no-table', '42501': 'denied' };
 const UNSUPPORTED = /^(0A|22|42|58|XX)...$|^55000$/;
 
 /**
@@ -59,7 +61,11 @@ export function postgresStore(
   client: PostgresPool | TypeOrmDataSource,
   options?: { schema?: string },
 ): NodeStore {
-  const pool = postgresPool(client);
+  return postgresStoreOn(postgresPool(client), options);
+}
+
+/** @internal */
+export function postgresStoreOn(pool: SqlPool<PgClient>, options?: unknown): NodeStore {
   const reader = statementRunner(pool, postgresDriver, 'read');
   const writer = statementRunner(pool, postgresDriver, 'write');
   const read = <T>(text: string, ...values: unknown[]): Promise<T[]> =>

@@ -1,5 +1,5 @@
 import type { NodeStore } from '../node-store.js';
-import { isRefusal, unlessRefused, type Row, type SqlDialect, type Table } from './sql-dialect.js';
+import { unlessRefused, type Row, type SqlDialect, type Table } from './sql-dialect.js';
 
 type Reading = Awaited<ReturnType<NodeStore['read']>>;
 
@@ -28,7 +28,7 @@ export function recordReader(sql: SqlDialect): RecordReader {
     try {
       return toReading(await select(clockWith(asked)));
     } catch (error) {
-      if (!isRefusal(sql, error)) throw error;
+      if (!sql.faultOf(error)) throw error;
       const allowed: typeof asked = [];
       for (const column of asked) {
         if (await unlessRefused(sql, () => sql.read(clockWith([column])))) allowed.push(column);

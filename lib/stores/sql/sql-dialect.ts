@@ -4,10 +4,8 @@
  * - `no-table`: the table does not exist.
  * - `denied`: the role lacks a permission.
  * - `unsupported`: this server lacks a function or variable that the statement uses.
- * - `conflict`: the server undid the statement because of another one. Only this fault can pass
- *   when the statement is run again.
  */
-export type Fault = 'no-table' | 'denied' | 'unsupported' | 'conflict';
+export type Fault = 'no-table' | 'denied' | 'unsupported';
 
 /** The store's clock, and a record if there is one. Drivers give text, numbers or buffers. */
 export interface Row {
@@ -86,15 +84,8 @@ export async function unlessRefused<T>(
   statement: () => Promise<T>,
 ): Promise<T | undefined> {
   const attempt = (): Promise<T | undefined> =>
-    statement().catch((error: unknown) =>
-      isRefusal(sql, error) ? undefined : Promise.reject(error),
-    );
+    statement().catch((error: unknown) => (sql.faultOf(error) ? undefined : Promise.reject(error)));
   return (await attempt()) ?? sql.read('SELECT 1').then(attempt);
-}
-
-export function isRefusal(sql: SqlReader, error: unknown): boolean {
-  const fault = sql.faultOf(error);
-  return fault !== undefined && fault !== 'conflict';
 }
 
 /** The usual advice for a role that lacks a permission. The `statements` end the message. */

@@ -1,5 +1,6 @@
 import { LeaseError, SnowflakeConfigError } from '../../errors.js';
 import { show } from '../../show.js';
+import type { Pool } from '../pool.js';
 import { hasMethods } from '../wrong-client.js';
 
 /** The part of a TypeORM `DataSource` that the SQL stores use. */
@@ -8,12 +9,9 @@ export interface TypeOrmDataSource {
   createQueryRunner(mode: 'master'): { connect(): Promise<unknown>; release(): Promise<void> };
 }
 
-/** The application's pool, whichever library made it. */
-export interface SqlPool<Connection> {
-  /** One of the driver's connections. Nobody else uses it until it is given back. */
-  borrow(): Promise<{ connection: Connection; giveBack: () => unknown }>;
-  /** The driver's own pool, if it can be reached. */
-  native(): unknown;
+export interface SqlPool<Connection> extends Pool<Connection> {
+  /** The application's own pool, if there is one and it can be reached. */
+  native?(): unknown;
 }
 
 /**
@@ -24,6 +22,7 @@ export function poolOfDataSource<Connection>(
   store: string,
   client: unknown,
   types: readonly string[],
+  cut: (connection: Connection) => void,
 ): SqlPool<Connection> | undefined {
   if (!hasMethods(client, 'createQueryRunner')) return undefined;
   const dataSource = client as TypeOrmDataSource & { driver?: { master?: object; pool?: object } };
@@ -40,7 +39,13 @@ export function poolOfDataSource<Connection>(
       const runner = dataSource.createQueryRunner('master');
       try {
         const connection = (await runner.connect()) as Connection;
-        return { connection, giveBack: () => runner.release() };
+        return {
+          connection,
+          giveBack(fault) {
+            if (fault) cut(connection);
+            return runner.release();
+          },
+        };
       } catch (error) {
         await runner.release();
         throw error;
@@ -51,7 +56,7 @@ export function poolOfDataSource<Connection>(
 
 /** Whether the pool may have a hook that runs statements on each connection, such as `USE`. */
 export function preparesConnections(pool: SqlPool<unknown>): boolean {
-  const native = pool.native() as NodeJS.EventEmitter & { options?: Record<string, unknown> };
+  const native = pool.native?.() as NodeJS.EventEmitter & { options?: Record<string, unknown> };
   if (!hasMethods(native, 'listenerCount')) return true;
   return (
     ['connect', 'connection', 'acquire'].some((event) => native.listenerCount(event) > 0) ||
@@ -62,7 +67,7 @@ export function preparesConnections(pool: SqlPool<unknown>): boolean {
 /** How many open connections wait in the pool, or 0 if it does not tell. */
 export function idleConnections(pool: SqlPool<unknown>): number {
   type Counts = { idleCount?: number; _freeConnections?: { length: number } };
-  const { idleCount, _freeConnections } = Object(pool.native()) as Counts;
+  const { idleCount, _freeConnections } = Object(pool.native?.()) as Counts;
   return idleCount ?? _freeConnections?.length ?? 0;
 }
 

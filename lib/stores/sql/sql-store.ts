@@ -4,31 +4,24 @@ import { DETAILS, KIND, type NodeStore } from '../node-store.js';
 import { NotPrimary } from '../not-primary.js';
 import { tableFinder } from './find-table.js';
 import { recordReader } from './record-reader.js';
-import { isRefusal, unlessRefused, type SqlDialect, type Table } from './sql-dialect.js';
-
-const MAX_TRIES = 20;
+import { unlessRefused, type SqlDialect, type Table } from './sql-dialect.js';
 
 /** What the SQL stores share. The first write creates the table, so reading changes nothing. */
 export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
   const findTable = tableFinder(sql, options);
   const reader = recordReader(sql);
 
-  /** Runs `statement` again after a conflict, and runs `ifMissing` if there is no table. */
-  async function onTable<T>(
+  function onTable<T>(
     table: Table,
     statement: () => Promise<T>,
     ifMissing: () => Promise<T>,
   ): Promise<T> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await statement();
-      } catch (error) {
-        const fault = sql.faultOf(error);
-        if (fault === 'no-table') return ifMissing();
-        if (fault === 'denied') return refuseTable(sql, table, error);
-        if (fault !== 'conflict' || tries === MAX_TRIES) throw error;
-      }
-    }
+    return statement().catch((error: unknown) => {
+      const fault = sql.faultOf(error);
+      if (fault === 'no-table') return ifMissing();
+      if (fault === 'denied') return refuseTable(sql, table, error);
+      throw error;
+    });
   }
 
   async function createTableFor(table: Table, insert: () => Promise<boolean>): Promise<boolean> {
@@ -47,7 +40,7 @@ export function sqlStore(sql: SqlDialect, options: unknown): NodeStore {
       const [{ history }] = await sql.read(`SELECT ${sql.history} AS history`);
       return history ? [] : [await sql.noHistoryWarning(undefined)];
     } catch (error) {
-      if (!isRefusal(sql, error)) throw error;
+      if (!sql.faultOf(error)) throw error;
       return [await sql.noHistoryWarning(error)];
     }
   }

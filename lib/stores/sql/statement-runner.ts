@@ -1,6 +1,8 @@
 import { LeaseError } from '../../errors.js';
-import { processHost, TIMED_OUT, within } from '../../host.js';
+import { processHost } from '../../host.js';
 import { NotPrimary } from '../not-primary.js';
+import type { Loan } from '../pool.js';
+import { ABANDON_MS, inTime } from '../time-limit.js';
 import { idleConnections, type SqlPool } from './sql-pool.js';
 
 /** A statement that the server is running. It is `stuck` after `ABANDON_MS` in this database. */
@@ -11,10 +13,10 @@ export interface Running {
 
 /** What a runner needs of a driver. */
 export interface SqlDriver<Connection> {
-  /** Closes the connection at once, so that its pool drops it. */
-  cut(connection: Connection): void;
   /** Whether the server ended the statement with `error`, and is ready for the next. */
   isAnswer(error: unknown): boolean;
+  /** Whether the server undid the statement because of another one. */
+  isConflict(error: unknown): boolean;
   /** Whether `error` says that this connection leads to a server that takes no writes. */
   isReadOnly(error: unknown): boolean;
   /** The running statements that start with `prefix`, which needs no escaping. */
@@ -26,9 +28,9 @@ export type Runner<Connection> = <T>(
   work: (connection: Connection, label: string) => Promise<T>,
 ) => Promise<T>;
 
-export const ABANDON_MS = 10_000;
 const OVERDUE_MS = 4000;
 const MAX_STUCK = 10;
+const MAX_CONFLICTS = 20;
 
 /**
  * Runs each statement on a connection of its own, and never lets them pile up.
@@ -47,7 +49,20 @@ export function statementRunner<Connection>(
   const prefix = `/* snowflake ${kind} `;
   /** When each unanswered statement was sent, by its label. An abandoned one has `-Infinity`. */
   const unanswered = new Map<string, number>();
+  /** The calls that wait for the pool to lend them a connection. */
+  const borrowing = new Set<{ since: number }>();
   let isNew = true;
+
+  /** A pool cannot take back a request, so an exhausted one would collect every resend. */
+  async function borrow(): Promise<Loan<Connection>> {
+    const call = { since: processHost.elapsed() };
+    const overdue = [...borrowing].filter(({ since }) => since < call.since - ABANDON_MS);
+    if (overdue.length >= MAX_STUCK) {
+      throw new Error(`earlier ${kind}s are still waiting for a connection from the pool`);
+    }
+    borrowing.add(call);
+    return pool.borrow().finally(() => borrowing.delete(call));
+  }
 
   async function refuseIfBlocked(connection: Connection): Promise<void> {
     const due = processHost.elapsed() - OVERDUE_MS;
@@ -69,43 +84,46 @@ export function statementRunner<Connection>(
   }
 
   const runOnce: Runner<Connection> = async (work) => {
-    const { connection, giveBack } = await pool.borrow();
+    const { connection, giveBack } = await borrow();
     const label = `${prefix}${processHost.token()} */ `;
+    let fault: unknown;
     try {
       const done = refuseIfBlocked(connection).then(() => {
         unanswered.set(label, processHost.elapsed());
         return work(connection, label);
       });
-      const result = await within(processHost, ABANDON_MS, done, false);
-      if (result === TIMED_OUT) throw new Error(`no answer within ${ABANDON_MS} ms`);
+      const result = await inTime(done);
       unanswered.delete(label);
       return result;
     } catch (error) {
       if (driver.isReadOnly(error)) {
         unanswered.delete(label);
-        driver.cut(connection);
-        throw new NotPrimary('read-only', { cause: error });
+        fault = new NotPrimary('read-only', { cause: error });
+        throw fault;
       }
       if (error instanceof Blocked || error instanceof LeaseError || driver.isAnswer(error)) {
         unanswered.delete(label);
       } else {
         if (unanswered.has(label)) unanswered.set(label, -Infinity);
-        driver.cut(connection);
+        fault = error;
       }
       throw error;
     } finally {
-      await giveBack();
+      await giveBack(fault);
     }
   };
 
-  // After a switchover, every open connection of the pool may lead to the old primary. Each try
-  // closes one of them, so the last try gets a new connection, which follows the address.
+  // This is the only place where a SQL store runs a statement again, and only one that had no effect.
   return async (work) => {
-    for (let retries = idleConnections(pool); ; retries--) {
+    // After a switchover, every open connection of the pool may lead to the old primary. Each try
+    // closes one of them, so the last try gets a new connection, which follows the address.
+    let [stale, conflicts] = [idleConnections(pool), 0];
+    for (;;) {
       try {
         return await runOnce(work);
       } catch (error) {
-        if (!(error instanceof NotPrimary) || retries === 0) throw error;
+        if (error instanceof NotPrimary && stale-- > 0) continue;
+        if (!driver.isConflict(error) || ++conflicts === MAX_CONFLICTS) throw error;
       }
     }
   };

@@ -8,8 +8,8 @@ import { Redis } from 'ioredis';
 import { MongoClient } from 'mongodb';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
-import { readAddress } from '../../../lib/connect/address.js';
-import { openAddress } from '../../../lib/connect/open-store.js';
+import { readAddress, type ServerAddress } from '../../../lib/connect/address.js';
+import { openServer } from '../../../lib/connect/open-server.js';
 import { startMongodb } from '../../support/mongodb.js';
 import {
   freePort,
@@ -151,7 +151,9 @@ export function useDrivers(later) {
     projects,
     /** The store at `url`, through `driver`. */
     open: (driver: string, url: string) => {
-      const opened = openAddress(readAddress('storeUrl', url), [join(projects, driver)]);
+      const opened = openServer(readAddress('storeUrl', url) as ServerAddress, [
+        join(projects, driver),
+      ]);
       later(opened, () => opened.close());
       return opened;
     },

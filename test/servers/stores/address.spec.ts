@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { EventEmitter, once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { inspect, promisify } from 'node:util';
 import { describe, expect, it, jest } from '@jest/globals';
@@ -108,6 +109,40 @@ describe('an address, with each driver', () => {
       await opened.close();
       expect((await waiting).message).toMatch(/has been closed/);
     }));
+
+  it('leaves no listener behind for each call that waited on a silent connection', async () => {
+    const listened = later(jest.spyOn(EventEmitter.prototype, 'once'), (spy) => spy.mockRestore());
+    const proxy = later(await startHangingProxy(servers['postgres']), (it) => it.stop());
+    const { store } = open('pg', proxy.url);
+    await store.read('scope');
+    proxy.strand();
+    await Promise.allSettled(Array.from({ length: 30 }, () => store.read('scope')));
+    expect(listened.mock.calls.filter(([event]) => event === 'end').length).toBeLessThan(10);
+  });
+
+  it('lets the process end soon after close(), though MongoDB is silent', () =>
+    Promise.all(
+      ['', 'await new Promise((done) => setTimeout(done, 1500));'].map(async (pause) => {
+        const proxy = later(await startHangingProxy(servers['mongodb']), (it) => it.stop());
+        const script = `
+          const { createGenerator } = require(${JSON.stringify(resolve('dist/cjs/core.js'))});
+          const lease = { namespace: 'silent', durationMs: 6000 };
+          createGenerator({ storeUrl: process.env.URL, lease, onEvent() {} }).then((ids) => {
+            console.log('started');
+            process.stdin.resume().on('end', async () => {
+              ${pause}
+              await ids.close();
+              setTimeout(() => process.exit(1), 8000).unref();
+            });
+          });`;
+        const options = { env: { URL: `${proxy.url}?directConnection=true` } };
+        const running = promisify(execFile)(process.execPath, ['--eval', script], options);
+        await once(running.child.stdout, 'data');
+        proxy.hang();
+        running.child.stdin.end();
+        await expect(running).resolves.toMatchObject({ stderr: '' });
+      }),
+    ));
 
   it('follows a failover that leaves its connection on a read-only server', async () => {
     for (const [driver, kind] of DRIVERS.filter(([, kind]) => kind !== 'mongodb')) {

@@ -1,5 +1,6 @@
 // The store shares its pool and its server with the application, which leaves state on connections
 // and takes locks.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { postgresStore } from 'nestjs-snowflake-id/core';
 import { useCleanup } from '../../support/cleanup.js';
@@ -175,6 +176,20 @@ describe.each(DATABASES)('the $name store', ({ start, type, storeOf, pool, rows,
   });
 
   if (type !== 'postgres') return;
+
+  it('stops asking a pool that lends no connection', async () => {
+    const single = pgPool(server.url, { max: 1 });
+    const store = postgresStore(single, { schema: 'public' });
+    const taken = await single.connect();
+    const waiting = Array.from({ length: 10 }, () => store.read('s'));
+    await sleep(10_100);
+    const refused = store.read('s').catch((error) => error.message);
+    await sleep(10);
+    const { waitingCount } = single;
+    taken.release();
+    await Promise.all(waiting);
+    expect([waitingCount, await refused]).toEqual([10, expect.stringMatching(/still waiting/)]);
+  });
 
   it("leaves one backend behind under pg's query_timeout", async () => {
     const { url, write, backends } = await setUpLocked();

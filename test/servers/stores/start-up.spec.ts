@@ -7,6 +7,7 @@ import pg from 'pg';
 import { storeAway } from '../../../lib/stores/store-away.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
+import { startMongodb } from '../../support/mongodb.js';
 import { openStore } from '../../support/open-store.js';
 import { freePort, startPgBouncer } from '../../support/servers.js';
 import { until } from '../../support/until.js';
@@ -135,6 +136,28 @@ describe('start-up on an address', () => {
     });
   });
 
+  it('waits for a Redis that has too few replicas to take a write', async () => {
+    const need = (n: string) =>
+      onRedis(servers.redis.url, 'CONFIG', 'SET', 'min-replicas-to-write', n);
+    later('0', need);
+    await need('1');
+    const { waits, expectStarted } = start({ storeUrl: servers.redis.url });
+    await waits();
+    await need('0');
+    await expectStarted();
+  });
+
+  it('waits for a member of a MongoDB replica set that has no role yet', async () => {
+    const member = later(await startMongodb(['--replSet', 'new']), (it) => it.stop());
+    const storeUrl = `${member.url}?directConnection=true`;
+    const { waits, expectStarted } = start({ storeUrl, lease: { startTimeoutMs: 90_000 } });
+    await waits();
+    const admin = later(new MongoClient(storeUrl), (it) => it.close()).db('admin');
+    const members = [{ _id: 0, host: `127.0.0.1:${member.port}` }];
+    await admin.command({ replSetInitiate: { _id: 'new', members } });
+    await expectStarted();
+  });
+
   it('gives up after startTimeoutMs, with the reason', () =>
     sideBySide(ALL, async (kind) => {
       const { url, port } = servers[kind];
@@ -166,6 +189,16 @@ describe('start-up on an address', () => {
 });
 
 describe("start-up with the application's own client", () => {
+  it('does not wait after a wrong password', () =>
+    sideBySide(['postgres', 'mysql'], async (kind) => {
+      const { store } = later(await openStore(loggedIn(servers[kind].url, 'wrong')), (it) =>
+        it.close(),
+      );
+      const { starting, events } = start({ store, lease: { startTimeoutMs: 60_000 } });
+      await expect(starting).rejects.toThrow(KINDS[kind].refusal);
+      expect(events).not.toContain('store-waiting');
+    }));
+
   it('outlasts refused connections, if startTimeoutMs is set', () =>
     sideBySide(['postgres', 'mysql', 'mongodb'], async (kind) => {
       const proxy = await proxyTo(servers[kind]);

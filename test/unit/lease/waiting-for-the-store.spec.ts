@@ -64,6 +64,12 @@ describe('start-up with lease.startTimeoutMs', () => {
     expect(world.now).toBeLessThan(100);
   });
 
+  it('fails at once on a mistake in the code of a custom store', async () => {
+    process.store.read = async () => ({}) as never;
+    await expect(process.start(PATIENT)).rejects.toThrow('must resolve to { now, values }');
+    expect(world.now).toBeLessThan(1000);
+  });
+
   it('names the last known cause, if the last try was only cut short', async () => {
     process.network = (call) => world.at(world.now + 3000, () => call.fail());
     await expect(process.start({ lease: { startTimeoutMs: 4000 } })).rejects.toThrow(

@@ -12,7 +12,8 @@ import {
 } from 'nestjs-snowflake-id/core';
 import { checkStoreUrl, readAddress, type ServerAddress } from '../../../lib/connect/address.js';
 import { openStore } from '../../../lib/connect/open-store.js';
-import { safeError, withoutPasswords } from '../../../lib/connect/passwords.js';
+import { safeError } from '../../../lib/connect/failures.js';
+import { withoutPasswords } from '../../../lib/passwords.js';
 import { planTls } from '../../../lib/connect/tls-plan.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { useDriverProjects } from '../../support/driver-projects.js';
@@ -277,6 +278,10 @@ describe('the TLS parameters of an address', () => {
       'verify-full',
     ],
     ['postgres://db/app?sslmode=verify-ca', 'verify-full'],
+    ['postgres://db/app?sslmode=verify-ca&sslcert=ca.pem', 'verify-ca'],
+    ['postgres://db/app?sslmode=verify-ca&ssl-ca=ca.pem', 'verify-ca'],
+    ['postgres://db/app?sslmode=verify-ca&sslcert=me.crt&sslkey=me.key', 'verify-full'],
+    ['mongodb://db/app?sslmode=verify-ca&tlsCAFile=ca.pem', 'verify-ca'],
     ['postgres://db/app?sslmode=verify-ca&sslrootcert=system', 'verify-full'],
     ['postgres://db/app?sslmode=require&uselibpqcompat=true&sslrootcert=system', 'verify-full'],
     ['mysql://db/app?ssl-mode=REQUIRED&sslaccept=strict', 'verify-full'],

@@ -42,11 +42,11 @@ describe('a store given the wrong client', () => {
   });
 
   it.each([
-    ['app', /given text, but its second argument is \{ schema \}/],
-    [{ database: 'app' }, /given the option "database"/],
-    [{ schema: '' }, /given "" as its schema/],
-    [{ schema: 'a\0' }, /as its schema/],
-    [{ schema: 1 }, /given 1 as its schema/],
+    ['app', /takes options such as \{ schema \}, not text/],
+    [{ database: 'app' }, /postgresStore\(\) option.*"database"/],
+    [{ schema: '' }, /schema is "", but must be the name of a schema/],
+    [{ schema: 'a\0' }, /must be the name of a schema/],
+    [{ schema: 1 }, /schema is 1, but must be/],
   ])('refuses the options %j', (options, message) => {
     expect(() => postgresStore(new pg.Pool(), options)).toThrow(message);
   });

@@ -23,6 +23,7 @@ beforeAll(() => {
   for (const part of ['dist', 'package.json']) {
     cpSync(part, join(installed, part), { recursive: true });
   }
+  cpSync('node_modules/dotenv', join(packages, 'dotenv'), { recursive: true });
   install(packages, 'ioredis');
   install(join(root, 'other', 'node_modules'), 'redis');
 });

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
 import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { createGenerator, fileStore, LeaseError } from 'nestjs-snowflake-id/core';
@@ -34,6 +34,17 @@ describe('fileStore', () => {
     plant(join(PATH, '../../key-8'));
     await expect(fileStore(root).read(SCOPE)).rejects.toThrow(/ENOTDIR/);
     expect((await fileStore(root).read(SCOPE, '7')).values).toEqual({ 7: RECORD });
+  });
+
+  it('advises a database if it may not write to its folder', async () => {
+    chmodSync(root, 0o555);
+    later(root, () => chmodSync(root, 0o755));
+    // Root may write anywhere.
+    const script = `const { createGenerator, fileStore } = require(${JSON.stringify(resolve('dist/cjs/core.js'))});
+      if (process.getuid() === 0) process.setuid('nobody');
+      createGenerator({ store: fileStore('${root}/nodes') }).catch((error) => console.log(error.code, error.message));`;
+    const { stdout } = await promisify(execFile)(process.execPath, ['--eval', script]);
+    expect(stdout).toMatch(/^SNOWFLAKE_CONFIG .* cannot write .*EACCES.*address of a database/);
   });
 
   it('names its directory, and checks its access without creating it', async () => {

@@ -13,12 +13,28 @@ describe('storeAway', () => {
     ['a starting PostgreSQL, in any language', error('das System startet', { code: '57P03' })],
     ['an error that wraps its cause', new SnowflakeConfigError('no table', { cause: refused })],
     ['a MongoDB that steps down', error('not primary', { name: 'MongoServerError', code: 10107 })],
+    ["Supabase's full pooler", error('(EMAXCONNSESSION) max clients reached', { code: 'XX000' })],
+    ['a Neon that wakes', error("Couldn't connect to compute node", { code: 'XX000' })],
+    ['a PgBouncer that stops', error('pooler is shutting down', { code: '08P01' })],
+    ["MySQL's offline_mode", error('offline mode', { errno: 3032, sqlState: 'HY000' })],
+    ["a MySQL user's limit", error('too many', { errno: 1226, sqlState: '42000' })],
+    ...[13436, 134, 262].map((code) => [
+      `MongoDB's ${code}`,
+      error('no', { name: 'MongoServerError', code }),
+    ]),
+    ['a host with a misleading name', error('ENOTFOUND SSL routines', { syscall: 'getaddrinfo' })],
+    ['a failed fetch', new TypeError('fetch failed', { cause: refused })],
+    ["another library's numeric code", { code: 13 }],
+    ['an error that nobody has seen before', error('the gateway is thinking')],
   ])('waits for %s', (_, thrown) => {
     expect(storeAway(thrown)).toEqual({});
   });
 
   it.each([
-    ['a missing certificate file', error('no such file', { code: 'ENOENT', syscall: 'open' })],
+    [
+      'a missing certificate file',
+      error('no such file', { code: 'ENOENT', syscall: 'open', path: 'a' }),
+    ],
     [
       'a wrong certificate',
       error('self-signed certificate', { code: 'DEPTH_ZERO_SELF_SIGNED_CERT' }),
@@ -27,8 +43,14 @@ describe('storeAway', () => {
       'the same from MongoDB',
       error('self-signed certificate', { name: 'MongoServerSelectionError' }),
     ],
-    ['a role with a misleading name', error('role "READONLY ECONNREFUSED" does not exist')],
-    ["another library's numeric code", { code: 7 }],
+    [
+      'a role with a misleading name',
+      error('role "READONLY ECONNREFUSED" does not exist', { code: '28000' }),
+    ],
+    ["PgBouncer's unknown database", error('no such database: orders', { code: '08P01' })],
+    ["Supabase's unknown user", error('Tenant or user not found', { code: 'XX000' })],
+    ['a pool that has been closed', error('Cannot use a pool after calling end on the pool')],
+    ["a mistake in a custom store's code", new TypeError('db.get is not a function')],
     ['a missing driver', new SnowflakeConfigError('This store needs the package pg')],
   ])('does not wait for %s', (_, thrown) => {
     expect(storeAway(thrown)).toBeUndefined();
@@ -53,7 +75,7 @@ describe('storeAway', () => {
     };
     const odd = [{ message: ['a'] }, { code: 14 }, { errors: 3 }, Object.create(null)];
     for (const thrown of [undefined, null, 1n, Symbol('a'), ownCause, proxy, hostile, ...odd]) {
-      expect(storeAway(thrown)).toBeUndefined();
+      expect(storeAway(thrown)).toEqual({});
     }
   });
 });
