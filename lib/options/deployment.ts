@@ -92,6 +92,7 @@ export function fileStoreRisk(directory: string, deployment: Deployment): Risk |
       `${wayOut ? 'Otherwise, set' : 'Set'} SNOWFLAKE_STORE_URL (or storeUrl) to the address of your database, and stop the replicas that use the directory before you start the new ones.`,
   });
   if (container) return risk(`Each container has a disk of its own (${container} is set)`);
+  if (process.platform === 'win32') return risk('The store needs a POSIX file system');
   if ((path + sep).startsWith(resolve(tmpdir()) + sep)) {
     return risk(
       'The temporary folder gets emptied, and a service may have one of its own',

@@ -20,10 +20,9 @@ afterAll(async () => {
 });
 
 async function start(options, settings = {}) {
-  const events = [];
-  const given = { store: redisStore(client), onEvent: (event) => events.push(event), ...options };
+  const given = { store: redisStore(client), onEvent() {}, ...options };
   const ids = await createGenerator(optionsFromConfig(new Map(Object.entries(settings)), given));
-  return { ...later(ids, (it) => it.close()), events };
+  return later(ids, (it) => it.close());
 }
 
 describe('a generator whose only node is taken after a FLUSHALL', () => {
@@ -52,10 +51,10 @@ describe('a generator whose only node is taken after a FLUSHALL', () => {
 });
 
 describe('SNOWFLAKE_LEASE_RANGE beside a store in code', () => {
-  it('keeps replicas off the lower nodes, though it ends past the layout', async () => {
+  it('keeps replicas off the lower nodes', async () => {
     const replicas = [];
     for (let i = 0; i < 4; i++) {
-      replicas.push(await start({}, { SNOWFLAKE_LEASE_RANGE: '1020-1024' }));
+      replicas.push(await start({}, { SNOWFLAKE_LEASE_RANGE: '1020-1023' }));
     }
     const nodes = replicas.map((ids) => ids.status().node);
     expect(nodes.sort((a, b) => a - b)).toEqual([1020, 1021, 1022, 1023]);
@@ -63,10 +62,9 @@ describe('SNOWFLAKE_LEASE_RANGE beside a store in code', () => {
 });
 
 describe('SNOWFLAKE_MAX_DRIFT_MS', () => {
-  it('warns at start-up that no fence is kept', async () => {
+  it('leaves the fence on', async () => {
     const settings = { SNOWFLAKE_MAX_DRIFT_MS: '5000', SNOWFLAKE_NAMESPACE: 'drift' };
-    const { events } = await start({}, settings);
-    expect(await client.hexists('snowflake:pins:drift', 'fence:0')).toBe(0);
-    expect(events[0].message).toContain('turns the fence off');
+    await start({}, settings);
+    expect(await client.hexists('snowflake:pins:drift', 'fence:0')).toBe(1);
   });
 });

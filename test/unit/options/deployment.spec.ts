@@ -61,6 +61,17 @@ describe.each([
     expect(resolve(at(path), env)).toMatchObject({ terms: { fenceMode: 'on' }, warnings: [] });
   });
 
+  it('is refused on Windows only when deployed', () => {
+    const { platform } = process;
+    Object.defineProperty(process, 'platform', { value: 'win32' });
+    try {
+      expect(() => resolve(at('/var/lib/snowflake'), production)).toThrow('POSIX file system');
+      expect(resolve(at('.snowflake'), {}).warnings).toEqual([]);
+    } finally {
+      Object.defineProperty(process, 'platform', { value: platform });
+    }
+  });
+
   it('gets a warning in a pod', () => {
     expect(resolve(at('.snowflake'), pod).warnings).toEqual([expect.stringMatching(/in a pod/)]);
   });
