@@ -11,17 +11,18 @@ const call = await groups[group][kind][name]();
 const sample = call();
 const perCall = Array.isArray(sample) ? sample.length : 1;
 
-// Reading a character makes a lazily joined string pay for its joining. Handing the last result on
-// stops the compiler from skipping the work.
+const kept = Array.from({ length: 1024 });
+
+// Reading a character makes a lazily joined string pay for its joining. Keeping each result for a
+// while stops the compiler from skipping any of the work.
 function run(count) {
-  let result;
   let characters = 0;
   for (let i = 0; i < count; i += perCall) {
-    result = call();
+    const result = (kept[i % kept.length] = call());
     if (typeof result === 'string') characters ^= result.charCodeAt(9);
     else if (perCall > 1) for (let j = 0; j < perCall; j++) characters ^= result[j].charCodeAt(9);
   }
-  globalThis.kept = [result, characters];
+  globalThis.characters = characters;
 }
 
 function timeTurn() {

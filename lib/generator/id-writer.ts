@@ -42,6 +42,19 @@ export class IdWriter {
   }
 
   text(tick: number, sequence: number): string {
+    const { digits } = this;
+    const last = digits.length - 1;
+    const isNext = tick === this.textTick && sequence === this.textSequence + 1;
+    // Nine times in ten, only the last digit changes.
+    if (isNext && this.sequenceStep === 1 && digits[last] !== ZERO + 9) {
+      this.textSequence = sequence;
+      digits[last]++;
+      return flat(digits);
+    }
+    return this.textByAdding(tick, sequence);
+  }
+
+  private textByAdding(tick: number, sequence: number): string {
     const difference =
       (tick - this.textTick) * this.tickStep + (sequence - this.textSequence) * this.sequenceStep;
     this.textTick = tick;

@@ -11,6 +11,7 @@ function strip(source, sourcefile) {
     sourcemap: true,
     sourcefile,
     target: 'es2022',
+    tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } }, // As in the build.
   });
   return { code, map };
 }

@@ -42,6 +42,8 @@ export const UNAVAILABLE_MESSAGE = 'No ID can be issued at the moment.';
 /** The key of a service's function that waits, for a second at most, while its lease is being renewed. */
 export const AWAIT_RENEWAL = Symbol.for('nestjs-snowflake-id.await-renewal');
 
+type Id = string | bigint;
+
 type Generator = IdGenerator & { readonly [AWAIT_RENEWAL]?: () => Promise<unknown> | undefined };
 
 /**
@@ -66,9 +68,18 @@ export class IdIssuer {
     private readonly name: string,
   ) {}
 
-  /** One ID, after a wait of 2 s at most. */
-  forRequest(user: string, as: IdType): Promise<string | bigint> {
-    return this.or503(user, this.takeOne(as));
+  /** One ID, after a wait of 2 s at most. Promises would slow every route, so only a wait makes one. */
+  forRequest(user: string, as: IdType): Id | Promise<Id> {
+    try {
+      // A process that was frozen, as serverless ones are, has old timestamps until it has renewed.
+      const renewal = this.generator[AWAIT_RENEWAL]?.();
+      const id = renewal ? undefined : this.takeUnlessWaiting(as);
+      if (id === undefined) return this.or503(user, this.waitForOne(as, renewal));
+      this.loggedCode = undefined;
+      return id;
+    } catch (error) {
+      return this.or503(user, Promise.reject(error));
+    }
   }
 
   /**
@@ -89,18 +100,29 @@ export class IdIssuer {
     }
   }
 
-  private async takeOne(as: IdType): Promise<string | bigint> {
+  private takeNow(as: IdType): Id {
+    return as === 'bigint' ? this.generator.nextBigInt() : this.generator.nextId();
+  }
+
+  /** Gives `undefined` if the request must wait. */
+  private takeUnlessWaiting(as: IdType): Id | undefined {
+    // A new request must not take the ID that an earlier one is waiting for.
+    if (this.waitingRequests > 0) return undefined;
+    try {
+      return this.takeNow(as);
+    } catch (error) {
+      if (this.isWorthWaiting(error)) return undefined;
+      throw error;
+    }
+  }
+
+  private async waitForOne(as: IdType, renewal: Promise<unknown> | undefined): Promise<Id> {
     const { generator } = this;
     const deadline = performance.now() + MAX_WAIT_MS;
-    const takeNow = (): string | bigint =>
-      as === 'bigint' ? generator.nextBigInt() : generator.nextId();
-    // A process that was frozen, as serverless ones are, has old timestamps until it has renewed.
-    await generator[AWAIT_RENEWAL]?.();
-    try {
-      // A new request must not take the ID that an earlier one is waiting for.
-      if (this.waitingRequests === 0) return takeNow();
-    } catch (error) {
-      if (!this.isWorthWaiting(error)) throw error;
+    if (renewal) {
+      await renewal;
+      const id = this.takeUnlessWaiting(as);
+      if (id !== undefined) return id;
     }
 
     const timeout = new AbortController();
@@ -110,7 +132,7 @@ export class IdIssuer {
       return asType(await generator.nextIdAsync({ signal: timeout.signal }), as);
     } catch (error) {
       // An aborted wait has no cause to report. The sync call throws the cause, or succeeds after all.
-      if (timeout.signal.aborted) return takeNow();
+      if (timeout.signal.aborted) return this.takeNow(as);
       throw error;
     } finally {
       this.waitingRequests--;
