@@ -176,6 +176,11 @@ function checkNamespace(name: string, value: unknown, problems: Problems): strin
   }
   const variable = variableIn(text);
   if (variable) return problems.add(`${name} holds ${notExpanded(variable)} ${caution}`);
+  if (text !== text.normalize()) {
+    return problems.add(
+      `${name} is ${show(text)}, with an accent or a sign in an unusual Unicode form, so the same name typed elsewhere would be another namespace. Type it again, or use ASCII. ${caution}`,
+    );
+  }
   if (/^[^\p{Cc}\p{Cs}]+$/u.test(text) && Buffer.byteLength(text) <= 64) return text;
   return problems.add(
     `${name} is ${show(value)}, but must be text of up to 64 bytes, without control characters.`,

@@ -157,7 +157,11 @@ describe('a namespace', () => {
     },
   );
 
-  it.each(['us$-prices', 'https://orders.example'])('may be %s', (NAMESPACE) => {
+  it('is refused if it only looks like another, because its accent is a character of its own', () => {
+    expect(() => resolve({ NAMESPACE: 'café'.normalize('NFD') })).toThrow(/accent.*stop them all/);
+  });
+
+  it.each(['café', 'us$-prices', 'https://orders.example'])('may be %s', (NAMESPACE) => {
     expect(resolve({ NAMESPACE })).toMatchObject({ terms: { namespace: NAMESPACE }, warnings: [] });
   });
 });
