@@ -108,7 +108,8 @@ describe('docs/sql.md', () => {
     await db.client('CREATE TABLE logs (id BIGINT PRIMARY KEY)');
     const blocks = blocksOf('docs/sql.md').filter(({ code }) => code.includes('| mariadb'));
     const client = `mariadb() { command mariadb --no-defaults -h127.0.0.1 -P${db.server.port} -uroot "$@"; }\n`;
-    expect(await shell(client + blocks.map(({ code }) => code).join(''))).toMatchObject({
+    const script = blocks.map(({ code }) => code.replaceAll('npx ', '')).join('');
+    expect(await shell(client + script)).toMatchObject({
       status: 0,
       stderr: '',
     });

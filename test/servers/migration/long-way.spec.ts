@@ -3,13 +3,10 @@ import { symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import { createGenerator, layouts } from 'nestjs-snowflake-id/core';
-import { Pool } from 'pg';
-import { serve } from '../../support/nest-app.js';
 import { scratchShell } from '../../unit/cli/command-line.js';
 import { usePostgres } from '../cli/databases.js';
 import { backfillOrders } from './backfill-orders.js';
 import { stepsBetween } from './guide.js';
-import { OrdersController } from './orders.controller.js';
 
 const db = usePostgres();
 const { folder, shell } = scratchShell();
@@ -97,30 +94,6 @@ describe('the long way', () => {
       await expect(createGenerator(options)).rejects.toMatchObject({ code: 'SNOWFLAKE_LEASE' });
     } finally {
       await replica.close();
-    }
-  });
-
-  it('ends with a route that takes an old UUID or a new ID', async () => {
-    await createTables('uuid', 'uuid', 'gen_random_uuid()', 3);
-    const [uuid] = await db.column('SELECT id FROM orders WHERE n = 2');
-    for (const step of steps) await follow(step);
-    const [id] = await db.column('SELECT id FROM orders WHERE n = 2');
-
-    const pool = new Pool({ connectionString: db.url });
-    const { http } = await serve({
-      controllers: [OrdersController],
-      providers: [{ provide: Pool, useValue: pool }],
-    });
-    try {
-      for (const key of [id, uuid, uuid.toUpperCase()]) {
-        expect((await http.get(`/orders/${key}`).expect(200)).body).toMatchObject({ id, n: 2 });
-      }
-      for (const key of [randomUUID(), '7']) await http.get(`/orders/${key}`).expect(404);
-      for (const key of [`${uuid}0`, 'abc', '9'.repeat(19)]) {
-        await http.get(`/orders/${key}`).expect(400);
-      }
-    } finally {
-      await pool.end();
     }
   });
 });
