@@ -10,7 +10,7 @@ const common = {
     '^nestjs-snowflake-id/layout$': '<rootDir>/lib/layout/index.ts',
     '^nestjs-snowflake-id/testing$': '<rootDir>/lib/testing/index.ts',
     '^nestjs-snowflake-id/([a-z-]+)$': '<rootDir>/lib/integrations/$1/index.ts',
-    '^\\./named-drivers\\.cjs$': './named-drivers.cts',
+    '^\\./(named-drivers|dotenv)\\.cjs$': './$1.cts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
 };

@@ -1,12 +1,11 @@
 // An application loads its own .env files. We read them only to see which settings were lost on the way.
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parse } from 'dotenv';
 import { Problems } from '../problems.js';
 import type { Given } from './settings.js';
 
-/** The parser of @nestjs/config, so that a file means the same to us as to the application. */
-export const parseEnvFile: (text: string | Buffer) => Record<string, string> = parse;
+// oxlint-disable-next-line import/default -- The default export of CommonJS is the module itself.
+export { default as parseEnvFile } from './dotenv.cjs';
 
 /** The names that applications usually give their .env files, with the default first. */
 export function usualEnvFiles(): string[] {

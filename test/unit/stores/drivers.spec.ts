@@ -1,5 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
@@ -23,7 +31,6 @@ beforeAll(() => {
   for (const part of ['dist', 'package.json']) {
     cpSync(part, join(installed, part), { recursive: true });
   }
-  cpSync('node_modules/dotenv', join(packages, 'dotenv'), { recursive: true });
   install(packages, 'ioredis');
   install(join(root, 'other', 'node_modules'), 'redis');
 });
@@ -35,6 +42,25 @@ describe.each(['esm', 'cjs'])('the %s build', (build) => {
       .createGenerator({ storeUrl: '${storeUrl}' }).catch((error) => console.log(error.message))`;
     return execFileSync(process.execPath, ['--eval', script], { cwd, env: {} }).toString();
   }
+
+  it('starts on a directory without the code for connecting', () => {
+    const file = join(
+      installed,
+      'dist',
+      build,
+      build === 'esm' ? 'chunks' : 'connect',
+      'open-server.js',
+    );
+    renameSync(file, `${file}.away`);
+    try {
+      const script = `require(${JSON.stringify(join(installed, 'dist', build, 'core.js'))})
+        .createGenerator({ storeUrl: 'file:nodes', onEvent() {} }).then((ids) => console.log(ids.status().lease.state))`;
+      const options = { cwd: root, env: {}, encoding: 'utf8' } as const;
+      expect(execFileSync(process.execPath, ['--eval', script], options)).toBe('held\n');
+    } finally {
+      renameSync(`${file}.away`, file);
+    }
+  });
 
   it('finds a driver that is installed beside it', () => {
     expect(startIn(root, 'redis://cache')).toContain('ioredis was used');

@@ -63,7 +63,8 @@ describe('the package', () => {
   });
 
   it('has one parser of .env files', () => {
-    expect(importers('dotenv')).toEqual(['lib/options/env-file.ts']);
+    expect(importers('dotenv')).toEqual([]);
+    expect(importers('lib/options/dotenv.cjs')).toEqual(['lib/options/env-file.ts']);
     expect(sourceFiles.filter((file) => /\bparseEnv\b/.test(readFileSync(file, 'utf8')))).toEqual(
       [],
     );

@@ -40,7 +40,6 @@ describe('the folders of lib/', () => {
     const packages = sourceImports.filter(({ to, isLocal }) => !isLocal && !to.startsWith('node:'));
     expect(packages.filter(({ from }) => rowOf(from) > rowOf('lib/nest/'))).toEqual([
       { from: 'lib/cli/input/rows.ts', to: 'csv-parse', isLocal: false },
-      { from: 'lib/options/env-file.ts', to: 'dotenv', isLocal: false },
     ]);
   });
 });
