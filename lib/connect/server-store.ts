@@ -1,6 +1,6 @@
 import { processHost } from '../host.js';
 import { withoutPasswords } from '../passwords.js';
-import { DETAILS, KIND, type NodeStore } from '../stores/node-store.js';
+import { DETAILS, KIND, risksOf, type NodeStore, type StoreRisk } from '../stores/node-store.js';
 import type { Pool } from '../stores/pool.js';
 import { storeAway, withVerdict } from '../stores/store-away.js';
 import { inTime } from '../stores/time-limit.js';
@@ -49,7 +49,7 @@ export function serverStore<T>(
       Promise.reject(safeError(error, target)),
     );
   }
-  const outer = storeThrough(call);
+  const outer = storeThrough(call, (text) => withoutPasswords(text, target));
 
   function keepUp(upkeep: Upkeep): void {
     pool.keepUp({
@@ -66,11 +66,7 @@ export function serverStore<T>(
   }
 
   return {
-    store: {
-      ...outer,
-      read: (scope, key) => outer.read((lastScope = scope), key),
-      warnings: async () => (await outer.warnings()).map((it) => withoutPasswords(it, target)),
-    },
+    store: { ...outer, read: (scope, key) => outer.read((lastScope = scope), key) },
     // MongoDB's driver follows the primary itself, and a deposed primary cannot reach a majority.
     ...(target.kind !== 'mongodb' && { keepUp }),
     close() {
@@ -103,12 +99,15 @@ export function storeOnStores(pool: Pool<NodeStore>): NodeStore {
   });
 }
 
-function storeThrough(call: Call): NodeStore & { warnings(): Promise<string[]> } {
+function storeThrough(call: Call, hide = (text: string): string => text): NodeStore {
+  const risks = async (): Promise<StoreRisk[]> =>
+    (await call(risksOf)).map((risk) => ({ ...risk, message: hide(risk.message) }));
   return {
     read: (...args) => call((store) => store.read(...args)),
     compareAndSet: (...args) => call((store) => store.compareAndSet(...args)),
-    warnings: () => call(async (store) => (await store.warnings?.()) ?? []),
+    warnings: async () => (await risks()).map(({ message }) => message),
     [DETAILS]: {
+      risks,
       location: () => call((store) => store[DETAILS]!.location()),
       checkPrimary: () => call((store) => store[DETAILS]!.checkPrimary()),
       checkAccess: () => call((store) => store[DETAILS]!.checkAccess()),

@@ -4,7 +4,7 @@ import type { Runtime } from '../host.js';
 import { MAX_TIME } from '../layout/instant.js';
 import { isRecord } from '../problems.js';
 import { showCause } from '../show.js';
-import { DETAILS, type NodeStore } from '../stores/node-store.js';
+import { DETAILS, risksOf, type NodeStore, type StoreRisk } from '../stores/node-store.js';
 
 export const DEADLINE_MS = 5000;
 export const MIN_DEADLINE_MS = 1000;
@@ -115,10 +115,8 @@ export class StoreLink {
   }
 
   /** Never rejects: a store that cannot say whether it is safe is still worth using. */
-  async warnings(): Promise<string[]> {
-    const ask = async (): Promise<string[]> =>
-      [(await this.store.warnings?.()) ?? []].flat().map(showCause);
-    return this.call(ask).catch(() => []);
+  async risks(): Promise<StoreRisk[]> {
+    return this.call(() => risksOf(this.store)).catch(() => []);
   }
 
   /** Where the records are, if the store can say. Never rejects. */

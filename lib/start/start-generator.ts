@@ -1,6 +1,6 @@
 // Start-up, in order. This is the only file that sees all of the options: it hands each part of the
 // generator the few values that the part needs.
-import { LayoutExpiredError, SnowflakeError } from '../errors.js';
+import { LayoutExpiredError, SnowflakeConfigError, SnowflakeError } from '../errors.js';
 import { ClockSource } from '../generator/clock-source.js';
 import { CounterSource } from '../generator/counter-source.js';
 import type { IdSource } from '../generator/generator.js';
@@ -19,6 +19,7 @@ import { show, showTime } from '../show.js';
 import { openStore, type OpenStore } from '../connect/open-store.js';
 import type { NodeStore } from '../stores/node-store.js';
 import { storeAway } from '../stores/store-away.js';
+import { openRisks } from './store-risks.js';
 import { storelessSequencer } from './storeless.js';
 
 /** The generator that `options` call for, ready for its first ID. */
@@ -96,7 +97,10 @@ async function startOnStore(
   };
   const startUp = new StartUp(link, terms, wait, runtime);
   const location = await startUp.run(() => link.location());
-  for (const warning of await link.warnings()) runtime.emit('store-unsafe', warning);
+  for (const risk of openRisks(await link.risks(), terms.fenceMode, options.deployment)) {
+    if (risk.stopsStartUp) throw new SnowflakeConfigError(risk.message);
+    runtime.emit('store-unsafe', risk.message);
+  }
   const setUp =
     `in namespace ${show(terms.namespace)} (${kind ?? 'custom'} store, ${describeSetUp(options)})` +
     (location ? `. Records: ${location}` : '');

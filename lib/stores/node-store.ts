@@ -1,8 +1,17 @@
+import { showCause } from '../show.js';
+
 /** @internal The key under which the built-in stores tell their kind, for the line at start-up. */
 export const KIND = Symbol.for('nestjs-snowflake-id.store-kind');
 
 /** @internal The key under which a built-in store answers questions about itself. */
 export const DETAILS = Symbol.for('nestjs-snowflake-id.store-details');
+
+/** @internal A way in which a store could lose a write that it has acknowledged. */
+export interface StoreRisk {
+  readonly message: string;
+  /** A strict fence covers a `noticed` loss. No fence covers the `eviction` of one key. */
+  readonly loss?: 'noticed' | 'eviction';
+}
 
 /** @internal None of these changes a record. */
 export interface StoreDetails {
@@ -12,6 +21,8 @@ export interface StoreDetails {
   checkPrimary(): Promise<void>;
   /** Rejects with start-up's own error if reading shows that this user may not write the records. */
   checkAccess(): Promise<void>;
+  /** The store's warnings, where it matters of which kind each is. */
+  risks?(): Promise<StoreRisk[]>;
 }
 
 /**
@@ -63,4 +74,12 @@ export interface NodeStore {
   readonly [KIND]?: string;
   /** @internal */
   readonly [DETAILS]?: StoreDetails;
+}
+
+/** @internal A custom store's `warnings()` can resolve to anything. */
+export async function risksOf(store: NodeStore): Promise<StoreRisk[]> {
+  const risks = await store[DETAILS]?.risks?.();
+  return (
+    risks ?? [(await store.warnings?.()) ?? []].flat().map((it) => ({ message: showCause(it) }))
+  );
 }

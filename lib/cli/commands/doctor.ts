@@ -86,7 +86,7 @@ async function examineDriver(
 }
 
 async function examineStore(
-  { terms, candidates, startTimeoutMs }: ResolvedOptions,
+  { terms, candidates, deployment, startTimeoutMs }: ResolvedOptions,
   opened: OpenStore,
   report: Report,
 ): Promise<void> {
@@ -105,7 +105,7 @@ async function examineStore(
   if (opened.encryption) await report.add('connection', checkEncryption(opened));
   await report.check('primary', 'this server takes no writes', () => checkPrimary(opened));
   await report.check('access', 'this user cannot write the records', () => checkAccess(opened));
-  await report.add('durability', await checkDurability(opened));
+  await report.add('durability', await checkDurability(opened, terms, deployment));
   await report.add('failover', checkFailover(kind, snapshot, terms));
   await report.check('layout', 'cannot be used in this namespace', () => checkPin(link, terms));
   if (!terms.structure.timestamp) return;

@@ -3,7 +3,9 @@ import { processHost, TIMED_OUT, within } from '../../host.js';
 import { describeFailure, UnknownOutcome, type Snapshot } from '../../lease/store-link.js';
 import type { LeaseTerms } from '../../lease/terms.js';
 import type { OpenStore } from '../../connect/open-store.js';
-import { DETAILS } from '../../stores/node-store.js';
+import type { Deployment } from '../../options/deployment.js';
+import { openRisks } from '../../start/store-risks.js';
+import { DETAILS, risksOf } from '../../stores/node-store.js';
 import { storeAway } from '../../stores/store-away.js';
 import { duration } from '../display/quantities.js';
 import { DEADLINE_MS } from '../store.js';
@@ -58,10 +60,16 @@ export async function checkAccess({ store }: OpenStore): Promise<Finding> {
 }
 
 /** Start-up goes on if a store cannot tell, so that is only a warning. */
-export async function checkDurability({ store }: OpenStore): Promise<Finding> {
+export async function checkDurability(
+  { store }: OpenStore,
+  { fenceMode }: LeaseTerms,
+  deployment: Deployment,
+): Promise<Finding> {
   try {
-    const warnings = await inTime(Promise.resolve(store.warnings?.() ?? []));
-    return finding(warnings.length > 0 ? 'the store has risks' : 'no risk was found', ...warnings);
+    const risks = openRisks(await inTime(risksOf(store)), fenceMode, deployment);
+    const report = risks.some(({ stopsStartUp }) => stopsStartUp) ? problem : finding;
+    const advice = risks.map(({ message }) => message);
+    return report(risks.length > 0 ? 'the store has risks' : 'no risk was found', ...advice);
   } catch (error) {
     return finding('could not be checked', adviceFrom(error));
   }

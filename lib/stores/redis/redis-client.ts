@@ -21,6 +21,8 @@ export interface Redis {
   location(): Promise<string[]>;
   /** Ends the present connection, but only if the client will open another by itself. */
   reconnect(): void;
+  /** It asks Sentinel for the primary, but does not listen when Sentinel names another. */
+  readonly missesFailover?: boolean;
 }
 
 interface IoRedis {
@@ -28,6 +30,7 @@ interface IoRedis {
     db?: number;
     name?: string;
     sentinels?: Endpoint[] | null;
+    failoverDetector?: boolean;
     retryStrategy?: ((tries: number) => unknown) | null;
   };
   /** Follows `select()`, which `options.db` does not. */
@@ -74,6 +77,7 @@ export function adaptRedis(client: unknown): Redis {
 function fromIoRedis(client: IoRedis): Redis {
   return {
     eval: (script, key, args) => client.eval(script, 1, key, ...args),
+    missesFailover: Boolean(client.options.sentinels) && !client.options.failoverDetector,
     primaries: async () =>
       (client.nodes?.('master') ?? [client]).map((node) => ({
         info: () => node.info(),

@@ -1,7 +1,7 @@
 import { showCause } from '../../show.js';
-import { DETAILS, KIND, type NodeStore } from '../node-store.js';
+import { DETAILS, KIND, type NodeStore, type StoreRisk } from '../node-store.js';
 import { adaptRedis, type RedisClient } from './redis-client.js';
-import { warningsOf } from './redis-warnings.js';
+import { NO_DETECTOR, risksOfServer } from './redis-warnings.js';
 
 // Every call is a script, because clients send scripts to the primary, and may send a plain read to
 // a replica. This part refuses a client that is connected to a replica. Where INFO is forbidden, the
@@ -48,9 +48,6 @@ ${TRY_WRITE}`;
  * It never connects or closes the client. If the server has become a replica, it makes the client
  * reconnect, provided that the client is set to reconnect by itself.
  *
- * Start-up warns of settings that can lose writes. Without persistence, set `lease.fence` to
- * `'strict'`.
- *
  * @param client A client or cluster of `ioredis` or `redis` (node-redis 4 or later, also in
  * `legacyMode`).
  * @throws SnowflakeConfigError if `client` is neither.
@@ -91,19 +88,23 @@ export function redisStore(client: RedisClient): NodeStore {
     };
   };
 
+  async function risks(): Promise<StoreRisk[]> {
+    const { history } = await read(lastScope, 'any key');
+    const servers = await redis.primaries();
+    const lists = await Promise.all(servers.map((it) => risksOfServer(it, history !== undefined)));
+    if (redis.missesFailover) lists.push([{ message: NO_DETECTOR }]);
+    return [...new Map(lists.flat().map((risk) => [risk.message, risk])).values()];
+  }
+
   return {
     [KIND]: 'redis',
     read,
     async compareAndSet(scope, key, expected, next) {
       return Number(await run(COMPARE_AND_SET, scope, key, next, expected)) === 1;
     },
-    async warnings() {
-      const { history } = await read(lastScope, 'any key');
-      const servers = await redis.primaries();
-      const lists = await Promise.all(servers.map((it) => warningsOf(it, history !== undefined)));
-      return [...new Set(lists.flat())];
-    },
+    warnings: async () => (await risks()).map(({ message }) => message),
     [DETAILS]: {
+      risks,
       async location() {
         // The key as the server gets it, after any prefix that the client adds.
         const prefix = String(await run('return KEYS[1]', ''));

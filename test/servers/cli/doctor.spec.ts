@@ -124,7 +124,13 @@ describe('doctor on Redis', () => {
     const redis = new Redis(server.url);
     const env = at(server.url);
     try {
-      expect((await findings(env)).durability).toMatchObject(flagged('warning', /appendfsync/));
+      const local = await findings({ ...env, NODE_ENV: 'development' });
+      expect(local.durability).toMatchObject(flagged('warning', /appendfsync/));
+      const deployed = { ...env, NODE_ENV: 'production' };
+      expect((await findings(deployed)).durability.status).toBe('ok');
+      await redis.config('SET', 'maxmemory', '1gb', 'maxmemory-policy', 'allkeys-lru');
+      expect((await findings(deployed)).durability).toMatchObject(flagged('problem', /allkeys/));
+      await redis.config('SET', 'maxmemory', '0');
       expect(await redis.keys('*')).toEqual([]);
       await redis.call('ACL', 'SETUSER', 'reader', 'on', '>secret', '~*', '+@all', '-@write');
     } finally {

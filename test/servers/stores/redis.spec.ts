@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { Cluster, Redis } from 'ioredis';
 import { createGenerator, redisStore } from 'nestjs-snowflake-id/core';
 import { createClient, createClientPool, createCluster, RESP_TYPES } from 'redis';
@@ -89,6 +89,51 @@ describe('the Redis store', () => {
     await (await createGenerator({ store, onEvent: (event) => events.push(event) })).close();
     const unsafe = events.filter(({ type }) => type === 'store-unsafe');
     expect(unsafe.map(({ message }) => message)).toEqual(patterns.map(warning));
+  });
+
+  describe('when deployed', () => {
+    async function start(url, lease = {}) {
+      jest.replaceProperty(process, 'env', { ...process.env, NODE_ENV: 'production' });
+      later(jest, () => jest.restoreAllMocks());
+      const said = [];
+      const onEvent = ({ type, message }) => type === 'store-unsafe' && said.push(message);
+      await (await createGenerator({ storeUrl: url, lease, onEvent })).close();
+      return said;
+    }
+
+    it('refuses a server that can evict its records, unless the fence is off', async () => {
+      const { url } = await serverWith('--maxmemory 100mb --maxmemory-policy allkeys-lru');
+      await expect(start(url)).rejects.toMatchObject({
+        code: 'SNOWFLAKE_CONFIG',
+        message: warning(/allkeys-lru.*On this server.*NODE_ENV is production/),
+      });
+      expect(await start(url, { fence: 'off' })).toEqual([warning(/allkeys-lru/)]);
+      await ioredis(url).config('SET', 'maxmemory-policy', 'volatile-lru');
+      expect(await start(url)).toEqual([]);
+    });
+
+    it('does not warn of a loss that its fence covers', async () => {
+      const { url, port } = await serverWith('--appendonly no');
+      await serverWith(`--replicaof 127.0.0.1 ${port}`);
+      const admin = ioredis(url);
+      await until('the replica connects', async () =>
+        /connected_slaves:1/.test(await admin.info()),
+      );
+      expect(await start(url)).toEqual([]);
+      expect(await start(url, { fence: 'on' })).toEqual([
+        warning(/appendonly off.*FENCE=strict/),
+        warning(/replicates asynchronously.*FENCE=strict/),
+      ]);
+    });
+  });
+
+  it('opens another database than 0 for a user with the documented rights', async () => {
+    const { url } = await serverWith();
+    const rights = documentedRights(/keys$/, /scripts/, /other than 0/);
+    await ioredis(url).call('ACL', 'SETUSER', 'app', 'on', '>test', ...rights);
+    const storeUrl = `${url.replace('//', '//app:test@')}/2`;
+    await (await createGenerator({ storeUrl, onEvent() {} })).close();
+    expect(await ioredis(`${url}/2`).dbsize()).toBeGreaterThan(0);
   });
 
   it('works for a user with only the documented rights', async () => {
