@@ -36,9 +36,10 @@ describe('the folders of lib/', () => {
     expect(crossing.filter(({ from, to }) => rowOf(to) <= rowOf(from))).toEqual([]);
   });
 
-  it('import nothing but Node below lib/nest/, apart from the readers of .env and CSV', () => {
+  it('import nothing but Node below lib/nest/, apart from the readers of JSON and CSV', () => {
     const packages = sourceImports.filter(({ to, isLocal }) => !isLocal && !to.startsWith('node:'));
     expect(packages.filter(({ from }) => rowOf(from) > rowOf('lib/nest/'))).toEqual([
+      { from: 'lib/cli/input/json-values.ts', to: '@streamparser/json', isLocal: false },
       { from: 'lib/cli/input/rows.ts', to: 'csv-parse', isLocal: false },
     ]);
   });
