@@ -43,20 +43,19 @@ async function countDuplicates(...others: (() => Promise<string>)[]) {
 describe('the SQL generator beside services on the default range', () => {
   const fromSql = async () => (await db.column('SELECT snowflake_next_id()'))[0];
 
-  async function install() {
-    const { stdout, stderr } = await cli('sql generator --node 1', { env: settings() });
-    await db.psql(stdout);
-    return /npx nestjs-snowflake-id (.*)/.exec(stderr)![1];
-  }
+  const GENERATOR = 'sql generator --node 1';
 
-  it('repeats their IDs', async () => {
-    await install();
+  it('repeats their IDs, if it was written without a look at their store', async () => {
+    await db.psql(await output(GENERATOR, { env: { ...settings(), SNOWFLAKE_STORE_URL: '' } }));
     await startEveryService();
     expect(await countDuplicates(fromSql)).toBeGreaterThan(0);
   });
 
-  it('repeats none after the command that it advises', async () => {
-    await output(await install(), { env: settings() });
+  it('is refused, and repeats none after the command that it advises', async () => {
+    const { status, stdout, stderr } = await cli(GENERATOR, { env: settings() });
+    expect([status, stdout]).toEqual([1, '']);
+    await output(/npx nestjs-snowflake-id (.*)/.exec(stderr)![1], { env: settings() });
+    await db.psql(await output(GENERATOR, { env: settings() }));
     await startEveryService();
     expect(running.map((ids) => ids.status().node)).toEqual([0]);
     expect(await countDuplicates(fromSql)).toBe(0);

@@ -14,7 +14,7 @@ export class Operator {
   /** Commands that are still running. */
   readonly waits: Promise<unknown>[] = [];
   /** By node: the exclusion that the issuer relies on, while it runs. */
-  private readonly issuers = new Map<number, { id: number; record: string }>();
+  private readonly issuers = new Map<number, string>();
   /** By node: the last tick that its issuer has used. */
   private readonly ticks = new Map<number, number>();
 
@@ -52,12 +52,13 @@ export class Operator {
     const isSteady = ['wiped', 'restored', 'dumped'].includes(this.fleet.store);
     const { now, offsetMs } = this.world.store;
     const tick = structure.tickAt(now - offsetMs - (isSteady ? this.maxSkewMs : 0));
-    for (const [node, issuer] of this.issuers) {
-      if (this.world.store.scope().get(String(node)) !== issuer.record) this.issuers.delete(node);
+    for (const [node, exclusion] of this.issuers) {
+      if (this.world.store.scope().get(String(node)) !== exclusion) this.issuers.delete(node);
       else if (tick > (this.ticks.get(node) ?? -1)) {
         this.ticks.set(node, tick);
         const ids = [0, 1, 2, 3].map((sequence) => String(structure.pack(tick, node, sequence)));
-        this.ledger.enter(issuer.id, ids);
+        // Each node has an issuer of its own, with a number that no process has.
+        this.ledger.enter(-1 - node, ids);
         this.saw('ID of another issuer');
       }
     }
@@ -92,7 +93,7 @@ export class Operator {
     const record = store.scope().get(String(node)) ?? '';
     if (outcome !== 'excluded' || !record.endsWith(name) || !isExclusion(readRecord(record)!))
       return;
-    this.issuers.set(node, { id: process.id, record });
+    this.issuers.set(node, record);
   }
 
   private async include(process: VirtualProcess, node: number) {
