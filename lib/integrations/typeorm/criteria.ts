@@ -6,7 +6,8 @@ import type {
   EntityTarget,
   ObjectLiteral,
 } from 'typeorm';
-import { readId } from '../../layout/id.js';
+import { InvalidSnowflakeError } from '../../errors.js';
+import { show } from '../../show.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, entityOf, keyOf, WHERE_IN_IDS, withoutOwnTransformer } from './internals.js';
 import { wrap } from './wrap.js';
@@ -25,8 +26,12 @@ export function guardCriteria(dataSource: DataSource): void {
     wrap(dataSource.manager, name, async (manager, args, original) => {
       const result = await original.apply(manager, args);
       const column = columnAt(metadataOf(manager, args[0]), String(args[1]));
-      if (result !== null && column && holdsIds(column)) readId(result);
-      return result;
+      if (result === null || Number.isSafeInteger(result) || !column || !holdsIds(column)) {
+        return result;
+      }
+      throw new InvalidSnowflakeError(
+        `${name}() gives a number, so it has rounded the ID in ${show(args[1])}. Select ${name.slice(0, 3).toUpperCase()}() with a query builder, or sort by that column and take the first row.`,
+      );
     });
   }
 

@@ -3,7 +3,14 @@ import { invalidId, readId } from '../../layout/id.js';
 import type { IdSlot } from '../../nest/new-ids/id-filler.js';
 import { idPropertiesOf, type IdProperty } from '../../nest/new-ids/id-properties.js';
 import { asType, type IdType } from '../../nest/id-type.js';
-import { classesOf, columnAt, setValue, valueOf, type ColumnMetadata } from './internals.js';
+import {
+  classesOf,
+  columnAt,
+  declarationOf,
+  setValue,
+  valueOf,
+  type ColumnMetadata,
+} from './internals.js';
 
 /** A property of an entity, or of a class that it embeds, that holds an ID. */
 export interface IdColumn {
@@ -58,10 +65,21 @@ function marksOf(type: Function): (IdProperty & { isFilled: boolean })[] {
 /** The IDs that we have written to each row. */
 const made = new WeakMap<ObjectLiteral, unknown[]>();
 
+/** Whether `row` has an ID in this column that we made for it. */
+export function isMade(row: ObjectLiteral, column: ColumnMetadata): boolean {
+  return made.get(row)?.includes(valueOf(row, column)) ?? false;
+}
+
 /** Whether `row` has an ID in this column, and not one that we made for it. */
 export function isGiven(row: ObjectLiteral, column: ColumnMetadata): boolean {
   const id = valueOf(row, column);
-  return id !== null && id !== undefined && !made.get(row)?.includes(id);
+  return id !== null && id !== undefined && !isMade(row, column);
+}
+
+/** The value that the column's transformers send to the database. */
+export function storedValueOf(row: ObjectLiteral, column: ColumnMetadata): unknown {
+  const { transformers } = declarationOf(column);
+  return transformers.reduce((value, each) => each.to(value), valueOf(row, column));
 }
 
 /** The slot for this column in `row`, if it needs a new ID. An ID that is there is checked. */
@@ -87,8 +105,15 @@ export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | 
 function checkGiven(row: ObjectLiteral, given: unknown, checked: CheckedColumn): void {
   // A function stands for SQL, and an object is up to the column's transformers.
   if (typeof given === 'function' || typeof given === 'object') return;
-  const { column, isFilled, label, max, as } = checked;
+  const { column, path, isFilled, label, max, as } = checked;
   const id = readId(given);
+  // `given` is already in the key's type, so the property itself must show whether it is a number.
+  if (isFilled && id === 0n && path.split('.').reduce<any>((it, key) => it?.[key], row) === 0) {
+    throw invalidId(
+      0,
+      `each row that is saved with it would overwrite the last. Leave ${label} out to get a new ID, or write "0" if you mean that ID`,
+    );
+  }
   // After INSERT IGNORE, MySQL would store the largest value in its place.
   if (max !== undefined && id > max) throw invalidId(given, `it is too large for ${label}`);
   if (isFilled) setValue(row, column, asType(String(id), as));

@@ -1,7 +1,7 @@
 // Subscribers are told neither how an insert was built nor what it returns, so this wraps the builder.
 import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
-import { idColumnsOf, isGiven, type StoredColumn } from './id-columns.js';
-import { entityOf, keyOf, valueOf } from './internals.js';
+import { idColumnsOf, isGiven, isMade, storedValueOf, type StoredColumn } from './id-columns.js';
+import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import {
   runUpsert,
   whenWritingSql,
@@ -64,9 +64,30 @@ function execute(builder: Builder, run: Run): Promise<InsertResult> {
   const rows = Array.isArray(values) ? values : [values];
   const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
   if (calls.into?.[1]) listNewIds(builder, calls.into[1] as string[], rows, table);
-  if (!mayConflict && rows.length < 2) return run();
-  const insert = { ...table, builder, calls: { ...calls }, rows };
-  return mayConflict ? runUpsert(insert, () => runInOrder(insert, run)) : runInOrder(insert, run);
+  const { dataSource, columns } = table;
+  const insert = { dataSource, entity, columns, builder, calls: { ...calls }, rows };
+  const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
+  const write = mayMixRows ? () => runInOrder(insert, run) : run;
+  const written = mayConflict ? runUpsert(insert, write) : write();
+  return written.then((result) => reportNewKeys(insert, result, !mayConflict));
+}
+
+/** Code for a serial key also reads it from `generatedMaps`, `raw[0]` or `raw.insertId`. */
+function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean): InsertResult {
+  const { calls, columns, rows } = insert;
+  const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
+  const first = key && rows.find((row) => isMade(row, key));
+  if (!first) return result;
+  const { generatedMaps, raw } = result;
+  const { name } = declarationOf(key);
+  // After a conflict, only the database can say which rows `raw` has. SQL in returning() is final too.
+  const fillsRaw = storedAll && Array.isArray(raw) && typeof calls.returning?.[0] !== 'string';
+  rows.forEach((row, i) => {
+    if (generatedMaps[i] && isMade(row, key)) setValue(generatedMaps[i], key, valueOf(row, key));
+    if (fillsRaw) (raw[i] ??= {})[name] ??= storedValueOf(row, key);
+  });
+  if (raw?.insertId === 0) raw.insertId = storedValueOf(first, key);
+  return result;
 }
 
 /** Code for a serial key leaves the key out of `into(Order, columns)`. */

@@ -86,7 +86,11 @@ export function keyOf(entity: EntityMetadata): ColumnMetadata[] {
 export function entityOf({
   expressionMap: { mainAlias },
 }: Pick<QueryBuilder<ObjectLiteral>, 'expressionMap'>): EntityMetadata | undefined {
-  return mainAlias?.hasMetadata ? mainAlias.metadata : undefined;
+  try {
+    return mainAlias?.metadata;
+  } catch {
+    return undefined;
+  }
 }
 
 /** With single-table inheritance, a row may belong to a child of the entity that inserts it. */

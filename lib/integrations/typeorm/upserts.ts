@@ -9,7 +9,7 @@ import type {
   QueryRunner,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isGiven, type StoredColumn } from './id-columns.js';
+import { isGiven, storedValueOf, type StoredColumn } from './id-columns.js';
 import { declarationOf, keyOf, setValue, valueOf } from './internals.js';
 
 export type Builder = InsertQueryBuilder<ObjectLiteral>;
@@ -146,9 +146,8 @@ async function lookUp({ columns, entity, rows }: Insert, runner: QueryRunner): P
     columns.findIndex(({ column }) => declarationOf(column).isPrimary),
   );
   const { column, path } = columns[by];
-  const { transformers } = declarationOf(column);
   const sent = rows.map((row) => valueOf(row, column));
-  const ids = sent.map((id) => transformers.reduce((value, each) => each.to(value), id));
+  const ids = rows.map((row) => storedValueOf(row, column));
   const query = runner.manager.createQueryBuilder(entity.target, 'stored').withDeleted().select([]);
   for (const each of columns)
     query.addSelect(`stored.${each.path}`, declarationOf(each.column).name);

@@ -72,10 +72,10 @@ export function describeHabits(orm, open, type) {
         () => posts.findBy({ author: orm.Equal(id) }),
         () => users.createQueryBuilder('u').where('u.id = :id', { id }).getOne(),
         () => posts.query(`DELETE FROM post WHERE id IN (1, ${mark})`, [+post.id]),
-        () => users.maximum('id'),
       ]) {
         await refuses(call, /rounded/);
       }
+      await refuses(() => users.maximum('id'), /maximum\(\) .* rounded.* MAX\(\)/);
       expect(await all(users)).toEqual([a, b, c]);
       expect(await posts.find({ relations: { author: true } })).toEqual([post]);
     });
@@ -170,6 +170,32 @@ export function describeHabits(orm, open, type) {
       const row = { name: 'new' };
       await insert(users, row).into('User', ['name']).orIgnore().execute();
       expect(await users.findOneBy({ name: 'new' })).toMatchObject({ id: row.id });
+    });
+
+    it('reports a new key in each part of the result that has a serial one', async () => {
+      for (const [repository, call] of [
+        [users, (rows) => users.insert(rows)],
+        [codes, (rows) => insert(codes, rows).execute()],
+        [codes, (rows) => codes.upsert(rows, ['name'])],
+      ]) {
+        await repository.createQueryBuilder().delete().execute();
+        const { generatedMaps, raw } = await call([{ name: 'x' }, { name: 'y' }]);
+        const ids = (await all(repository)).map(({ id }) => id);
+        expect(generatedMaps.map(({ id }) => id)).toEqual(ids);
+        if (Array.isArray(raw)) expect(raw.map(({ id }) => id)).toEqual(ids);
+        else expect(raw.insertId).toBe(ids[0]);
+      }
+      const { generatedMaps, raw } = await insert(codes, { name: 'x' }).orIgnore().execute();
+      expect([generatedMaps[0].id, raw[0], raw.insertId || undefined]).toEqual(Array(3).fill());
+    });
+
+    it('refuses the number 0 for a new row, which a serial key takes for no ID', async () => {
+      await refuses(() => users.save({ id: 0, name: 'new' }), /Leave User\.id out/);
+      await refuses(() => users.upsert({ id: 0, name: 'new' }, ['id']), /Leave User\.id out/);
+      expect(await all(users)).toEqual([a, b, c]);
+      await users.save({ id: '0', name: 'system' });
+      await posts.save({ editorId: 0 });
+      expect(await users.findOneBy({ id: 0 })).toMatchObject({ id: '0', name: 'system' });
     });
 
     it.each(['save', 'insert'])('%s leaves each row its own ID, in any order', async (call) => {
