@@ -6,7 +6,9 @@ export interface HttpResponse {
   status(code: number): unknown;
   header(name: string, value: unknown): unknown;
   getHeaders(): Record<string, unknown>;
+  removeHeader(name: string): unknown;
   send(body?: unknown): unknown;
+  redirect(...args: unknown[]): unknown;
   /** Only Express has this. */
   setHeader?(name: string, value: unknown): unknown;
 }
@@ -37,8 +39,24 @@ export function checkResponse(response: HttpResponse, check: ResponseCheck, kind
     return check.text(value, `in the header ${name}`);
   };
 
+  const fail = (): unknown => {
+    response.status(500);
+    response.removeHeader('location');
+    response.header('content-type', 'application/json; charset=utf-8');
+    // The handler's headers were meant for its result, and may let a proxy keep this answer.
+    response.header('cache-control', 'no-store');
+    const failure =
+      kind === 'graphql' ? { errors: [{ message: FAILED }] } : { statusCode: 500, message: FAILED };
+    return send(JSON.stringify(failure));
+  };
+
   // Express ends a redirect or a stream without calling send.
-  if (setHeader) response.setHeader = (name, value) => setHeader(name, mendHeader(name, value));
+  if (setHeader) {
+    const redirect = response.redirect.bind(response);
+    response.setHeader = (name, value) => setHeader(name, mendHeader(name, value));
+    response.redirect = (...args) =>
+      check.refusesLocation(args.join(' ')) ? fail() : redirect(...args);
+  }
 
   response.send = (body) => {
     const headers = response.getHeaders();
@@ -52,13 +70,13 @@ export function checkResponse(response: HttpResponse, check: ResponseCheck, kind
       const encoded = mendHeader(name, value);
       if (String(encoded) !== String(value)) response.header(name, encoded);
     }
-    if (mended !== REFUSED) return send(mended);
-    response.status(500);
-    response.header('content-type', 'application/json; charset=utf-8');
-    // The handler's headers were meant for its result, and may let a proxy keep this answer.
-    response.header('cache-control', 'no-store');
-    const failure =
-      kind === 'graphql' ? { errors: [{ message: FAILED }] } : { statusCode: 500, message: FAILED };
-    return send(JSON.stringify(failure));
+    const { location } = headers;
+    if (mended === REFUSED) return fail();
+    if (typeof location === 'string' && check.refusesLocation(location)) {
+      if (sentKind !== 'error') return fail();
+      // An error keeps its status.
+      response.removeHeader('location');
+    }
+    return send(mended);
   };
 }

@@ -41,7 +41,7 @@ export class KnownIds {
 
   private publicFormOf(digits: string): string | undefined {
     if (!this.sentByClient) {
-      this.sentByClient = new Set(this.requestTexts.flatMap((text) => text.match(NUMBERS) ?? []));
+      this.sentByClient = new Set(this.requestTexts.flatMap(numbersIn));
       // The request is read again, because a form with a file is parsed after the first reading.
       for (const text of new Set([...this.requestTexts, ...textsIn(this.request())])) {
         this.decodeIn(text);
@@ -61,6 +61,11 @@ export class KnownIds {
       }
     }
   }
+}
+
+/** The runs of digits in `text` that are long enough to be an ID. */
+export function numbersIn(text: string): string[] {
+  return text.match(NUMBERS)?.filter((found) => found[0] !== '%') ?? [];
 }
 
 /** The strings and keys in `root` that are long enough to hold an ID. */

@@ -18,7 +18,7 @@ import { allowsRawIds } from './allow-raw-ids.decorator.js';
 import { checkOf, checkResponse, type HttpResponse } from './checked-response.js';
 import type { GuardOptions } from './guard-options.js';
 import { KnownIds } from './known-ids.js';
-import { isRawId, type IdSource } from './raw-id-rule.js';
+import { isJustIssued, isRawId, type IdSource } from './raw-id-rule.js';
 import { REFUSED, ResponseCheck } from './response-check.js';
 import { routeOf } from './route-name.js';
 
@@ -28,8 +28,12 @@ const REQUEST_PARTS = ['url', 'params', 'query', 'headers', 'body'];
 const ERROR_PARTS = ['message', 'stack', 'response', 'error', 'extensions'];
 /** The metadata of `@Sse()`. */
 const SSE = '__sse__';
-const OPT_OUT =
-  'If the route may send raw IDs, give it @AllowRawIds(). If only this value may be one, list its path in guard.except of PublicIdModule.';
+const EXPOSE =
+  'Give that property @ExposePublicId(), name its class in @SerializeOptions({ type }), and give each nested view @Type(). In GraphQL, use the scalar of its public ID.';
+const ENCODE = 'Call encode() where you write that ID.';
+const ALLOW = 'If the route may send raw IDs, give it @AllowRawIds().';
+const EXCEPT =
+  "If only this value may be one, such as another system's ID, list its path in guard.except of PublicIdModule.";
 
 /** Apollo on Express has the response in `req`, and Mercurius has it in `reply`. */
 interface GraphqlContext {
@@ -118,12 +122,13 @@ export class PublicIdGuard implements CanActivate, NestInterceptor {
   private newCheck(context: ExecutionContext): ResponseCheck {
     const { except = [] } = this.options || {};
     const known = new KnownIds(this.rings, () => requestOf(context));
+    const sources = (): readonly IdSource[] => (this.sources ??= this.findSources());
     const rules = {
-      isRawId: (digits: string) =>
-        (this.sources ??= this.findSources()).some((source) => isRawId(digits, source, true)),
-      onRefused: (place: string) =>
+      isRawId: (digits: string) => sources().some((source) => isRawId(digits, source, true)),
+      isJustIssued: (digits: string) => sources().some((source) => isJustIssued(digits, source)),
+      onRefused: (place: string, isProperty: boolean) =>
         loggerFor(DEFAULT_NAME).error(
-          `The response of ${routeOf(context)} has a raw ID ${place}, so it was not sent. Give that property @ExposePublicId(), name its class in @SerializeOptions({ type }), and give each nested view @Type(). In GraphQL, use the scalar of its public ID. ${OPT_OUT}`,
+          `The response of ${routeOf(context)} has a raw ID ${place}, so it was not sent. ${isProperty ? `${EXPOSE} ${ALLOW} ${EXCEPT}` : `${ENCODE} ${ALLOW}`}`,
         ),
       onReplaced: (place: string) => this.warnOnce(routeOf(context), place),
     };
@@ -134,7 +139,7 @@ export class PublicIdGuard implements CanActivate, NestInterceptor {
     if (this.warnedRoutes.has(route)) return;
     this.warnedRoutes.add(route);
     loggerFor(DEFAULT_NAME).warn(
-      `The response of ${route} had a raw ID ${place}, which was replaced. Call encode() where you write that ID. ${OPT_OUT}`,
+      `The response of ${route} had a raw ID ${place}, which was replaced. ${ENCODE} ${ALLOW} ${EXCEPT}`,
     );
   }
 

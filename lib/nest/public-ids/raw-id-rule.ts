@@ -25,29 +25,37 @@ export interface IdSource {
  * Whether `digits` is an ID of `source`, as far as a number alone can show. `isNamed` says that it
  * stands in a property that is named like an ID.
  */
-export function isRawId(
-  digits: string,
-  { layout, snowflake }: IdSource,
-  isNamed: boolean,
-): boolean {
-  if (!DIGITS.test(digits) || !layout.isValid(digits)) return false;
-  const { id, version } = identify(structureOf(layout)!, digits);
-  if (!version.timestamp) return false;
-  const time = timestampIn(version, id);
-  // A test's generator has a clock of its own.
-  const generatorNow = snowflake?.[GENERATOR]?.now?.() ?? Date.now();
-  const now = Math.max(Date.now(), generatorNow);
-  if (time > now + DAY_MS) return false;
+export function isRawId(digits: string, source: IdSource, isNamed: boolean): boolean {
+  const times = timesOf(digits, source.layout);
+  const now = Math.max(Date.now(), clockOf(source));
+  if (!times || times.issued > now + DAY_MS) return false;
 
-  const isEarly = time < version.epoch + EARLY_MS;
+  const isEarly = times.issued < times.epoch + EARLY_MS;
   const mayBeTime = isUnixTime(Number(digits), now);
-  if (!isEarly && !mayBeTime) return true;
-  const isJustIssued =
-    Math.abs(generatorNow - time) < JUST_ISSUED_MS &&
-    layout.decode(digits).node === snowflake?.status().node;
-  if (isJustIssued) return true;
+  if ((!isEarly && !mayBeTime) || isJustIssued(digits, source)) return true;
   // After a year, early IDs are rare, and a number of their size is more likely someone else's.
-  return !mayBeTime && now - version.epoch < YEAR_MS && (isNamed || digits.length > PHONE_DIGITS);
+  return !mayBeTime && now - times.epoch < YEAR_MS && (isNamed || digits.length > PHONE_DIGITS);
+}
+
+/** Whether `digits` has the node of this process's generator, and a time within a minute of its next ID's. */
+export function isJustIssued(digits: string, source: IdSource): boolean {
+  const times = timesOf(digits, source.layout);
+  if (!times || !source.snowflake) return false;
+  const { node, driftMs } = source.snowflake.status();
+  const age = clockOf(source) + driftMs - times.issued;
+  return Math.abs(age) < JUST_ISSUED_MS && source.layout.decode(digits).node === node;
+}
+
+/** `undefined` if `digits` is no ID of `layout`, or has no timestamp. */
+function timesOf(digits: string, layout: AnyLayout): { issued: number; epoch: number } | undefined {
+  if (!DIGITS.test(digits) || !layout.isValid(digits)) return undefined;
+  const { id, version } = identify(structureOf(layout)!, digits);
+  return version.timestamp ? { issued: timestampIn(version, id), epoch: version.epoch } : undefined;
+}
+
+/** A test's generator has a clock of its own. */
+function clockOf({ snowflake }: IdSource): number {
+  return snowflake?.[GENERATOR]?.now?.() ?? Date.now();
 }
 
 /** Whether `key` is a name such as `id`, `_id`, `orderId` or `order_ids`. */

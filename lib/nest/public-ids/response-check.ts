@@ -5,7 +5,7 @@ import {
   type Exceptions,
   type Path,
 } from './find-raw-id.js';
-import type { KnownIds } from './known-ids.js';
+import { numbersIn, type KnownIds } from './known-ids.js';
 import { isNamedLikeId, MIN_DIGITS } from './raw-id-rule.js';
 
 const LONG_NUMBER = new RegExp(`\\d{${MIN_DIGITS}}`);
@@ -20,7 +20,9 @@ export type BodyKind = 'result' | 'error' | 'graphql';
 /** What a check needs from the guard. A place is a phrase such as `at "lines.id"`. */
 export interface CheckRules {
   isRawId(digits: string): boolean;
-  onRefused(place: string): void;
+  isJustIssued(digits: string): boolean;
+  /** `isProperty` says whether a decorator could have encoded the ID. */
+  onRefused(place: string, isProperty: boolean): void;
   onReplaced(place: string): void;
 }
 
@@ -37,6 +39,7 @@ interface Slot {
  * Checks what is sent in answer to one request.
  *
  * - A raw ID in a property that is named like one refuses a result, and is hidden in an error.
+ * - A new ID refuses a response if it is the whole body, or stands in `Location`.
  * - Anywhere else, a known ID is replaced by its public form. It may stand in a user's text, which
  *   must not fail a response.
  *
@@ -74,6 +77,13 @@ export class ResponseCheck {
     return encoded;
   }
 
+  /** Whether `url` has a new ID whose type is not known, so that it has no public form to write. */
+  refusesLocation(url: string): boolean {
+    const isRefused = numbersIn(this.known.encodeIn(url)).some((it) => this.rules.isJustIssued(it));
+    if (isRefused) this.rules.onRefused('in the header Location', false);
+    return isRefused;
+  }
+
   /** Gives `undefined` if nothing has to change. */
   private mend(json: string, kind: BodyKind): unknown {
     this.known.learnFrom(json);
@@ -88,7 +98,7 @@ export class ResponseCheck {
       const value: unknown = Reflect.get(slot.holder, slot.key);
       const mended = this.mendOne(value, slot);
       if (mended === REFUSED) {
-        this.rules.onRefused(showPath(slot.path));
+        this.rules.onRefused(showPath(slot.path), slot.path !== undefined);
         return REFUSED;
       }
       if (mended !== value) {
@@ -122,7 +132,9 @@ export class ResponseCheck {
     const isNamedId = path !== undefined && isNamedLikeId(path.key) && this.rules.isRawId(text);
     if (isNamedId && kind !== 'error') return REFUSED;
     const encoded = this.known.encodeIn(text);
-    return isNamedId && encoded === text ? HIDDEN : encoded;
+    if (encoded !== text) return encoded;
+    if (path === undefined && kind === 'result' && this.rules.isJustIssued(text)) return REFUSED;
+    return isNamedId ? HIDDEN : text;
   }
 }
 

@@ -270,6 +270,40 @@ describe.each([
     await http.get(`/own/${publicId()}`).expect(500, FAILED);
   });
 
+  it('refuses a new ID as the whole body, but not a number that a user wrote', async () => {
+    const { app, http, statusOf } = await start({ adapter: adapter() });
+    const id = app.get(SnowflakeService).nextId();
+    expect([await statusOf(id), await statusOf([id])]).toEqual([500, 500]);
+    expect([await statusOf(TWEET), await statusOf([TWEET])]).toEqual([200, 200]);
+    expect(await statusOf({ title: id })).toBe(200);
+    answer = (known) => known;
+    await http.get(`/orders/${publicId(id)}`).expect(200, publicId(id));
+  });
+
+  it('refuses a new ID in Location, unless it can write the public form', async () => {
+    const { app, http, logs } = await start({ adapter: adapter() });
+    const id = app.get(SnowflakeService).nextId();
+    const created = (body) => (_, res) => (res.header('Location', `/orders/${id}`), body);
+    for (const [path, reply] of [
+      ['orders', created(undefined)],
+      ['orders', created({ id })],
+      ['own', (_, res) => res.redirect(`/orders/${id}?new`)],
+    ]) {
+      answer = reply;
+      const { headers } = await http.get(`/${path}/${publicId()}`).expect(500, FAILED);
+      expect(JSON.stringify(headers)).not.toContain(id);
+    }
+    expect(logs[0]).toMatch(/^error .* in the header Location, so it was not sent. Call encode/);
+
+    answer = (_, res) => Promise.reject(new ConflictException(created('Taken')(_, res)));
+    expect((await http.post('/orders').expect(409)).headers.location).toBeUndefined();
+    answer = created({ id: publicId(id) });
+    await http.post('/orders').expect('location', `/orders/${publicId(id)}`);
+    await http.get(`/moved/${publicId(id)}`).expect('location', `/orders/${publicId(id)}`);
+    answer = (_, res) => res.status(302).redirect(`https://x.com/a/status/${TWEET}`);
+    await http.get(`/own/${publicId()}`).expect(302);
+  });
+
   it('checks server-sent events', async () => {
     const { http } = await start({ adapter: adapter() });
     answer = (id) => ({ self: `/orders/${id}` });
@@ -299,6 +333,15 @@ it('knows a public ID that came in a form with a file', async () => {
   answer = (id) => ({ self: `/orders/${id}` });
   const upload = http.post('/upload').field('order', publicId());
   await upload.attach('file', Buffer.from('x'), 'a.txt').expect(201, answer(publicId()));
+});
+
+it('knows a new ID whose timestamp is ahead of the clock', async () => {
+  let now = Date.now();
+  const generator = SnowflakeModule.forRoot({ node: 1, clock: () => now, onEvent() {} });
+  const { app, statusOf } = await start({ imports: [generator, publicIds()] });
+  app.get(SnowflakeService).nextId();
+  now -= 90_000;
+  expect(await statusOf(app.get(SnowflakeService).nextId())).toBe(500);
 });
 
 describe('a young epoch', () => {
