@@ -34,7 +34,12 @@ export function checkColumns(
       (isFilled && whyNotInserted(column)) ||
       (storage && whyNotExact(column, as, source.layout, storage));
     if (fault) problems.add(`${label} ${fault}`);
-    else passed.push({ ...idColumn, column, max: storesDigits(column) ? storage?.max : undefined });
+    else
+      passed.push({
+        ...idColumn,
+        column,
+        max: storesDigits(column) ? storage?.max?.toString() : undefined,
+      });
   }
   return passed;
 }

@@ -29,7 +29,7 @@ export interface IdColumn {
 export type StoredColumn = IdColumn & { readonly column: ColumnMetadata };
 
 /** An ID column that has passed the start-up checks, with the largest ID that it holds, if that is known. */
-export type CheckedColumn = StoredColumn & { readonly max: bigint | undefined };
+export type CheckedColumn = StoredColumn & { readonly max: string | undefined };
 
 /** Reads the entity's classes and not a row's, since a row may be a plain object. */
 export function idColumnsOf(entity: EntityMetadata): IdColumn[] {
@@ -62,6 +62,13 @@ function marksOf(type: Function): (IdProperty & { isFilled: boolean })[] {
   return [...new Map(marks.map((mark) => [mark.property, mark])).values()];
 }
 
+const SHORT_ID = /^[1-9]\d{0,19}$/;
+
+/** @throws InvalidSnowflakeError */
+export function checkedId(value: unknown): string {
+  return typeof value === 'string' && SHORT_ID.test(value) ? value : String(readId(value));
+}
+
 /** The IDs that we have written to each row. */
 const made = new WeakMap<ObjectLiteral, unknown[]>();
 
@@ -77,9 +84,8 @@ export function isGiven(row: ObjectLiteral, column: ColumnMetadata): boolean {
 }
 
 /** The value that the column's transformers send to the database. */
-export function storedValueOf(row: ObjectLiteral, column: ColumnMetadata): unknown {
-  const { transformers } = declarationOf(column);
-  return transformers.reduce((value, each) => each.to(value), valueOf(row, column));
+export function storedFormOf(id: unknown, column: ColumnMetadata): unknown {
+  return declarationOf(column).transformers.reduce((value, each) => each.to(value), id);
 }
 
 /** The slot for this column in `row`, if it needs a new ID. An ID that is there is checked. */
@@ -97,7 +103,7 @@ export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | 
     get: () => valueOf(row, column),
     set(id) {
       setValue(row, column, id);
-      made.set(row, [...(made.get(row) ?? []), id]);
+      if (!made.get(row)?.push(id)) made.set(row, [id]);
     },
   };
 }
@@ -106,17 +112,23 @@ function checkGiven(row: ObjectLiteral, given: unknown, checked: CheckedColumn):
   // A function stands for SQL, and an object is up to the column's transformers.
   if (typeof given === 'function' || typeof given === 'object') return;
   const { column, path, isFilled, label, max, as } = checked;
-  const id = readId(given);
+  const id = checkedId(given);
   // `given` is already in the key's type, so the property itself must show whether it is a number.
-  if (isFilled && id === 0n && path.split('.').reduce<any>((it, key) => it?.[key], row) === 0) {
+  if (isFilled && id === '0' && propertyAt(row, path) === 0) {
     throw invalidId(
       0,
       `each row that is saved with it would overwrite the last. Leave ${label} out to get a new ID, or write "0" if you mean that ID`,
     );
   }
   // After INSERT IGNORE, MySQL would store the largest value in its place.
-  if (max !== undefined && id > max) throw invalidId(given, `it is too large for ${label}`);
-  if (isFilled) setValue(row, column, asType(String(id), as));
+  if (max && (id.length === max.length ? id > max : id.length > max.length)) {
+    throw invalidId(given, `it is too large for ${label}`);
+  }
+  if (isFilled) setValue(row, column, asType(id, as));
+}
+
+function propertyAt(row: ObjectLiteral, path: string): unknown {
+  return path.split('.').reduce((parent, property) => parent?.[property], row);
 }
 
 const parents = new WeakMap<object, object>();

@@ -1,9 +1,8 @@
 // Each ID is checked on its way to the database, and has one JavaScript type wherever it comes from.
 import { InstanceChecker, type DataSource, type ValueTransformer } from 'typeorm';
-import { readId } from '../../layout/id.js';
 import { asType, type IdType } from '../../nest/id-type.js';
 import { isKnownDriver } from './driver.js';
-import { idColumnsOf } from './id-columns.js';
+import { checkedId, idColumnsOf } from './id-columns.js';
 import {
   addTransformer,
   convertOnCompare,
@@ -49,13 +48,6 @@ export function transformIds(dataSource: DataSource): ColumnMetadata[] {
     transformed.add(column);
   }
   return [...transformers.keys()];
-}
-
-const SHORT_ID = /^[1-9]\d{0,19}$/;
-
-/** @throws InvalidSnowflakeError */
-export function checkedId(value: unknown): string {
-  return typeof value === 'string' && SHORT_ID.test(value) ? value : String(readId(value));
 }
 
 /** It sends text, because MySQL compares a number with a `varchar` in floating point. */

@@ -1,6 +1,6 @@
 // Subscribers are told neither how an insert was built nor what it returns, so this wraps the builder.
 import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
-import { idColumnsOf, isGiven, isMade, storedValueOf, type StoredColumn } from './id-columns.js';
+import { idColumnsOf, isGiven, isMade, storedFormOf, type StoredColumn } from './id-columns.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import {
   runUpsert,
@@ -23,7 +23,10 @@ const RECORDED = [
   'updateEntity',
 ];
 
-const recorded = new WeakMap<Builder, Insert['calls']>();
+/** Where a builder keeps them. A WeakMap would slow every insert. */
+const CALLS = Symbol('calls');
+type Recorder = Builder & { [CALLS]?: Insert['calls'] };
+
 const tables = new WeakMap<EntityMetadata, Table>();
 
 export function guardInserts(dataSource: DataSource): void {
@@ -31,22 +34,21 @@ export function guardInserts(dataSource: DataSource): void {
     const columns = idColumnsOf(entity).filter(
       (it): it is StoredColumn => !!it.column && it.isFilled,
     );
-    if (columns.length > 0) tables.set(entity, { dataSource, entity, columns });
+    const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
+    if (columns.length > 0) tables.set(entity, { dataSource, entity, columns, key });
   }
 
-  const builder = dataSource.createQueryBuilder().insert();
+  const builder: Recorder = dataSource.createQueryBuilder().insert();
   for (const name of RECORDED) {
     wrap(builder, name, (self, args, original) => {
       const result = original.apply(self, args);
-      const calls = recorded.get(self);
-      if (calls) calls[name] = args;
-      else recorded.set(self, { [name]: args });
+      (self[CALLS] ??= {})[name] = args;
       return result;
     });
   }
   wrap(builder, 'clone', (self, args, original) => {
-    const clone = original.apply(self, args) as Builder;
-    recorded.set(clone, { ...recorded.get(self) });
+    const clone = original.apply(self, args) as Recorder;
+    clone[CALLS] = { ...self[CALLS] };
     return clone;
   });
   wrap(builder, 'execute', (self, _, original) =>
@@ -54,18 +56,18 @@ export function guardInserts(dataSource: DataSource): void {
   );
 }
 
-function execute(builder: Builder, run: Run): Promise<InsertResult> {
+function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const entity = entityOf(builder);
   const table = entity && tables.get(entity);
-  const calls = recorded.get(builder);
+  const calls = builder[CALLS];
   const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
   if (!table || !calls || !values) return run();
 
   const rows = Array.isArray(values) ? values : [values];
   const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
   if (calls.into?.[1]) listNewIds(builder, calls.into[1] as string[], rows, table);
-  const { dataSource, columns } = table;
-  const insert = { dataSource, entity, columns, builder, calls: { ...calls }, rows };
+  const { dataSource, columns, key } = table;
+  const insert = { dataSource, entity, columns, key, builder, calls: { ...calls }, rows };
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
@@ -74,8 +76,7 @@ function execute(builder: Builder, run: Run): Promise<InsertResult> {
 
 /** Code for a serial key also reads it from `generatedMaps`, `raw[0]` or `raw.insertId`. */
 function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean): InsertResult {
-  const { calls, columns, rows } = insert;
-  const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
+  const { calls, key, rows } = insert;
   const first = key && rows.find((row) => isMade(row, key));
   if (!first) return result;
   const { generatedMaps, raw } = result;
@@ -83,10 +84,11 @@ function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean)
   // After a conflict, only the database can say which rows `raw` has. SQL in returning() is final too.
   const fillsRaw = storedAll && Array.isArray(raw) && typeof calls.returning?.[0] !== 'string';
   rows.forEach((row, i) => {
-    if (generatedMaps[i] && isMade(row, key)) setValue(generatedMaps[i], key, valueOf(row, key));
-    if (fillsRaw) (raw[i] ??= {})[name] ??= storedValueOf(row, key);
+    const id = valueOf(row, key);
+    if (generatedMaps[i] && (storedAll || isMade(row, key))) setValue(generatedMaps[i], key, id);
+    if (fillsRaw) (raw[i] ??= {})[name] ??= storedFormOf(id, key);
   });
-  if (raw?.insertId === 0) raw.insertId = storedValueOf(first, key);
+  if (raw?.insertId === 0) raw.insertId = storedFormOf(valueOf(first, key), key);
   return result;
 }
 

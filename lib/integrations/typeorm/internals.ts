@@ -125,12 +125,13 @@ export interface Declaration {
 }
 
 export function declarationOf(column: ColumnMetadata): Declaration {
+  const { transformer } = column;
   return {
     name: column.databaseName,
     isPrimary: column.isPrimary,
     isInserted: column.isInsert,
     isGenerated: column.isGenerated || Boolean(column.asExpression),
-    transformers: [column.transformer ?? []].flat(),
+    transformers: Array.isArray(transformer) ? transformer : transformer ? [transformer] : [],
   };
 }
 

@@ -1,6 +1,6 @@
 // No transformer sees the parameters of SQL that is written as text, such as `where('o.id = :id')`.
 // TypeORM writes such text too, for relations and trees.
-import { checkedId } from './id-types.js';
+import { checkedId } from './id-columns.js';
 
 const TOKENS = /'[^']*'|\?|[\p{L}\d_$]+/gu;
 const BETWEEN_COLUMN_AND_VALUE = new Set(['in', 'not', 'between', 'and', 'any']);

@@ -77,13 +77,14 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     // Another module's onModuleInit can come before this one's.
     if (!this.checked.has(entity)) this.check([entity], await this.reads!);
     const slots: IdSlot[] = [];
-    for (const column of this.checked.get(entity)!) {
+    const columns = this.checked.get(entity)!;
+    for (const column of columns) {
       const slot = emptySlot(row, column);
       if (slot) slots.push(slot);
     }
     // Wait until every row of this insert has its slots. Otherwise a row that shares an embedded object
     // with this one would find this row's ID there.
-    await Promise.resolve();
+    if (columns.some(({ path }) => path.includes('.'))) await Promise.resolve();
     await this.filler.fill(slots);
   }
 

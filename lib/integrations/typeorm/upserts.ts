@@ -9,8 +9,8 @@ import type {
   QueryRunner,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isGiven, storedValueOf, type StoredColumn } from './id-columns.js';
-import { declarationOf, keyOf, setValue, valueOf } from './internals.js';
+import { isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
+import { declarationOf, keyOf, setValue, valueOf, type ColumnMetadata } from './internals.js';
 
 export type Builder = InsertQueryBuilder<ObjectLiteral>;
 export type Run = () => Promise<InsertResult>;
@@ -21,6 +21,8 @@ export interface Table {
   readonly entity: EntityMetadata;
   /** The columns that get new IDs. */
   readonly columns: readonly StoredColumn[];
+  /** The first of them that is part of the primary key. */
+  readonly key: ColumnMetadata | undefined;
 }
 
 export interface Insert extends Table {
@@ -42,9 +44,8 @@ export function noteRunner(row: ObjectLiteral, runner: QueryRunner): void {
 
 /** Runs an insert that may meet a conflict. Each row ends with its stored IDs, or with none of ours. */
 export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult> {
-  const { builder, calls, columns, entity, rows } = insert;
+  const { builder, calls, columns, entity, key, rows } = insert;
   const updatesRows = calls.updateEntity?.[0] !== false;
-  const hasOurKey = columns.some(({ column }) => declarationOf(column).isPrimary);
   let runner: QueryRunner | undefined;
   let stored: StoredIds | undefined;
 
@@ -56,7 +57,7 @@ export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult>
     showStoredIds(insert, stored);
     // TypeORM pairs rows and results by position, and fails on a row with no key.
     const hasGaps = !isComplete && (returned.length > 0 || stored.includes(undefined));
-    if (hasOurKey && hasGaps) builder.updateEntity(false);
+    if (key && hasGaps) builder.updateEntity(false);
   }
 
   runners.set(rows[0], (given) => (runner = given));
@@ -71,7 +72,7 @@ export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult>
     if (!stored) return result;
     // TypeORM has copied the returned values to the rows, in the driver's types.
     showStoredIds(insert, stored);
-    if (hasOurKey && updatesRows) {
+    if (key && updatesRows) {
       result.identifiers = rows.map(
         (row, i) => stored![i] && keyIn(row, entity),
       ) as ObjectLiteral[];
@@ -147,7 +148,7 @@ async function lookUp({ columns, entity, rows }: Insert, runner: QueryRunner): P
   );
   const { column, path } = columns[by];
   const sent = rows.map((row) => valueOf(row, column));
-  const ids = rows.map((row) => storedValueOf(row, column));
+  const ids = sent.map((id) => storedFormOf(id, column));
   const query = runner.manager.createQueryBuilder(entity.target, 'stored').withDeleted().select([]);
   for (const each of columns)
     query.addSelect(`stored.${each.path}`, declarationOf(each.column).name);

@@ -26,9 +26,8 @@ export class IdFiller {
   async fill(slots: readonly IdSlot[]): Promise<void> {
     const groups = emptyByGenerator(slots, (name, user) => this.issuerOf(name, user));
     if (groups.length === 0) return;
-    const taken = await Promise.all(
-      groups.map(([issuer, empty]) => issuer.forRows(empty[0].label, empty.length)),
-    );
+    const taking = groups.map(([issuer, empty]) => issuer.forRows(empty[0].label, empty.length));
+    const taken = taking.length === 1 ? [await taking[0]] : await Promise.all(taking);
     groups.forEach(([, empty], i) => setIds(empty, taken[i]));
   }
 

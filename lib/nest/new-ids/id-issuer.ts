@@ -87,16 +87,20 @@ export class IdIssuer {
    * needs, and gives up only when no ID can be issued at all.
    */
   async forRows(user: string, count: number): Promise<string[]> {
-    if (this.waitingInserts++ === 0) {
-      this.timer = setInterval(() => this.giveUpIfStuck(), MAX_WAIT_MS);
-    }
+    const isFirst = this.waitingInserts++ === 0;
+    // A timer is slow to set, and by the next tick most inserts have their IDs.
+    if (isFirst) process.nextTick(() => this.watchInserts());
     const { signal } = this.giveUp;
-    const ids = this.lastInsert.then(() => this.takeMany(count, signal));
-    this.lastInsert = ids.catch(() => {});
+    const take = (): Promise<string[]> => this.takeMany(count, signal);
+    const ids = isFirst ? take() : this.lastInsert.then(take, take);
+    this.lastInsert = ids;
     try {
       return await this.or503(user, ids);
     } finally {
-      if (--this.waitingInserts === 0) clearInterval(this.timer);
+      if (--this.waitingInserts === 0) {
+        clearInterval(this.timer);
+        this.timer = undefined;
+      }
     }
   }
 
@@ -157,6 +161,11 @@ export class IdIssuer {
       if (signal.aborted) return generator.nextIds(count);
       throw error;
     }
+  }
+
+  private watchInserts(): void {
+    if (this.waitingInserts === 0) return;
+    this.timer ??= setInterval(() => this.giveUpIfStuck(), MAX_WAIT_MS);
   }
 
   private giveUpIfStuck(): void {

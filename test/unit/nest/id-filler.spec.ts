@@ -45,6 +45,7 @@ describe('IdFiller', () => {
       await filler.fill([each]);
     });
     await Promise.resolve();
+    jest.runAllTicks();
     expect(jest.getTimerCount()).toBe(1);
     await Promise.all(filling);
     expect([isAscending(idsIn(slots)), jest.getTimerCount()]).toEqual([true, 0]);
@@ -125,7 +126,7 @@ describe('IdIssuer, when the next tick is more than 2 s away', () => {
     const issuer = new IdIssuer(generator, 'default');
     const take = () =>
       serves === 'rows' ? issuer.forRows('test', 1) : issuer.forRequest('test', 'string');
-    const result = Promise.all(Array.from({ length: 5 }, take)).then(
+    const result = Promise.all(Array.from({ length: 5 }, async () => take())).then(
       () => 'IDs',
       (error) => error.status,
     );
