@@ -135,7 +135,8 @@ class Routes {
   }
 }
 
-async function start({ guard = undefined, adapter = undefined, generator = {}, ...module } = {}) {
+async function start(options = {}) {
+  const { guard, adapter, generator = {}, ...module } = Object(options);
   const imports = [SnowflakeTestingModule.forRoot(generator), publicIds(guard)];
   const served = await serve({ imports, controllers: [Routes], ...module }, { adapter });
   const statusOf = async (body) => {
@@ -284,10 +285,10 @@ describe.each([
     const { app, http, logs } = await start({ adapter: adapter() });
     const id = app.get(SnowflakeService).nextId();
     const created = (body) => (_, res) => (res.header('Location', `/orders/${id}`), body);
-    for (const [path, reply] of [
-      ['orders', created(undefined)],
-      ['orders', created({ id })],
-      ['own', (_, res) => res.redirect(`/orders/${id}?new`)],
+    for (const { path, reply } of [
+      { path: 'orders', reply: created(undefined) },
+      { path: 'orders', reply: created({ id }) },
+      { path: 'own', reply: (_, res) => res.redirect(`/orders/${id}?new`) },
     ]) {
       answer = reply;
       const { headers } = await http.get(`/${path}/${publicId()}`).expect(500, FAILED);

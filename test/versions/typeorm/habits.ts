@@ -222,6 +222,8 @@ export function describeHabits(orm, open, type) {
     it('refuses an ID that the column would cut short', async () => {
       const row = { id: String(2n ** 63n), name: 'new' };
       await refuses(() => insert(users, row).orIgnore().execute(), /too large/);
+      expect(await all(users)).toEqual([a, b, c]);
+      await users.insert({ ...row, id: String(2n ** 63n - 1n) });
     });
 
     it('keeps an old serial key, and returns it as a string', async () => {

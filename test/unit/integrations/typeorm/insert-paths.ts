@@ -101,7 +101,7 @@ export function describeInsertPaths(
     };
 
     it.each(Object.keys(paths))(
-      '%s fills instances and plain objects, with no SELECT',
+      '%s fills instances and plain objects, with no needless SELECT',
       async (path) => {
         const items = await openItems();
         const queries = recordQueries(items.manager.connection);
@@ -110,7 +110,9 @@ export function describeInsertPaths(
         await paths[path](items, rows[2]);
 
         expect(queries.filter((sql) => /INSERT/.test(sql))).toHaveLength(2);
-        expect(queries.filter((sql) => /SELECT/.test(sql))).toEqual([]);
+        // On SQLite, only a SELECT can tell whether an upsert has stored our ID.
+        const looksUp = path === 'upsert' && connection().type === 'sqljs';
+        expect(queries.filter((sql) => /SELECT/.test(sql))).toHaveLength(looksUp ? 2 : 0);
         expect(rows.map(({ id }) => id)).toEqual([ID, ID, ID]);
         expect(await items.find({ order: { id: 'ASC' } })).toEqual(rows);
       },
