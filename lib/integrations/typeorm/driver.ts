@@ -1,6 +1,12 @@
 // What each family of drivers can store, and how it hands whole numbers back.
 import type { DataSource } from 'typeorm';
-import { sqlTypeOf, type ColumnMetadata, type SqlType } from './internals.js';
+import {
+  allColumns,
+  declarationOf,
+  sqlTypeOf,
+  type ColumnMetadata,
+  type SqlType,
+} from './internals.js';
 
 /** What is known about how one family of drivers stores and reads whole numbers. */
 interface Dialect {
@@ -149,6 +155,22 @@ export function describeColumn(
   const storage = storageOf(sqlTypeOf(column, dataSource), dialect);
   const { kind } = storage;
   return kind === 'integer' || kind === 'decimal' ? { ...storage, ...reads[kind] } : storage;
+}
+
+/**
+ * The names of those of `idColumns` that must be compared with numbers, and not with text. A name is left
+ * out if it is also that of a column which is no number, since that one needs text.
+ */
+export function decimalNames(idColumns: ColumnMetadata[], dataSource: DataSource): Set<string> {
+  if (dialectOf(dataSource) !== mysql) return new Set();
+  const kindOf = (column: ColumnMetadata): Storage['kind'] =>
+    storageOf(sqlTypeOf(column, dataSource), mysql).kind;
+  const nameOf = (column: ColumnMetadata): string => declarationOf(column).name.toLowerCase();
+  const names = new Set(idColumns.filter((column) => kindOf(column) === 'decimal').map(nameOf));
+  for (const column of allColumns(dataSource)) {
+    if ((kindOf(column) ?? 'text') === 'text') names.delete(nameOf(column));
+  }
+  return names;
 }
 
 function storageOf(

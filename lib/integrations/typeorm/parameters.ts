@@ -3,7 +3,9 @@
 import { checkedId } from './id-columns.js';
 
 const TOKENS = /'[^']*'|\?|[\p{L}\d_$]+/gu;
-const BETWEEN_COLUMN_AND_VALUE = new Set(['in', 'not', 'between', 'and', 'any']);
+const BETWEEN_COLUMN_AND_VALUE = new Set(['not', 'and', 'any']);
+/** A floating-point number holds this many digits exactly. */
+const SAFE_DIGITS = 15;
 
 /**
  * Where `sql` compares one of `columns` with a parameter, this refuses a rounded number, and turns a
@@ -13,16 +15,49 @@ const BETWEEN_COLUMN_AND_VALUE = new Set(['in', 'not', 'between', 'and', 'any'])
  */
 export function checkParameters(sql: string, values: unknown[], columns: Set<string>): void {
   if (!values.some(isRisky)) return;
+  for (const { index, column } of comparisonsIn(sql)) {
+    if (columns.has(column) && isRisky(values[index])) values[index] = asText(values[index]);
+  }
+}
+
+/**
+ * In `IN` and `BETWEEN`, MariaDB compares a decimal with text in floating point, so it takes
+ * neighbouring IDs for one. This sends the IDs for one of `columns` as numbers.
+ */
+export function unquoteDecimals(sql: string, values: unknown[], columns: Set<string>): void {
+  if (columns.size === 0 || !values.flat().some((it) => isDigits(it) && it.length > SAFE_DIGITS))
+    return;
+  for (const { index, column, isList } of comparisonsIn(sql)) {
+    if (isList && columns.has(column)) values[index] = asBigInt(values[index]);
+  }
+}
+
+/** Each parameter of `sql`, the name that it follows, and whether that is through `IN` or `BETWEEN`. */
+function* comparisonsIn(
+  sql: string,
+): Generator<{ index: number; column: string; isList: boolean }> {
   let column = '';
+  let isList = false;
   let questionMarks = 0;
   for (const [token] of sql.toLowerCase().matchAll(TOKENS)) {
     if (token === '?' || /^\$\d+$/.test(token)) {
-      const i = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
-      if (columns.has(column) && isRisky(values[i])) values[i] = asText(values[i]);
+      yield { index: token === '?' ? questionMarks++ : Number(token.slice(1)) - 1, column, isList };
+    } else if (token === 'in' || token === 'between') {
+      isList = true;
     } else if (!/^['\d]/.test(token) && !BETWEEN_COLUMN_AND_VALUE.has(token)) {
       column = token;
+      isList = false;
     }
   }
+}
+
+function isDigits(value: unknown): value is string {
+  return typeof value === 'string' && /^\d+$/.test(value);
+}
+
+function asBigInt(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(asBigInt);
+  return isDigits(value) ? BigInt(value) : value;
 }
 
 function isRisky(value: unknown): boolean {

@@ -12,12 +12,12 @@ import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
 import { checkColumns } from './column-check.js';
 import { guardCriteria } from './criteria.js';
-import { probeDriver, type DriverReads } from './driver.js';
+import { decimalNames, probeDriver, type DriverReads } from './driver.js';
 import { emptySlot, type CheckedColumn } from './id-columns.js';
 import { transformIds } from './id-types.js';
 import { guardInserts } from './inserts.js';
 import { checkInternals, declarationOf, entityOfRow, hasQueryBuilder } from './internals.js';
-import { checkParameters } from './parameters.js';
+import { checkParameters, unquoteDecimals } from './parameters.js';
 import { noteRunner } from './upserts.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
@@ -29,6 +29,7 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
   private reads: Promise<DriverReads> | undefined;
   private readonly checked = new WeakMap<EntityMetadata, CheckedColumn[]>();
   private columnNames = new Set<string>();
+  private decimalNames = new Set<string>();
   private findGenerator!: Find;
   private filler!: IdFiller;
   private generatorsStarted = false;
@@ -89,7 +90,9 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
   }
 
   beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
-    if (Array.isArray(parameters)) checkParameters(query, parameters, this.columnNames);
+    if (!Array.isArray(parameters)) return;
+    checkParameters(query, parameters, this.columnNames);
+    unquoteDecimals(query, parameters, this.decimalNames);
   }
 
   private async subscribe(): Promise<void> {
@@ -98,6 +101,7 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     checkInternals(dataSource);
     const columns = transformIds(dataSource);
     this.columnNames = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
+    this.decimalNames = decimalNames(columns, dataSource);
     if (hasQueryBuilder(dataSource)) {
       guardCriteria(dataSource);
       guardInserts(dataSource);

@@ -22,6 +22,7 @@ export function describeHabits(orm, open, type) {
         entity('Post', {
           id: SnowflakePrimaryColumn(),
           editorId: SnowflakeColumn({ nullable: true }),
+          ownerId: SnowflakeColumn({ type: 'decimal', precision: 19, nullable: true }),
           author: orm.ManyToOne(() => User, { createForeignKeyConstraints: false }),
           weight: Column('double precision', { default: 0 }),
         }),
@@ -99,6 +100,15 @@ export function describeHabits(orm, open, type) {
       expect(await codes.findBy({ id })).toEqual([row]);
       const query = codes.createQueryBuilder('c').where('c.id IN (:...ids)', { ids: [id] });
       expect(await query.getMany()).toEqual([row]);
+    });
+
+    it('tells neighbours apart in a decimal column', async () => {
+      const ids = [a.id, b.id, c.id];
+      await posts.insert([...ids, '7'].map((ownerId) => ({ ownerId })));
+      const owners = async (ownerId) => (await posts.findBy({ ownerId })).map((it) => it.ownerId);
+      expect(await owners(orm.In([b.id, c.id, 7]))).toEqual([b.id, c.id, '7']);
+      await posts.delete({ ownerId: orm.Between(a.id, BigInt(b.id)) });
+      expect(await owners(orm.Not(orm.IsNull()))).toEqual([c.id, '7']);
     });
 
     it('looks for a list of IDs with IN, and finds no row for an empty list', async () => {

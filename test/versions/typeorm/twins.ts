@@ -36,9 +36,12 @@ export function itKnowsEveryCall(orm) {
 }
 
 export function describeTwins(orm, open, place, withEveryKey) {
-  it.each(withEveryKey ? KEYS : [KEYS[0]])(
+  // On MySQL and MariaDB, this release makes a closure table of decimal(10), and so fails to save.
+  const keys = KEYS.filter(({ type }) => type !== 'decimal' || !/^0\.3\.20 m/.test(place));
+  it.each(withEveryKey ? keys : [KEYS[0]])(
     'a twin with the key %j agrees with a serial one',
     async (key) => {
+      expect.hasAssertions();
       const serial = () => orm.PrimaryGeneratedColumn({ type: 'bigint' });
       const models = [
         model(orm, 'Serial', serial, orm.Column('bigint', { nullable: true })),
