@@ -88,6 +88,7 @@ describe('a running replica leaves alone', () => {
   it('a node that was included again', async () => {
     await exclude(7);
     const replica = await world.start({ node: 1 });
+    await world.run(RENEWAL_MS);
     await include(7);
     await world.run(LEASE_MS + RENEWAL_MS);
     expect(isExclusion(world.store.record(7))).toBe(false);
