@@ -52,6 +52,7 @@ install_programs() {
 
   export PATH=$PATH:$cache/mongodb/bin:$cache/kubernetes/bin
   hash mongod 2>/dev/null || install_from_conda_forge mongodb mongod mongodb=8
+  install_from_conda_forge node-22 node "nodejs=22" # For the recipes that refuse Node 20.
   install_from_conda_forge mongo-tools mongodump mongo-tools
   hash kube-apiserver etcd 2>/dev/null ||
     install_from_conda_forge kubernetes kube-apiserver kubernetes-server=1.34 etcd

@@ -1,9 +1,7 @@
-// The rows of "Where an ID gets damaged" in the manual: each shows the damage, then the safe form.
+// The cases of "Where an ID gets damaged" in the manual: each shows the damage, then the safe form.
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
-import { layouts, snowflakeSchema } from 'nestjs-snowflake-id/layout';
-import { z } from 'zod';
 import { startRedis, type Server } from '../support/servers.js';
 
 let server: Server;
@@ -55,28 +53,5 @@ describe('a Redis sorted set', () => {
       );
     expect(await after('0')).toEqual(ids);
     expect(await after(ids[1])).toEqual([ids[2]]);
-  });
-});
-
-describe('zod', () => {
-  const orderId = '2136508157504000001';
-
-  it('does not take snowflakeSchema() inside an object', () => {
-    const nested = () => z.object({ orderId: snowflakeSchema() as never }).parse({ orderId });
-    expect(nested).toThrow('expected a Zod schema');
-  });
-
-  it('rounds an ID that it coerces to a number', () => {
-    expect(String(z.coerce.number().parse(orderId))).toBe('2136508157504000000');
-  });
-
-  it('checks an ID as a refined string', () => {
-    const id = z.string().refine((text) => layouts.twitter.isValid(text), 'Not a valid ID');
-    const AddLine = z.object({ orderId: id });
-
-    expect(AddLine.parse({ orderId })).toEqual({ orderId });
-    for (const bad of [Number(orderId), '12x', '007', '9'.repeat(19)]) {
-      expect(AddLine.safeParse({ orderId: bad }).success).toBe(false);
-    }
   });
 });

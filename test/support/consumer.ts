@@ -12,7 +12,7 @@ export const tarball = process.env.PACKED_TARBALL!;
 
 type Env = Record<string, string>;
 
-const isolated = {
+export const isolated = {
   ...process.env,
   // Or the checkout's own tools and packages could stand in for ones that the application lacks.
   PATH: (process.env.PATH ?? '')

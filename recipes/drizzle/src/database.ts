@@ -1,18 +1,15 @@
-import type { Provider } from '@nestjs/common';
+import { Logger, type Provider } from '@nestjs/common';
 import { drizzle } from 'drizzle-orm/node-postgres';
-import { SnowflakeService } from 'nestjs-snowflake-id';
+import { Pool } from 'pg';
 import * as schema from './schema.js';
-import { useSnowflake } from './snowflake-column.js';
 
-function createDatabase(snowflake: SnowflakeService) {
-  useSnowflake(snowflake);
-  return drizzle({ connection: { connectionString: process.env.DATABASE_URL }, schema });
+function createDatabase() {
+  const pool = new Pool({ connectionString: process.env.DATABASE_URL });
+  pool.on('connect', (client) => client.on('error', (error) => Logger.warn(error.message)));
+  pool.on('error', () => {}); // The line above has logged it.
+  return drizzle(pool, { schema });
 }
 
 export type Database = ReturnType<typeof createDatabase>;
 
-export const databaseProvider: Provider = {
-  provide: 'DATABASE',
-  inject: [SnowflakeService],
-  useFactory: createDatabase,
-};
+export const databaseProvider: Provider = { provide: 'DATABASE', useFactory: createDatabase };

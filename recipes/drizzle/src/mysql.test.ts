@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { eq } from 'drizzle-orm';
+import { eq, getTableName, type Column } from 'drizzle-orm';
 import { bigint, customType, mysqlTable } from 'drizzle-orm/mysql-core';
 import { drizzle } from 'drizzle-orm/mysql2';
 import { createPool } from 'mysql2/promise';
@@ -8,9 +8,10 @@ import { createPool } from 'mysql2/promise';
 // The column of snowflake-column.ts, with `customType` from mysql-core.
 const snowflakeColumn = customType<{ data: string; driverData: string | number }>({
   dataType: () => 'bigint',
-  fromDriver(value) {
+  fromDriver(this: Column, value) {
     if (typeof value === 'string') return value;
-    throw new Error('An ID was read as a number, which rounds it. Select it as text.');
+    const column = `${getTableName(this.table)}.${this.name}`;
+    throw new Error(`${column} was read as a number, which rounds an ID. Select it as text.`);
   },
 });
 const orders = mysqlTable('orders', { id: snowflakeColumn().primaryKey() });
@@ -40,7 +41,7 @@ for (const options of [{}, { supportBigNumbers: true }, { bigNumberStrings: true
   await it(`throws with only the options ${JSON.stringify(options)}`, async (t) => {
     const other = createPool({ uri: process.env.MYSQL_URL, ...options });
     t.after(() => other.end());
-    await assert.rejects(drizzle(other).select().from(orders), /read as a number/);
+    await assert.rejects(drizzle(other).select().from(orders), /orders\.id was read as a number/);
   });
 }
 

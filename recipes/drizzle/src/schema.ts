@@ -8,3 +8,4 @@ export const notes = pgTable('notes', { id: snowflakeKey(), orderId: snowflakeCo
 export const noteRelations = relations(notes, ({ one }) => ({
   order: one(orders, { fields: [notes.orderId], references: [orders.id] }),
 }));
+export const orderRelations = relations(orders, ({ many }) => ({ notes: many(notes) }));

@@ -1,21 +1,16 @@
+import { getTableName, sql, type Column } from 'drizzle-orm';
 import { customType } from 'drizzle-orm/pg-core';
-import type { SnowflakeService } from 'nestjs-snowflake-id';
-
-// Tables are declared before Nest starts, so the service is handed over later.
-let snowflake: SnowflakeService;
-export function useSnowflake(service: SnowflakeService): void {
-  snowflake = service;
-}
+import { newId } from './new-id.js';
 
 export const snowflakeColumn = customType<{ data: string; driverData: string | number }>({
   dataType: () => 'bigint',
-  fromDriver(value) {
+  fromDriver(this: Column, value) {
     if (typeof value === 'string') return value;
-    throw new Error('An ID was read as a number, which rounds it. Select it as text.');
+    const column = `${getTableName(this.table)}.${this.name}`;
+    throw new Error(`${column} was read as a number, which rounds an ID. Select it as text.`);
   },
 });
 
-export const snowflakeKey = () =>
-  snowflakeColumn()
-    .primaryKey()
-    .$defaultFn(() => snowflake.nextId());
+export const snowflakeKey = () => snowflakeColumn().primaryKey().$defaultFn(newId);
+
+export const asText = (column: Column) => sql<string>`${column}::text`.as(column.name);

@@ -1,16 +1,13 @@
-import { BigIntType, Entity, ManyToOne, PrimaryKey, Property, type Opt } from '@mikro-orm/core';
-import { SnowflakeId } from 'nestjs-snowflake-id';
-
-export abstract class SnowflakeEntity {
-  @SnowflakeId()
-  @PrimaryKey({ type: new BigIntType('string'), autoincrement: false })
-  id!: Opt<string>;
-}
+import { Entity, ManyToOne, PrimaryKey, Property } from '@mikro-orm/decorators/legacy';
+import { SnowflakeEntity } from './snowflake.entity.js';
 
 @Entity()
 export class Order extends SnowflakeEntity {
   @Property({ unique: true })
   item!: string;
+
+  @Property({ nullable: true })
+  amount?: number;
 
   @ManyToOne(() => Order, { nullable: true })
   replaces?: Order;

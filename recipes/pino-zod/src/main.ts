@@ -5,7 +5,6 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { PinoLogger } from 'nestjs-pino';
 import { SnowflakeModule } from 'nestjs-snowflake-id';
 import { createOnFastify } from './fastify.js';
-import { LinesController } from './lines.controller.js';
 import { loggerModule } from './logger.js';
 
 let clockOffsetMs = 0;
@@ -31,7 +30,7 @@ class TestController {
     SnowflakeModule.forRoot({ node: 7, clock: () => Date.now() + clockOffsetMs }),
     loggerModule,
   ],
-  controllers: [TestController, LinesController],
+  controllers: [TestController],
 })
 class AppModule {}
 

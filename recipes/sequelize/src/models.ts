@@ -1,16 +1,13 @@
-import { SnowflakeId } from 'nestjs-snowflake-id';
-import { Column, DataType, Model, Table } from 'sequelize-typescript';
+import { Column, Model, Table } from 'sequelize-typescript';
+import { SnowflakeModel } from './snowflake.model.js';
 
-export abstract class SnowflakeModel extends Model {
-  @SnowflakeId()
-  @Column({ type: DataType.BIGINT, primaryKey: true })
-  declare id: string;
-}
-
-@Table({ timestamps: false })
+@Table
 export class Order extends SnowflakeModel {
   @Column({ unique: true })
   declare item: string;
+
+  @Column
+  declare amount: number;
 }
 
 @Table({ timestamps: false })

@@ -47,7 +47,7 @@ class OrdersController {
 
   @GrpcMethod('Orders')
   dto(@Payload(new ValidationPipe()) order: OrderDto) {
-    return { id: order.id, seen: JSON.stringify(order.related ?? order.id) };
+    return { id: order.id, seen: JSON.stringify(order.related?.length ? order.related : order.id) };
   }
 
   @GrpcMethod('Orders')
@@ -98,6 +98,8 @@ function invalid(reason) {
 describe.each([
   ['a Long', undefined],
   ['a string', { longs: String }],
+  ['a Long, with defaults', { defaults: true }],
+  ['a string, with defaults', { longs: String, defaults: true, oneofs: true }],
 ])('gRPC handlers that get int64 as %s', (_name, loader) => {
   const { call, stream, stopIssuing } = serve(loader);
   const methods = ['find', 'dto', 'schema'];
@@ -121,6 +123,9 @@ describe.each([
 
   it.each(methods)('answers INVALID_ARGUMENT with the reason from %s', async (method) => {
     await expect(call(method, { id: '-5' })).rejects.toMatchObject(invalid('it is negative'));
+  });
+
+  it.each(methods)('refuses a message without its ID in %s', async (method) => {
     await expect(call(method, {})).rejects.toMatchObject({ code: status.INVALID_ARGUMENT });
   });
 
@@ -143,6 +148,7 @@ describe.each([
     expect(await stream('echo', from(orders))).toEqual(orders);
     const bad = from([...orders, { id: '-5' }]);
     await expect(stream('echo', bad)).rejects.toMatchObject(invalid('negative'));
+    await expect(stream('echo', from([{}]))).rejects.toMatchObject(invalid('not a valid ID'));
   });
 
   it('answers UNAVAILABLE, without internals, when no ID can be issued', async () => {

@@ -13,8 +13,7 @@ async function start(platform: string) {
   const [url] = await once(child, 'message');
   return {
     stop: () => child.disconnect(),
-    post: (path: string, body = '{}') =>
-      fetch(url + path, { method: 'POST', body, headers: { 'content-type': 'application/json' } }),
+    post: (path: string) => fetch(url + path, { method: 'POST' }),
     /** Makes a request, and finds its ID in the line that the handler logs. */
     async hello() {
       const response = await fetch(`${url}/hello`);
@@ -29,40 +28,22 @@ async function start(platform: string) {
 }
 
 const service = await start('express');
-const [orderId, productId] = ['653247040368672769', '653247040368672771'];
 
-await it('zod: hands every digit of an ID to the handler', async () => {
-  const response = await service.post(`/orders/${orderId}/lines`, JSON.stringify({ productId }));
-  const { id, ...rest } = await response.json();
-  assert.deepEqual(rest, { orderId, productId });
-  assert.equal(layouts.twitter.decode(id).node, 7);
-});
-
-await it('zod: answers 400 to a number, and to text that is no ID', async () => {
-  for (const bad of [productId, '"abc"', '""', '"-1"', '"9223372036854775808"']) {
-    const response = await service.post(`/orders/${orderId}/lines`, `{"productId":${bad}}`);
-    assert.equal(response.status, 400, bad);
-    assert.deepEqual((await response.json()).errors[0].path, ['productId']);
-  }
-  const response = await service.post('/orders/abc/lines', JSON.stringify({ productId }));
-  assert.equal((await response.json()).errors[0].message, 'Not a valid ID');
-});
-
-await it('pino: logs a new ID for each request, and sends it back', async () => {
+await it('logs a new ID for each request, and sends it back', async () => {
   const [first, second] = [await service.hello(), await service.hello()];
   assert.equal(layouts.twitter.decode(first.logged).node, 7);
   assert.equal(first.sent, first.logged);
   assert.ok(BigInt(second.logged) > BigInt(first.logged));
 });
 
-await it('pino: still serves requests when the generator refuses', async () => {
+await it('still serves requests when the generator refuses', async () => {
   await service.post('/exhaust');
   assert.match((await service.hello()).logged, /^[\da-f-]{36}$/);
 });
 
 service.stop();
 
-await it("pino: logs Fastify's own ID, unless the adapter is given the function", async (t) => {
+await it("logs Fastify's own ID, unless the adapter is given the function", async (t) => {
   const [plain, fastify] = await Promise.all([start('plain-fastify'), start('fastify')]);
   t.after(() => [plain, fastify].forEach(({ stop }) => stop()));
   assert.deepEqual(await plain.hello(), { logged: 'req-1', sent: null });
