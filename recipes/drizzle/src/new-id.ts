@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { SnowflakeService } from 'nestjs-snowflake-id';
 
-let snowflake: SnowflakeService | undefined;
+let snowflake: SnowflakeService;
 
 @Module({})
 export class NewIdModule {

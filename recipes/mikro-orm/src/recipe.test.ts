@@ -28,7 +28,7 @@ await orm.em.getConnection().executeDump(functions);
 
 const stored = (item: string) => orm.em.fork().findOneOrFail(Order, { item });
 
-it('fills the ID on flush, in cascades too', async () => {
+void it('fills the ID on flush, in cascades too', async () => {
   const em = orm.em.fork();
   const before = newId();
   const replaces = Object.assign(new Order(), { item: 'old' });
@@ -43,7 +43,7 @@ it('fills the ID on flush, in cascades too', async () => {
   }
 });
 
-it('keeps every digit of a given ID, through the database and into JSON', async () => {
+void it('keeps every digit of a given ID, through the database and into JSON', async () => {
   const id = '653247040368672769';
   const em = orm.em.fork();
   em.create(Order, { id, item: 'exact' });
@@ -69,7 +69,7 @@ const upserts: Record<string, (row: { item: string; amount: number }) => Promise
       .upsert(Order, { id: newId(), ...row }, { ...onItem, onConflictExcludeFields: ['id'] }),
 };
 for (const [item, upsert] of Object.entries(upserts)) {
-  it(`fills the key of a new row, and keeps a stored key, in an upsert with ${item}`, async () => {
+  void it(`fills the key of a new row, and keeps a stored key, in an upsert with ${item}`, async () => {
     const first = await upsert({ item, amount: 1 });
     const second = await upsert({ item, amount: 2 });
     const { id, amount } = await stored(item);
@@ -77,7 +77,7 @@ for (const [item, upsert] of Object.entries(upserts)) {
   });
 }
 
-it('misses insert and QueryBuilder, which the database refuses', async () => {
+void it('misses insert and QueryBuilder, which the database refuses', async () => {
   const em = orm.em.fork();
   const row = () => ({ item: 'direct' });
   await assert.rejects(em.insert(Order, row()), /not-null/);
@@ -89,14 +89,14 @@ it('misses insert and QueryBuilder, which the database refuses', async () => {
   assert.equal((await stored('direct')).id, id);
 });
 
-it('leaves entities with other keys alone', async () => {
+void it('leaves entities with other keys alone', async () => {
   const em = orm.em.fork();
   const country = em.create(Country, { code: 'NZ' });
   await em.flush();
   assert.equal(JSON.stringify(country), '{"code":"NZ"}');
 });
 
-it('lives through a restart of the database, also in a transaction', async () => {
+void it('lives through a restart of the database, also in a transaction', async () => {
   await Promise.all([stored('old'), stored('new')]); // Leaves an idle connection too.
   await assert.rejects(
     orm.em.fork().transactional(async (em) => {
@@ -108,13 +108,13 @@ it('lives through a restart of the database, also in a transaction', async () =>
   assert.equal((await stored('restarted')).id, id);
 });
 
-it("has nothing more to update, and keeps the store's table through a refresh", async () => {
+void it("has nothing more to update, and keeps the store's table through a refresh", async () => {
   assert.equal(await orm.schema.getUpdateSchemaSQL({ wrap: false }), '');
   await orm.schema.refresh();
   assert.notDeepEqual(await orm.em.fork().execute('SELECT * FROM snowflake_nodes'), []);
 });
 
-it("would drop the store's table and the SQL functions without schemaGenerator", async (t) => {
+void it("would drop the store's table and the SQL functions without schemaGenerator", async (t) => {
   const careless = await MikroORM.init({ ...config, schemaGenerator: {} });
   t.after(() => careless.close());
   const update = await careless.schema.getUpdateSchemaSQL();

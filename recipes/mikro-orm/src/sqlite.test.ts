@@ -18,14 +18,14 @@ await orm.em.fork().execute(`
     (653247040368672769, 'a', NULL), (653247040368672770, 'b', NULL),
     (42, 'small', NULL), (43, 'child', 653247040368672769)`);
 
-it('throws for a key that SQLite has rounded', async () => {
+void it('throws for a key that SQLite has rounded', async () => {
   const rounded = /rounded an ID in Order/;
   await assert.rejects(orm.em.fork().findAll(Order), rounded);
   await assert.rejects(orm.em.fork().findOne(Order, '653247040368672769'), rounded);
   await assert.rejects(orm.em.fork().qb(Order).getResultList(), rounded);
 });
 
-it('throws for a foreign key that SQLite has rounded', async () => {
+void it('throws for a foreign key that SQLite has rounded', async () => {
   await assert.rejects(orm.em.fork().findOne(Order, '43'), /rounded an ID/);
   await assert.rejects(
     orm.em.fork().findOne(Order, '43', { populate: ['replaces'] }),
@@ -33,6 +33,6 @@ it('throws for a foreign key that SQLite has rounded', async () => {
   );
 });
 
-it('reads a small key as a string', async () => {
+void it('reads a small key as a string', async () => {
   assert.equal((await orm.em.fork().findOneOrFail(Order, { item: 'small' })).id, '42');
 });

@@ -38,12 +38,12 @@ async function post(line: object) {
   return { status: response.status, body: await response.json() };
 }
 
-it('hands the handler exact IDs, and encodes the public one again', async () => {
+void it('hands the handler exact IDs, and encodes the public one again', async () => {
   assert.deepEqual(await post({ productId, orderId }), { status: 201, body: { orderId } });
   assert.deepEqual(received, { productId, orderId: rawOrderId });
 });
 
-it('tells the client which ID is wrong, and why', async () => {
+void it('tells the client which ID is wrong, and why', async () => {
   const cases: [object, RegExp][] = [
     [{ productId: Number(productId) }, /^productId: .*rounded, so send the ID as a string/],
     [{ productId: 'abc' }, /^productId: .*only the digits/],
@@ -60,7 +60,7 @@ it('tells the client which ID is wrong, and why', async () => {
   }
 });
 
-it('works in a list, and as an optional property', () => {
+void it('works in a list, and as an optional property', () => {
   const Filter = z.object({
     ids: zodId(OrderId).array(),
     after: zodId(snowflakeSchema()).optional(),
@@ -68,7 +68,7 @@ it('works in a list, and as an optional property', () => {
   assert.deepEqual(Filter.parse({ ids: [orderId] }), { ids: [rawOrderId] });
 });
 
-it('shows Swagger the pattern and an example of each ID, in a request and a response', () => {
+void it('shows Swagger the pattern and an example of each ID, in a request and a response', () => {
   const { requestBody, responses } = paths['/lines'].post;
   const request = requestBody.content['application/json'].schema;
   assert.deepEqual(request.properties, { productId: snowflakeOpenApi(), orderId: OrderId.openApi });
@@ -78,7 +78,7 @@ it('shows Swagger the pattern and an example of each ID, in a request and a resp
   assert.deepEqual(paths['/lines/{id}'].get.parameters[0].schema, snowflakeOpenApi());
 });
 
-it("shows Swagger the range pipe's from and to, with examples that the route accepts", async () => {
+void it("shows Swagger the range pipe's from and to, with examples that the route accepts", async () => {
   const [from, to] = ['2026-03-01', '2026-04-01'];
   const byName = (a: any, b: any) => a.name.localeCompare(b.name);
   assert.deepEqual(paths['/lines'].get.parameters.sort(byName), [

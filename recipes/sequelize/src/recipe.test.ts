@@ -28,7 +28,7 @@ const sequelize = app.get(Sequelize);
 
 const stored = (item: string) => Order.findOne({ where: { item }, rejectOnEmpty: true });
 
-it('fills the ID in each way to insert a row', async () => {
+void it('fills the ID in each way to insert a row', async () => {
   await Order.create({ item: 'a' });
   await Order.build({ item: 'b' }).save();
   await Order.bulkCreate([{ item: 'c' }, { item: 'd' }]);
@@ -42,7 +42,7 @@ it('fills the ID in each way to insert a row', async () => {
   for (const { id } of orders) assert.equal(snowflake.decode(id).node, node);
 });
 
-it('keeps every digit of a given ID, through the database and into JSON', async () => {
+void it('keeps every digit of a given ID, through the database and into JSON', async () => {
   const id = '653247040368672769';
   await Order.create({ id, item: 'exact' });
 
@@ -64,7 +64,7 @@ const upserts: Record<
     Order.bulkCreate([row], { updateOnDuplicate: Object.keys(Order.getAttributes()) }),
 };
 for (const [item, upsert] of Object.entries(upserts)) {
-  it(`fills the key of a new row, and keeps a stored key, in an upsert with ${item}`, async () => {
+  void it(`fills the key of a new row, and keeps a stored key, in an upsert with ${item}`, async () => {
     const [first] = await upsert({ item, amount: 1 });
     const [second] = await upsert({ item, amount: 2 });
     const { id, amount } = await stored(item);
@@ -72,7 +72,7 @@ for (const [item, upsert] of Object.entries(upserts)) {
   });
 }
 
-it('finds the row of an upsert by a given ID, and changes only the given columns', async () => {
+void it('finds the row of an upsert by a given ID, and changes only the given columns', async () => {
   const { id } = await Order.create({ item: 'before', amount: 5 });
   await Order.upsert({ id, item: 'after' });
   await Order.upsert({ id });
@@ -80,28 +80,28 @@ it('finds the row of an upsert by a given ID, and changes only the given columns
   assert.deepEqual([order.id, order.amount], [id, 5]);
 });
 
-it('keeps the key in an update', async () => {
+void it('keeps the key in an update', async () => {
   const { id } = await Order.create({ item: 'updated' });
   await Order.update({ amount: 3 }, { where: { item: 'updated' } });
   const order = await stored('updated');
   assert.deepEqual([order.id, order.amount], [id, 3]);
 });
 
-it('returns an ID that no row has, for a duplicate that bulkCreate ignores', async () => {
+void it('returns an ID that no row has, for a duplicate that bulkCreate ignores', async () => {
   const [ignored] = await Order.bulkCreate([{ item: 'a' }], { ignoreDuplicates: true });
   assert.equal(await Order.findByPk(ignored.id), null);
 });
 
-it('invents no ID for a stored row that was read without its key', async () => {
+void it('invents no ID for a stored row that was read without its key', async () => {
   const partial = await Order.findOne({ attributes: ['item'], rejectOnEmpty: true });
   assert.equal(partial.id, undefined);
 });
 
-it('leaves models with other keys alone', async () => {
+void it('leaves models with other keys alone', async () => {
   assert.equal(JSON.stringify(await Country.create({ code: 'NZ' })), '{"code":"NZ"}');
 });
 
-it('lives through a restart of the database, also in a transaction', async () => {
+void it('lives through a restart of the database, also in a transaction', async () => {
   await Promise.all([stored('a'), stored('b')]); // Leaves an idle connection too.
   await assert.rejects(
     sequelize.transaction(async (transaction) => {
@@ -114,7 +114,7 @@ it('lives through a restart of the database, also in a transaction', async () =>
 });
 
 for (const options of [{ alter: true }, { force: true }]) {
-  it(`keeps the store's table, and gives the key no default, in sync(${JSON.stringify(options)})`, async () => {
+  void it(`keeps the store's table, and gives the key no default, in sync(${JSON.stringify(options)})`, async () => {
     await sequelize.sync(options);
     const [records] = await sequelize.query('SELECT * FROM snowflake_nodes');
     assert.notDeepEqual(records, []);
