@@ -25,7 +25,8 @@ const app = await NestFactory.create(
   { logger: ['error'] },
 );
 after(() => app.close());
-const { paths } = SwaggerModule.createDocument(app, new DocumentBuilder().build()) as any;
+const document = SwaggerModule.createDocument(app, new DocumentBuilder().build());
+const { paths } = JSON.parse(JSON.stringify(document));
 await app.listen(0, '127.0.0.1');
 const url = `${await app.getUrl()}/lines`;
 
@@ -80,7 +81,7 @@ void it('shows Swagger the pattern and an example of each ID, in a request and a
 
 void it("shows Swagger the range pipe's from and to, with examples that the route accepts", async () => {
   const [from, to] = ['2026-03-01', '2026-04-01'];
-  const byName = (a: any, b: any) => a.name.localeCompare(b.name);
+  const byName = (a: { name: string }, b: { name: string }) => a.name.localeCompare(b.name);
   assert.deepEqual(paths['/lines'].get.parameters.sort(byName), [
     { name: 'from', in: 'query', required: false, schema: { type: 'string', example: from } },
     { name: 'to', in: 'query', required: false, schema: { type: 'string', example: to } },
