@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import { promisify } from 'node:util';
 import { mongoStore, type MongoClient } from '../stores/mongo-store.js';
 import type { NodeStore } from '../stores/node-store.js';
+import type { Pool } from '../stores/pool.js';
 import type { RedisClient } from '../stores/redis/redis-client.js';
 import { redisStore } from '../stores/redis/redis-store.js';
 import type { MysqlConnection } from '../stores/sql/mysql-driver.js';
@@ -15,8 +16,7 @@ import type { ServerAddress } from './address.js';
 import { requireChannelBinding, type PgLogin } from './channel-binding.js';
 import type { Connect } from './connection.js';
 import { driverUrl, mysqlOptions, pgOptions, type Target } from './driver-options.js';
-import { loadDriver } from './drivers.js';
-import { storeOnStores, type Connector } from './server-store.js';
+import { storeOnStores } from './forwarding-store.js';
 import { tlsOptions } from './tls-options.js';
 
 /** A driver's client of type `T`, of which we also call `Methods`. */
@@ -28,33 +28,23 @@ type DriverClient<T, Methods extends string> = T &
 const MONGO_SELECTION_MS = 3000;
 /** A machine that crashes closes no socket. TCP keep-alive probes notice when it is back. */
 const KEEP_ALIVE_MS = 1000;
+const CLOSED = 'the server closed the connection';
 
-type MakeConnector = (driver: never, target: Target) => Connector<unknown>;
-
-/** Checks that a driver's connections suit a store. Only those two ever look inside one. */
-function pair<Driver, T>(
-  connect: (driver: Driver, target: Target) => Connect<T>,
-  storeOn: Connector<T>['storeOn'],
-): MakeConnector {
-  return (driver, target) => ({ connect: connect(driver, target), storeOn }) as Connector<unknown>;
+/** A kind of store, and the packages whose connections suit it, the preferred one first. */
+interface Connector<T> {
+  storeOn(this: void, pool: Pool<T>): NodeStore;
+  drivers: Record<string, (driver: never, target: Target) => Connect<T>>;
 }
 
-/** The packages that can serve each kind of address, the preferred one first. */
-const CONNECTORS: Record<ServerAddress['kind'], Record<string, MakeConnector>> = {
-  postgres: { pg: pair(pg, postgresStoreOn) },
-  mysql: { mysql2: pair(mysql2, mysqlStoreOn) },
-  redis: { ioredis: pair(ioredis, storeOnStores), redis: pair(redis, storeOnStores) },
-  mongodb: { mongodb: pair(mongodb, storeOnStores), mongoose: pair(mongoose, storeOnStores) },
+export const CONNECTORS: Record<ServerAddress['kind'], Connector<unknown>> = {
+  postgres: { storeOn: postgresStoreOn, drivers: { pg } },
+  mysql: { storeOn: mysqlStoreOn, drivers: { mysql2 } },
+  redis: { storeOn: storeOnStores, drivers: { ioredis, redis } },
+  mongodb: {
+    storeOn: storeOnStores,
+    drivers: { mongodb, mongoose: ({ mongo }, target) => mongodb(mongo, target) },
+  },
 };
-
-/** @throws SnowflakeConfigError if no driver is installed. */
-export function connectorFor(
-  target: Target,
-  folders: string[],
-): { driver: string; connector: Connector<unknown> } {
-  const { name, driver } = loadDriver(Object.keys(CONNECTORS[target.kind]), folders);
-  return { driver: name, connector: CONNECTORS[target.kind][name](driver as never, target) };
-}
 
 interface Pg {
   Client: new (options: object) => DriverClient<PgClient & PgLogin, 'connect'>;
@@ -69,7 +59,7 @@ function pg(driver: Pg, target: Target): Connect<PgClient> {
       keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
     });
     client.on('error', lost);
-    client.on('end', () => lost(closedByServer()));
+    client.on('end', () => lost(new Error(CLOSED)));
     if (target.tls.given.channelBinding) requireChannelBinding(client, lost);
     // A pooler accepts the login by itself, so only a statement shows that the database answers.
     const ready = client.connect().then(() => client.query('SELECT 1'));
@@ -100,7 +90,7 @@ function mysql2(driver: Mysql2, target: Target): Connect<MysqlConnection> {
     });
     const socket = connection.stream.unref().setKeepAlive(true, KEEP_ALIVE_MS);
     connection.on('error', lost);
-    socket.on('close', () => lost(closedByServer()));
+    socket.on('close', () => lost(new Error(CLOSED)));
     return {
       connection,
       ready: promisify((done) => void connection.connect(done))(),
@@ -129,7 +119,7 @@ function ioredis(
     });
     // The real reason for a failure comes only as an event. Without this listener, ioredis would
     // also carry on in database 0 when it cannot select the one in the address.
-    client.on('error', lost).on('end', () => lost(closedByServer()));
+    client.on('error', lost).on('end', () => lost(new Error(CLOSED)));
     client.on('connect', () => client.stream.unref());
     return {
       connection: redisStore(client),
@@ -199,12 +189,4 @@ function mongodb(driver: Mongodb, target: Target): Connect<NodeStore> {
       destroy: () => Promise.all([client.close(true), client.topology?.close()]),
     };
   };
-}
-
-function mongoose({ mongo }: { mongo: Mongodb }, target: Target): Connect<NodeStore> {
-  return mongodb(mongo, target);
-}
-
-function closedByServer(): Error {
-  return Object.assign(new Error('the server closed the connection'), { code: 'ECONNRESET' });
 }

@@ -16,7 +16,7 @@ export function applicationFolders(): string[] {
 }
 
 /** The first of `names` that is in or above one of `folders`, or else beside this package or in its bundle. */
-export function loadDriver(names: string[], folders: string[]): { name: string; driver: unknown } {
+export function loadDriver(names: string[], folders: string[]): { name: string; loaded: unknown } {
   // webpack would replace an imported createRequire.
   const { createRequire } = process.getBuiltinModule('node:module');
   for (const folder of folders) {
@@ -27,13 +27,13 @@ export function loadDriver(names: string[], folders: string[]): { name: string; 
       } catch {
         continue;
       }
-      return { name, driver: load(name) };
+      return { name, loaded: load(name) };
     }
   }
   const causes: string[] = [];
   for (const name of names) {
     const { driver, error } = requireDriver(name);
-    if (driver) return { name, driver };
+    if (driver) return { name, loaded: driver };
     causes.push(showCause(error).split('\n')[0]);
   }
   throw new SnowflakeConfigError(

@@ -2,8 +2,17 @@ import { fileStore } from '../stores/file-store.js';
 import { kubernetesStore } from '../stores/kubernetes/kubernetes-store.js';
 import type { NodeStore } from '../stores/node-store.js';
 import { readAddress } from './address.js';
-import type { Upkeep } from './server-store.js';
 import type { TlsMode } from './tls-plan.js';
+
+/** What a running generator asks of its connection. */
+export interface Upkeep {
+  /** The connection is replaced at least this often, so that it follows an address that has moved. */
+  readonly maxAgeMs: number;
+  /** The connection closed unexpectedly, and a new one works. The store may have restarted empty. */
+  onReconnect(): void;
+  /** Replacing the connection keeps failing. */
+  onWarning(message: string): void;
+}
 
 export interface OpenStore {
   store: NodeStore;

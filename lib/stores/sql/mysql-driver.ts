@@ -1,3 +1,4 @@
+import { promisify } from 'node:util';
 import { ABANDON_MS } from '../time-limit.js';
 import { hasMethods, wrongClient } from '../wrong-client.js';
 import { isReadOnlyError } from './mysql-read-only.js';
@@ -72,21 +73,19 @@ export async function send<T>(connection: MysqlConnection, sql: string): Promise
 
 /** Has the server check `sql` without running it. */
 export async function prepare(connection: MysqlConnection, sql: string): Promise<void> {
-  await promised((done) => connection.prepare(sql, done));
+  await promisify((done) => void connection.prepare(sql, done))();
   connection.unprepare(sql);
 }
 
 function query<T>(connection: MysqlConnection, sql: string): Promise<T> {
   const options = { sql, rowsAsArray: false, nestTables: false, namedPlaceholders: false };
-  return promised((done) => connection.query(options, done));
+  return promisify<T>((done) => void connection.query(options, done))();
 }
 
 export function mysqlPool(client: unknown): SqlPool<MysqlConnection> {
   const cut = (connection: MysqlConnection): void => connection.destroy();
-  return poolOfDataSource('mysqlStore', client, ['mysql', 'mariadb'], cut) ?? fromMysql2(client);
-}
-
-function fromMysql2(client: unknown): SqlPool<MysqlConnection> {
+  const ofDataSource = poolOfDataSource('mysqlStore', client, ['mysql', 'mariadb'], cut);
+  if (ofDataSource) return ofDataSource;
   if (!hasMethods(client, 'getConnection', 'releaseConnection')) {
     throw wrongClient(
       'mysqlStore',
@@ -99,17 +98,11 @@ function fromMysql2(client: unknown): SqlPool<MysqlConnection> {
   return {
     native: () => pool,
     async borrow() {
-      const connection = await promised<Pooled>((done) => pool.getConnection(done));
+      const connection = await promisify<Pooled>((done) => pool.getConnection(done))();
       return {
         connection,
         giveBack: (fault) => (fault ? connection.destroy() : connection.release()),
       };
     },
   };
-}
-
-function promised<T>(call: (done: Callback<T>) => unknown): Promise<T> {
-  return new Promise((resolve, reject) => {
-    call((error, result) => (error ? reject(error) : resolve(result)));
-  });
 }

@@ -65,12 +65,9 @@ export async function send<T>(connection: PgClient, text: string, values: unknow
 }
 
 export function postgresPool(client: unknown): SqlPool<PgClient> {
-  return (
-    poolOfDataSource('postgresStore', client, ['postgres'], cut) ?? fromPg(client as PostgresPool)
-  );
-}
-
-function fromPg(pool: PostgresPool): SqlPool<PgClient> {
+  const ofDataSource = poolOfDataSource('postgresStore', client, ['postgres'], cut);
+  if (ofDataSource) return ofDataSource;
+  const pool = client as PostgresPool;
   if (!hasMethods(pool, 'connect') || typeof pool.totalCount !== 'number') {
     throw wrongClient(
       'postgresStore',

@@ -19,7 +19,7 @@ import {
 } from '../../support/servers.js';
 import { onPostgres } from './address-servers.js';
 
-const { tryAddress } = useDriverProjects();
+const { open, tryAddress } = useDriverProjects();
 const files = makeAuthority();
 const [CA, STRANGER] = [`${files}/ca.crt`, `${files}/stranger.crt`];
 const postgresHome = makeHome('postgres');
@@ -301,6 +301,21 @@ it('a CA file may have a byte order mark and Windows line ends', async () => {
   expect(await outcomeOf('pg', `${urls['postgres'].right}?sslrootcert=${saved}`)).toBe(
     'verify-full',
   );
+});
+
+it("reads MongoDB's certificate files again after a call has failed", async () => {
+  const renewed = `${files}/renewed.crt`;
+  copyFileSync(CA, renewed);
+  const opened = open('mongodb', `${urls['mongodb'].right}?sslrootcert=${renewed}`);
+  try {
+    await opened.store.read('scope');
+    copyFileSync(STRANGER, renewed);
+    const tooLarge = 'x'.repeat(2 ** 24);
+    await expect(opened.store.compareAndSet('scope', 'key', null, tooLarge)).rejects.toThrow();
+    await expect(opened.store.read('scope')).rejects.toThrow(FAILURES['unknown CA']);
+  } finally {
+    await opened.close();
+  }
 });
 
 describe('a client certificate', () => {

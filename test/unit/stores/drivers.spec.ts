@@ -80,5 +80,5 @@ describe.each(['esm', 'cjs'])('the %s build', (build) => {
 });
 
 it('finds a driver from its own location under a test runner', () => {
-  expect(loadDriver(['pg'], [root]).driver).toHaveProperty('Client');
+  expect(loadDriver(['pg'], [root]).loaded).toHaveProperty('Client');
 });
