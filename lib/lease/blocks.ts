@@ -49,6 +49,9 @@ export async function reserveBlock(
   const [scope, key] = [nodeScope(terms), String(node)];
   const perMs = terms.fenceMode === 'off' ? 0 : valuesPerMs(structure);
   const after = last?.ceiling ?? 0;
+  // A refill in the background must not keep an idle process alive.
+  const pause = (ms: number): Promise<void> =>
+    new Promise((done) => host.after(Math.min(ms, MAX_BACKOFF_MS), done, link.policy.isAwaited));
   let sent: { block: Block; over: string | undefined } | undefined;
   let hasFallen = false;
   for (let round = 0; round < MAX_ROUNDS; round++) {
@@ -74,7 +77,7 @@ export async function reserveBlock(
     }
     if (wanted === floor) return { ...block, ceiling: floor };
     // The limit rises with the clock. Without a pause, a busy counter would ask for it drop by drop.
-    if (ceiling < wanted) await host.sleep(Math.min((wanted - ceiling) / perMs, MAX_BACKOFF_MS));
+    if (ceiling < wanted) await pause((wanted - ceiling) / perMs);
     if (ceiling <= floor) continue;
     if (await link.compareAndSet(scope, key, found, writeRecord(block))) {
       if (await fence.isFenceUnchanged(view.fence, node)) return block;
@@ -83,7 +86,7 @@ export async function reserveBlock(
     }
     sent = { block, over: found };
     // Without a random pause, n generators on one node would need n rounds of n calls.
-    if (round > 0) await host.sleep(host.random() * Math.min(4 ** round, MAX_BACKOFF_MS));
+    if (round > 0) await pause(host.random() * Math.min(4 ** round, MAX_BACKOFF_MS));
   }
   throw new UnknownOutcome('it refused to reserve a block');
 }
