@@ -17,12 +17,13 @@ export function wrapAggregate(model: AnyModel): void {
   wrap<AnyModel>(model, 'aggregate', (aggregate, args, self) => {
     const collection = Object.create(self.collection) as Data;
     collection.aggregate = (stages: unknown[], options?: Data): unknown => {
-      const context = contextOf(self.db, shapeOf(self.schema), options?.let);
-      const [cast, output] = castPipeline(stages, context);
-      const convert = (cursor: Cursor): Cursor => cursor.map((result) => toText(output, result));
-      // Until it is connected, Mongoose gives a promise in place of the cursor.
-      const cursor = self.collection.aggregate(cast as Data[], options) as Cursor | Promise<Cursor>;
-      return 'then' in cursor ? cursor.then(convert) : convert(cursor);
+      try {
+        return openCursor(self, stages, options);
+      } catch (error) {
+        // In aggregate().cursor(), older releases of Mongoose would let a throw end the process.
+        const fail = (): Promise<never> => Promise.reject(error);
+        return { next: fail, toArray: fail, explain: fail, addCursorFlag() {}, async close() {} };
+      }
     };
     const aggregation = aggregate.apply(self, args) as Aggregate<unknown>;
     // A test's stub or a plugin may return something else.
@@ -33,6 +34,15 @@ export function wrapAggregate(model: AnyModel): void {
     );
     return aggregation;
   });
+}
+
+function openCursor(model: AnyModel, stages: unknown[], options?: Data): Cursor | Promise<Cursor> {
+  const context = contextOf(model.db, shapeOf(model.schema), options?.let);
+  const [cast, output] = castPipeline(stages, context);
+  const convert = (cursor: Cursor): Cursor => cursor.map((result) => toText(output, result));
+  // Until it is connected, Mongoose gives a promise in place of the cursor.
+  const cursor = model.collection.aggregate(cast as Data[], options) as Cursor | Promise<Cursor>;
+  return 'then' in cursor ? cursor.then(convert) : convert(cursor);
 }
 
 export function wrapWatch(model: AnyModel): void {

@@ -2,15 +2,13 @@
 import { Schema, type Document, type SchemaType, type ToObjectOptions } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { subdocumentPrototypeOf, type Data } from './internals.js';
-import { viewOfKeyedSubdocuments, viewOfSubdocuments } from './lists.js';
+import { viewOfIds, viewOfKeyedSubdocuments, viewOfSubdocuments } from './lists.js';
+import { withIdsFrom } from './new-ids.js';
 import { idTypeOf } from './schema-type.js';
 import { converted } from './serialize.js';
-import { mapIds, shapeAt, shapeOf, toText } from './shapes.js';
-import { asText } from './stored-ids.js';
+import { ID, mapIds, shapeAt, shapeOf, toText, VALUE_OPERATORS } from './shapes.js';
+import { asText, textOfIds } from './stored-ids.js';
 import { wrap } from './wrap.js';
-
-/** The operators that `save()` sends values with. The others take a count or a flag. */
-const VALUE_OPERATORS = ['$set', '$push', '$addToSet', '$pull', '$pullAll'];
 
 /** Each model needs this, since any model's documents can be populated into a path of IDs. */
 export function wrapSerializing(prototype: Document, schema: Schema): void {
@@ -28,6 +26,20 @@ export function wrapSerializing(prototype: Document, schema: Schema): void {
 }
 
 export function wrapDocuments(prototype: Document, schema: Schema): void {
+  // Mongoose runs no getter for a path that leads through a map.
+  if (Object.keys(schema.paths).some((path) => path.endsWith('$*'))) {
+    wrap<Document>(prototype, 'get', (get, args, document) => {
+      const value = get.apply(document, args);
+      if (args.length > 1 || shapeAt(shapeOf(schema), String(args[0])) !== ID) return value;
+      return Array.isArray(value) && Reflect.get(value, 'addToSet')
+        ? viewOfIds(value)
+        : textOfIds(value);
+    });
+  }
+  // This makes empty documents, and then replaces their values.
+  wrap<Document>(prototype, '$clone', (clone, args, document) =>
+    withIdsFrom(null, () => clone.apply(document, args)),
+  );
   wrap<Document>(prototype, 'populated', (populated, args, document) => {
     const ids = populated.apply(document, args);
     if (args.length > 1 || typeof args[0] !== 'string') return ids;

@@ -1,8 +1,7 @@
 // Follows IDs through an aggregation expression, and casts the constants that meet one.
-import { Document } from 'mongoose';
 import type { Data } from './internals.js';
 import { anyOf, ID, isPlain, mapIds, mapValues, shapeAt, shapeWith, type Shape } from './shapes.js';
-import { asInteger } from './stored-ids.js';
+import { asInteger, castId } from './stored-ids.js';
 
 export interface Scope {
   readonly document: Shape;
@@ -146,7 +145,7 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
 
 function castConstant(value: unknown, target?: Target): unknown {
   const cast = (id: unknown, path: string): unknown => {
-    if (target?.isStored) return asInteger(id instanceof Document ? id._id : id, path);
+    if (target?.isStored) return castId(id, path);
     // Other constants have their uses beside an ID, as in { $ifNull: ['$owner', 'nobody'] }.
     const isText = typeof id === 'string' && /^\d+$/.test(id);
     const isRounded = typeof id === 'number' && id > Number.MAX_SAFE_INTEGER;

@@ -81,15 +81,15 @@ export const viewOfSubdocuments = viewWith(pulling);
 export const viewOfKeyedSubdocuments = viewWith({
   ...pulling,
   id: (list, id) => {
-    const key = keyOf(exact(id, '_id'));
-    return (key !== undefined && list.find((item) => keyOf(item) === key)) || null;
+    const key = textOfKey(exact(id, '_id'));
+    return (key !== undefined && list.find((item) => textOfKey(item) === key)) || null;
   },
 });
 
 /** The text of a key, or of a document's key, which may itself be a populated document. */
-function keyOf(value: unknown): string | undefined {
+function textOfKey(value: unknown): string | undefined {
   if (value instanceof Document || (isRecord(value) && Object.hasOwn(value, '_id'))) {
-    return keyOf(value._id);
+    return textOfKey(value._id);
   }
   return (value as string | bigint | null | undefined)?.toString();
 }

@@ -1,18 +1,18 @@
 // A path's type and default cannot wait for IDs, and do not see lean results or the driver's reports.
 // Middleware could, but Nest may compile a model before this module starts, and then it is too late
 // to add any. So the methods of each model are wrapped.
-import type { Schema } from 'mongoose';
+import type { Connection, Schema } from 'mongoose';
 import type { IdFiller, IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
 import { wrapDocuments } from './documents.js';
 import { fillOf } from './id-paths.js';
-import type { AnyModel } from './internals.js';
-import { runUpdate } from './new-ids.js';
-import { castFilter, castUpdatePipeline, contextOf } from './pipelines.js';
+import type { AnyModel, Data } from './internals.js';
+import { runUpdate, withIdsFrom } from './new-ids.js';
+import { castArrayFilters, castFilter, castUpdate, contextOf } from './pipelines.js';
 import { castIds, visitIdsOfCopy } from './plain-documents.js';
 import { wrapQueries } from './queries.js';
 import { convertError, convertWriteResult } from './results.js';
-import { isPlain, mapValues, shapeOf, toText } from './shapes.js';
+import { isPlain, mapValues, shapeAt, shapeOf, toText } from './shapes.js';
 import { wrapWatch } from './aggregations.js';
 import { hasId, refuseObjectId, upsertsIn, type BulkOperation } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
@@ -72,20 +72,70 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     return result;
   });
 
-  // Model.validate() returns what this does.
-  wrap(model, 'castObject', (castObject, args, self) =>
-    toText(shapeOf(schema), castObject.apply(self, args)),
+  wrapAsync(model, 'validate', (validate, args) =>
+    runUpdate({ connection: model.db, hasId: () => false }, () => validate(...args)),
   );
+
+  // Model.validate() returns what castObject() does.
+  for (const method of ['castObject', 'applyDefaults']) {
+    wrap(model, method, (original, args, self) =>
+      toText(
+        shapeOf(schema),
+        withIdsFrom(model.db, () => original.apply(self, args)),
+      ),
+    );
+  }
+
+  // Queries and documents populate through this method too.
+  wrap(model, 'populate', (populate, [documents, paths, ...rest], self) => {
+    const convert = (options: unknown): unknown => withTextInTransform(schema, options);
+    const converted = Array.isArray(paths) ? paths.map(convert) : convert(paths);
+    return populate.call(self, documents, converted, ...rest);
+  });
+}
+
+/** The option `transform` of `populate()` is given each reference's ID, and may return it. */
+function withTextInTransform(schema: Schema, options: unknown): unknown {
+  if (!isRecord(options) || typeof options.transform !== 'function') return options;
+  const transform = options.transform as Method;
+  const [path] = String(options.path).split(' ');
+  const shape = shapeAt(shapeOf(schema), path);
+  return {
+    ...options,
+    transform(document: unknown, id: unknown): unknown {
+      const text = toText(shape, id);
+      const result = transform(document, text);
+      return result === text ? id : result;
+    },
+  };
+}
+
+/** `Connection.bulkWrite()` writes to several models, and passes by their own methods. */
+export function wrapConnection(connection: Connection): void {
+  wrap(connection, 'bulkWrite', async (bulkWrite, [operations, options]) => {
+    if (!Array.isArray(operations)) return bulkWrite.call(connection, operations, options);
+    const cast = operations.map((write: Data | undefined) => {
+      const model =
+        typeof write?.model === 'string' ? connection.models[write.model] : write?.model;
+      if (typeof model !== 'function') return write;
+      const upserts = upsertsIn([{ [String(write?.name)]: write }]);
+      for (const upsert of upserts) refuseObjectId(model as AnyModel, upsert);
+      return castWrite(model as AnyModel, write, options);
+    });
+    return runUpdate({ connection, hasId: () => false }, () =>
+      bulkWrite.call(connection, cast, options),
+    );
+  });
 }
 
 /** Casts what Mongoose leaves out in one write of a `bulkWrite`. */
-export function castWrite(model: AnyModel, write: unknown, options: unknown): unknown {
+function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): unknown {
   if (!isPlain(write)) return write;
-  const variables = isRecord(options) ? options.let : undefined;
-  const context = contextOf(model.db, shapeOf(model.schema), variables);
+  const context = contextOf(db, shapeOf(schema), isRecord(options) ? options.let : undefined);
   return mapValues(write, (value, key) => {
     if (key === 'filter') return castFilter(value, context);
-    return key === 'update' && Array.isArray(value) ? castUpdatePipeline(value, context) : value;
+    if (key === 'arrayFilters') return castArrayFilters(value, write.update, context);
+    return key === 'update' ? castUpdate(value, schema, context) : value;
   });
 }
 

@@ -31,8 +31,23 @@ export async function runUpdate(update: Update, run: () => unknown): Promise<unk
   }
 }
 
+/** The connection of a running call that makes subdocuments with no parent. `null` makes no IDs. */
+let borrowed: Connection | null | undefined;
+
+/** For a call that does not wait for anything. */
+export function withIdsFrom(connection: Connection | null, run: () => unknown): unknown {
+  const outer = borrowed;
+  borrowed = connection;
+  try {
+    return run();
+  } finally {
+    borrowed = outer;
+  }
+}
+
 export function newIdDefault(path: string, fill: Fill): () => unknown {
   return function (this: unknown) {
+    if (borrowed === null) return undefined;
     // Otherwise, a stored document that lacks this ID would show a new one each time it is loaded.
     if (this instanceof Document && wasLoaded(this)) return undefined;
     const update = currentUpdate.getStore();
@@ -40,7 +55,7 @@ export function newIdDefault(path: string, fill: Fill): () => unknown {
     if (!(this instanceof Document) && update?.hasId(path)) return undefined;
     const connection = connectionOf(this);
     try {
-      return newId(fill, connection ?? update?.connection);
+      return newId(fill, connection ?? borrowed ?? update?.connection);
     } catch (error) {
       if (connection || !(this instanceof Document)) throw error;
       // In a subdocument of an update, Mongoose swallows any other kind of error.

@@ -1,6 +1,6 @@
 // Mongoose casts nothing in a pipeline. This follows the IDs from stage to stage, casts the values
 // that meet them, and tells where the results hold them. The caller's objects stay as they are.
-import { Document, type Connection } from 'mongoose';
+import type { Connection, Schema } from 'mongoose';
 import { castExpression, resultOf, withVariables, type Scope } from './expressions.js';
 import type { Data } from './internals.js';
 import {
@@ -12,9 +12,10 @@ import {
   shapeAt,
   shapeOf,
   shapeWith,
+  VALUE_OPERATORS,
   type Shape,
 } from './shapes.js';
-import { asInteger } from './stored-ids.js';
+import { asInteger, castId, keyOf } from './stored-ids.js';
 
 interface Context extends Scope {
   readonly connection: Connection;
@@ -42,12 +43,36 @@ export function castFilter(filter: unknown, scope: Scope): unknown {
 
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */
 function castCondition(value: unknown, path: string): unknown {
-  if (value instanceof Document) return castCondition(value._id, path);
-  return typeof value === 'object' ? value : asInteger(value, path);
+  const key = keyOf(value);
+  return typeof key === 'object' ? key : asInteger(key, path);
 }
 
-export function castUpdatePipeline(stages: unknown[], context: Context): unknown[] {
-  return castPipeline(stages, { ...context, destination: context.document })[0];
+/** Casts a pipeline. In other updates, Mongoose leaves out only the paths of discriminators. */
+export function castUpdate(update: unknown, schema: Schema, context: Context): unknown {
+  const { document } = context;
+  if (Array.isArray(update)) return castPipeline(update, { ...context, destination: document })[0];
+  if (!schema.discriminators || !isPlain(update)) return update;
+  const castField = (value: unknown, path: string): unknown =>
+    path.split('.')[0] in schema.paths
+      ? value
+      : mapIds(shapeAt(document, path), value, castId, path);
+  return mapValues(update, (operand, key) => {
+    if (!VALUE_OPERATORS.includes(key)) return castField(operand, key);
+    return isPlain(operand) ? mapValues(operand, castField) : operand;
+  });
+}
+
+/** Mongoose 8 does not cast these in a `bulkWrite`. Each filter names a `$[name]` of the update. */
+export function castArrayFilters(filters: unknown, update: unknown, scope: Scope): unknown {
+  const fields = isPlain(update) ? [update, ...Object.values(update).filter(isPlain)] : [];
+  const items = fields
+    .flatMap((each) => Object.keys(each))
+    .flatMap((path) => [...path.matchAll(/\.\$\[(\w+)\]/g)])
+    .map(({ 1: name, input, index }): [string, Shape] => [
+      name,
+      shapeAt(scope.document, input.slice(0, index)),
+    ]);
+  return castFilter(filters, { ...scope, document: shapeWith(items) });
 }
 
 export function castPipeline(stages: unknown[], context: Context): Cast<unknown[]> {
@@ -139,6 +164,23 @@ function castStageWithFields(name: string, spec: Data, context: Context): Cast {
       const [cast, joined] = castJoin(spec, 'from', context);
       return [cast, shapeWith([[String(spec.as), joined]], document)];
     }
+    case '$fill': {
+      const fill = (rule: unknown, path: string): unknown =>
+        castExpression(rule, context, {
+          shape: shapeWith([['value', shapeAt(document, path)]]),
+          path,
+        });
+      return [
+        isPlain(spec.output) ? { ...spec, output: mapValues(spec.output, fill) } : spec,
+        document,
+      ];
+    }
+    case '$merge': {
+      if (!Array.isArray(spec.whenMatched)) return [spec, document];
+      const { variables } = withVariables(context, spec.let ?? { new: '$$ROOT' });
+      const matched = { ...context, document: context.destination, variables };
+      return [{ ...spec, whenMatched: castPipeline(spec.whenMatched, matched)[0] }, document];
+    }
     case '$geoNear':
     case '$vectorSearch': {
       const isFilter = (key: string): boolean => key === 'query' || key === 'filter';
@@ -156,15 +198,18 @@ export function castFields(spec: Data, context: Context, isProjection: boolean):
   const castUnder = (prefix: string, fields: Data): Data =>
     mapValues(fields, (value, key) => {
       const path = prefix + key;
-      if (isProjection && (typeof value === 'number' || typeof value === 'boolean')) return value;
+      const stored = shapeAt(destination, path);
+      const isNumber = typeof value === 'number' && (value <= 1 || stored !== ID);
+      if (isProjection && (isNumber || typeof value === 'boolean')) return value;
       const names = isPlain(value) ? Object.keys(value) : [];
       // Nested names change only those fields of a subdocument, and keep its others.
-      if (names.length > 0 && names[0][0] !== '$' && shapeAt(destination, path) !== ID) {
+      if (names.length > 0 && names[0][0] !== '$' && stored !== ID) {
         return castUnder(`${path}.`, value as Data);
       }
-      const stored = shapeAt(destination, path);
       computed.push([path, stored ?? resultOf(value, context)]);
-      return castExpression(value, context, { shape: stored, path, isStored: true });
+      const result = castExpression(value, context, { shape: stored, path, isStored: true });
+      // A projection would take a bare integer to mean "keep this field".
+      return typeof result === 'bigint' && stored ? { $literal: result } : result;
     });
   const cast = castUnder('', spec);
   return [cast, shapeWith(computed, document)];
@@ -178,7 +223,11 @@ function castJoin(spec: Data, key: string, context: Context): Cast {
   const start = { shape: shapeAt(joined, String(spec.connectToField)), path: 'startWith' };
   const cast = mapValues(spec, (value, option) => {
     if (option === 'let') return castExpression(value, context);
-    if (option === 'startWith') return castExpression(value, context, start);
+    if (option === 'startWith') {
+      // Mongoose's graphLookup() takes all text for a path, and puts a $ before it.
+      const given = typeof value === 'string' ? value.replace(/^\$(?=\d+$)/, '') : value;
+      return castExpression(given, context, start);
+    }
     if (option === 'restrictSearchWithMatch') return castFilter(value, inner);
     if (option !== 'pipeline' || !Array.isArray(value)) return value;
     const [stages, output] = castPipeline(value, inner);

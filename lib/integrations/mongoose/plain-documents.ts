@@ -54,8 +54,9 @@ class IdWalk {
   private enter(holder: Data, key: string, place: Place, depth: number): void {
     const value = holder[key];
     if (depth < place.steps.length - 1) {
-      if (!isRecord(value) || value instanceof Map || value instanceof Document) return;
-      this.follow((holder[key] = { ...value }), place, depth + 1);
+      if (!isRecord(value) || value instanceof Document) return;
+      const copy: Data = value instanceof Map ? Object.fromEntries(value) : { ...value };
+      this.follow((holder[key] = copy), place, depth + 1);
     } else if (!place.path.schema) {
       this.visit(holder, key, place);
     } else if (value) {

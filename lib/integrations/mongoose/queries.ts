@@ -1,12 +1,14 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
+import type { Cursor } from 'mongoose';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
-import { queryPrototypeOf, transformFirst } from './internals.js';
+import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
-import { castFields, castFilter, castUpdatePipeline, contextOf } from './pipelines.js';
+import { castFields, castFilter, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
-import { isPlain, shapeOf, type Shape } from './shapes.js';
+import { isPlain, mapIds, shapeOf, toText, type Shape } from './shapes.js';
+import { castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertOf } from './upserts.js';
-import { wrap } from './wrap.js';
+import { wrap, type Method } from './wrap.js';
 
 export function wrapQueries(model: AnyModel): void {
   const { schema } = model;
@@ -17,23 +19,33 @@ export function wrapQueries(model: AnyModel): void {
   /** A projection can compute fields, as `select({ boss: '$owner' })` does. */
   function castProjection(query: AnyQuery): Shape {
     const projection = query.projection() as Data | null;
-    const entries = Object.entries(projection ?? {}).filter(([, value]) => isComputed(value));
+    if (!projection) return shapeOf(schema);
+    // Mongoose 9.0 would swallow an invalid ID in $elemMatch.
+    const picks = Object.entries(projection).filter(
+      ([, value]) => isPlain(value) && value.$elemMatch,
+    );
+    if (picks.length > 0) castFilter(Object.fromEntries(picks), contextFor(query));
+    const entries = Object.entries(projection).filter(([, value]) => isComputed(value));
     if (entries.length === 0) return shapeOf(schema);
     const [cast, output] = castFields(Object.fromEntries(entries), contextFor(query), true);
-    Object.assign(projection!, cast);
+    Object.assign(projection, cast);
     return output;
   }
 
-  function convertResults(query: AnyQuery): void {
+  function converterOf(query: AnyQuery): (result: unknown) => unknown {
     const shape = castProjection(query);
-    transformFirst(query, (result) => convertQueryResult(shape, query, result));
+    convertBeforeLeanTransform(query, shape);
+    return (result) => convertQueryResult(shape, query, result);
   }
 
   // Mongoose calls cast() after the middleware, which may have changed the filter or the update.
   wrap<AnyQuery>(queries, 'cast', (cast, args, query) => {
     const context = contextFor(query);
     const update = query.getUpdate();
-    if (Array.isArray(update)) query.setUpdate(castUpdatePipeline(update, context) as Data[]);
+    // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
+    if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
+    const castCopy = castUpdate(update, schema, context);
+    if (castCopy !== update) query.setUpdate(castCopy as Data);
     // Mongoose leaves out most of $expr, and the paths that only a discriminator has.
     const filter = cast.apply(query, args) as Data;
     return Object.assign(filter, castFilter(filter, context));
@@ -42,7 +54,7 @@ export function wrapQueries(model: AnyModel): void {
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
     try {
       if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
-      convertResults(query);
+      transformFirst(query, converterOf(query));
       if (!query.getUpdate()) return await exec.apply(query, args);
       // The query is read again for each path, since middleware can still change it.
       const update = {
@@ -57,9 +69,36 @@ export function wrapQueries(model: AnyModel): void {
   });
 
   wrap<AnyQuery>(queries, 'cursor', (cursor, args, query) => {
-    convertResults(query);
-    return cursor.apply(query, args);
+    const convert = converterOf(query);
+    // Releases differ in whether the query's transforms or the cursor's run first.
+    let first: string | undefined;
+    const convertIfFirst = (place: string) => (result: unknown) =>
+      (first ??= place) === place ? convert(result) : result;
+    transformFirst(query, convertIfFirst('query'));
+    return (cursor.apply(query, args) as Cursor).map(convertIfFirst('cursor'));
   });
+}
+
+/** `lean({ transform })` runs first, on each document and then on each of its subdocuments. */
+function convertBeforeLeanTransform(query: AnyQuery, shape: Shape): void {
+  const given: unknown = query.mongooseOptions().lean;
+  if (!isPlain(given) || typeof given.transform !== 'function') return;
+  const transform = given.transform as Method;
+  const seen = new WeakSet<object>();
+  const see = (value: unknown): void => {
+    if ((!isPlain(value) && !Array.isArray(value)) || seen.has(value)) return;
+    seen.add(value);
+    Object.values(value).forEach(see);
+  };
+  const lean = {
+    ...given,
+    transform(document: Data): unknown {
+      // The queries of populate() get a copy of these options, and have shapes of their own.
+      if (this === lean && !seen.has(document)) see(toText(shape, document));
+      return transform(document);
+    },
+  };
+  query.lean(lean);
 }
 
 /** `$elemMatch` and `$slice` with a count only pick items of a list, which keeps its shape. */

@@ -1,11 +1,11 @@
 // How an ID is held: as a `bigint` inside a document, which the driver stores as a 64-bit integer,
 // and as a string wherever the application sees it.
-import { Schema, type Document, type SchemaType } from 'mongoose';
+import { Document, Error as MongooseError, Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { viewOfIds } from './lists.js';
 import { serialize } from './serialize.js';
-import { asInteger, asText, isExact, TYPE_NAME } from './stored-ids.js';
+import { asInteger, isExact, textOfIds, TYPE_NAME } from './stored-ids.js';
 
 /**
  * Stricter than Mongoose's `BigInt`, which accepts `'0x10'`, `''` and a rounded number. Unlike that
@@ -16,6 +16,12 @@ class SnowflakeType extends bigIntType() {
 
   override cast(value: unknown, owner?: Document, isLoading?: boolean): unknown {
     if (value === null || value === undefined) return value;
+    // A populated list makes a document of each ID that it is given. If that ID is invalid, the
+    // document has a new one instead, which refers to nothing.
+    if (value instanceof Document && !value.$isValid('_id')) {
+      const reason = new Error('The document that it refers to has an invalid _id.');
+      throw new MongooseError.CastError(TYPE_NAME, value, this.path, reason, this);
+    }
     // An ObjectId has `_bsontype`, and any kind of Long has `unsigned`. Neither is a document.
     if (isRecord(value) && !('_bsontype' in value) && !('unsigned' in value)) {
       if (isPopulated(this, value, owner, isLoading)) {
@@ -55,13 +61,8 @@ export function keepStoredValues(path: SchemaType): void {
 /** The definition of a path that holds one ID, or a list of them. */
 export function idDefinition(list: boolean, reference: object): object {
   Object.assign(Schema.Types, { [TYPE_NAME]: SnowflakeType });
-  const id = { type: TYPE_NAME, get: getId, ...reference };
+  const id = { type: TYPE_NAME, get: textOfIds, ...reference };
   return { ...(list ? { type: [id], get: viewOfIds } : id), transform: serialize };
-}
-
-/** `get('lines.product')` hands this the products of all lines at once. */
-function getId(value: unknown): unknown {
-  return Array.isArray(value) ? Array.from(value, getId) : asText(value);
 }
 
 /** The type of the IDs in this path, if `@SnowflakeProp()` made it. */

@@ -4,7 +4,7 @@ import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
-import { asText } from './stored-ids.js';
+import { textOfIds } from './stored-ids.js';
 
 export type Shape = Fields | undefined;
 
@@ -53,11 +53,11 @@ function addPath(shape: Fields, path: SchemaType): void {
   if (inner) shape.fields.set(name, withField(shape.fields.get(name), rest, inner)!);
 }
 
-/** The shape at a path such as `lines.product` or `lines.0.product`. */
+/** The shape at a path such as `lines.product`, `lines.0.product` or `lines.$[].product`. */
 export function shapeAt(shape: Shape, path: string): Shape {
   for (const step of path.split('.')) {
     const field = shape?.fields.get(step) ?? shape?.fields.get('$*');
-    shape = field ?? (/^\d+$/.test(step) ? shape : undefined);
+    shape = field ?? (/^(\d+|\$|\$\[\w*\])$/.test(step) ? shape : undefined);
   }
   return shape;
 }
@@ -91,9 +91,12 @@ export function anyOf(choices: Shape[]): Shape {
 /** Turns the IDs in a result into strings. It changes objects in place, and returns the result. */
 export function toText(shape: Shape, value: unknown): unknown {
   if (!shape) return value;
-  if (Array.isArray(value)) return Array.from(value, (item) => toText(shape, item));
-  if (shape === ID) return asText(value);
+  if (shape === ID) return textOfIds(value);
   if (typeof value !== 'object' || value === null || value instanceof Document) return value;
+  if (Array.isArray(value)) {
+    for (const item of value) toText(shape, item);
+    return value;
+  }
   if (value instanceof Map) {
     for (const [key, item] of value) value.set(key, toText(shapeAt(shape, key), item));
     return value;
@@ -110,6 +113,11 @@ export function toText(shape: Shape, value: unknown): unknown {
   }
   return data;
 }
+
+/** The operators of an update that take values. The others take a count, a name or a flag. */
+export const VALUE_OPERATORS = '$set $setOnInsert $min $max $push $addToSet $pull $pullAll'.split(
+  ' ',
+);
 
 /** The operators of filters and updates whose operand has the shape of the field itself. */
 const SAME_SHAPE = /^\$(eq|ne|gte?|lte?|in|nin|all|not|elemMatch|and|or|nor|each)$/;

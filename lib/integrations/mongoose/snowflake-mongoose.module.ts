@@ -10,7 +10,7 @@ import { readOptions, unchecked } from '../../read-options.js';
 import { wrapSerializing } from './documents.js';
 import { idPathsIn, markPaths } from './id-paths.js';
 import { checkInternals, onNewModel, type AnyModel } from './internals.js';
-import { wrapModel } from './model-methods.js';
+import { wrapConnection, wrapModel } from './model-methods.js';
 import { generatorsOf } from './new-ids.js';
 import { forgetShapes } from './shapes.js';
 import { STORED_BITS } from './stored-ids.js';
@@ -101,6 +101,7 @@ class ConnectionIds implements OnModuleInit {
     generatorsOf.set(connection, this.find);
     for (const model of Object.values(connection.models)) this.addModel(model);
     onNewModel(connection, (model) => this.addModel(model));
+    wrapConnection(connection);
     // useDb() makes a new connection, as for a tenant's database.
     const useDb = connection.useDb.bind(connection);
     connection.useDb = (...args) => this.attach(useDb(...args));

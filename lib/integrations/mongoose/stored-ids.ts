@@ -1,5 +1,5 @@
 // One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
-import { Error as MongooseError, mongo, type SchemaType } from 'mongoose';
+import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoose';
 import { readId } from '../../layout/id.js';
 
 export const TYPE_NAME = 'Snowflake';
@@ -16,6 +16,16 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
   }
 }
 
+/** A document may stand in the place of its ID. */
+export function keyOf(value: unknown): unknown {
+  return value instanceof Document ? value._id : value;
+}
+
+/** For a value that will be stored as an ID. */
+export function castId(value: unknown, path: string): bigint {
+  return asInteger(keyOf(value), path);
+}
+
 /** Whether a number from the driver is an exact integer. It gives numbers up to 2^53 inclusive. */
 export function isExact(value: number): boolean {
   return Number.isInteger(value) && Math.abs(value) <= 2 ** 53;
@@ -29,4 +39,9 @@ export function asText(value: unknown): unknown {
   if (mongo.Long.isLong(value))
     return String((BigInt(value.high) << 32n) + BigInt(value.low >>> 0));
   return value;
+}
+
+/** As `asText`, for one ID or a list. Even a getter can be given a list, as by `get('lines.product')`. */
+export function textOfIds(value: unknown): unknown {
+  return Array.isArray(value) ? [...value].map(textOfIds) : asText(value);
 }

@@ -116,6 +116,27 @@ describe.each(['7', '653247040368672769'])('the ID %s is a string', (_id) => {
   });
 });
 
+it('converts only IDs for the transform of lean(), also in what it populates', async () => {
+  @Schema({ versionKey: false })
+  class Room {
+    @Prop() _id: number;
+  }
+  @Schema({ versionKey: false })
+  class Booking extends Keyed {
+    @Prop({ ref: 'Room' }) room: number;
+    @Prop({ type: Room }) spare: Room;
+  }
+  const [bookings, rooms] = await start([Booking, Room]);
+  await rooms.create({ _id: 1 });
+  await bookings.create({ _id: '7', room: 1, spare: { _id: 2 } });
+  const transform = (document) => Object.assign(document, { id: document._id });
+  for (const query of [bookings.find(), bookings.findOne()]) {
+    expect([await query.populate('room').lean({ transform })].flat()).toEqual([
+      { _id: '7', id: '7', room: { _id: 1, id: 1 }, spare: { _id: 2, id: 2 } },
+    ]);
+  }
+});
+
 it('fills upserts that overlap, whichever ends first', async () => {
   const [orders] = await shop();
   const upsertOf = (name) => orders.updateOne({ name }, { first: {} }, upsert);
