@@ -45,6 +45,7 @@ install_from_conda_forge() {
 install_programs() {
   local packages=(postgresql postgresql-client pgbouncer mariadb-server mariadb-client redis-server faketime)
   packages+=(prometheus) # For promtool.
+  command -v python3 >/dev/null || packages+=(python3)
   # Ubuntu's package is a snap, so a Chromium from anywhere else will do.
   command -v chromium >/dev/null || packages+=(chromium)
   install_debian_packages "${packages[@]}"
@@ -54,6 +55,7 @@ install_programs() {
   hash mongod 2>/dev/null || install_from_conda_forge mongodb mongod mongodb=8
   install_from_conda_forge node-22 node "nodejs=22" # For the recipes that refuse Node 20.
   install_from_conda_forge mongo-tools mongodump mongo-tools
+  install_from_conda_forge go go go-nocgo
   hash kube-apiserver etcd 2>/dev/null ||
     install_from_conda_forge kubernetes kube-apiserver kubernetes-server=1.34 etcd
 }

@@ -24,6 +24,9 @@ export const FLAGS = {
   to: ['TIME', 'The end, which is not included'],
   by: ['PERIOD', 'day or month, in UTC'],
   store: ['URL', 'The address of a store, or a directory'],
+  port: ['N', 'The port to listen on (default 6464)'],
+  host: ['H', 'The address to listen on (default 127.0.0.1)'],
+  socket: ['PATH', 'Listen on a Unix socket instead'],
   for: ['NAME', 'Who uses the nodes, such as billing-java'],
   above: ['N', 'Without a timestamp: the highest sequence in use'],
   force: ['', 'Accept a lease of over ten minutes'],
@@ -96,7 +99,7 @@ function valueOf(name: FlagName, value?: string, inline?: boolean): string | tru
 /** @throws SnowflakeConfigError unless the flag was given. */
 export function required(
   flags: Flags,
-  name: 'table' | 'from' | 'to' | 'by' | 'store' | 'for' | 'dotenv',
+  name: 'table' | 'from' | 'to' | 'by' | 'store' | 'for' | 'dotenv' | 'host' | 'socket',
 ): string {
   const value = flags[name];
   if (value?.trim()) return value;

@@ -13,6 +13,7 @@ import { layout } from './commands/layout.js';
 import { nodes } from './commands/nodes.js';
 import { publicIdDecode, publicIdEncode, publicIdKey } from './commands/public-id.js';
 import { range } from './commands/range.js';
+import { serve } from './commands/serve.js';
 import { sqlFunctions, sqlGenerator, sqlPartitions } from './commands/sql.js';
 import { loadEnvFile, notingEnvFile } from './env-file.js';
 import { readArguments, required, type Arguments } from './flags.js';
@@ -22,6 +23,7 @@ import { OutputClosed, Terminal, type Stdio } from './terminal.js';
 const COMMANDS = [
   decode,
   generate,
+  serve,
   range,
   layout,
   sqlFunctions,
