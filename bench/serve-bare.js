@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 
 const body = '{"ids":["2136452378792787968"]}';
-const server = createServer((_, response) => {
+const server = createServer({ keepAliveTimeout: 120_000 }, (_, response) => {
   response.writeHead(200, {
     'Content-Type': 'application/json',
     'Content-Length': body.length,

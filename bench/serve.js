@@ -41,7 +41,7 @@ function drive(socket, request, times) {
       else if (--times > 0) socket.write(request);
       else resolve();
     });
-    socket.write(request);
+    socket.write(request, (error) => error && reject(error));
   });
 }
 

@@ -105,7 +105,7 @@ it('has a sidecar that Kubernetes accepts, and whose command and probes work', a
   await kubernetes.apply('billing', yaml);
 
   const postgres = later(await startPostgres(), (started) => started.stop());
-  const [deployment] = loadAll(yaml.replaceAll('6464', `${await freePort()}`)) as any[];
+  const [deployment] = loadAll(yaml.replaceAll('6464', `${await freePort()}`));
   const [sidecar] = deployment.spec.template.spec.initContainers;
   const child = start(sidecar.command, {
     ...Object.fromEntries(sidecar.env.map(({ name, value }) => [name, value])),

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { SnowflakeEvent } from '../../events.js';
 import { describeDeployment } from '../../options/deployment.js';
 import { describeLayout, startGenerator } from '../../start/start-generator.js';
@@ -32,7 +33,10 @@ export const serve: Command = {
     });
     if (!options.storeUrl) noteSharedNode(call, options.candidates.nodeAt(0));
 
-    // Listen before start-up, which may wait for a store: a container's first process has no default
+    // Under load, V8 would grow its young generation by 30 MB or more, for no gain in speed.
+    setFlagsFromString('--semi-space-growth-factor=1');
+
+    // Catch signals before start-up, which may wait for a store: a container's first process has no default
     // action for a signal. The listeners stay, because npx passes on a second Ctrl-C.
     const stopRequest = new Promise<undefined>((resolve) => {
       for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve(undefined));

@@ -14,8 +14,6 @@ const ID_WAIT_MS = 2000;
 const DEADLINE_SHARED_MS = 50;
 /** How long a client may take to send its request, or to read on. */
 const SLOW_CLIENT_MS = 3000;
-/** Longer than clients keep an idle connection (Go: 90 s), so that none sends on one as it closes. */
-const IDLE_MS = 120_000;
 const MAX_CONNECTIONS = 1024;
 const MAX_WAITING = 1024;
 const MAX_HEADER_BYTES = 8192;
@@ -36,10 +34,13 @@ export class IdServer {
       headersTimeout: SLOW_CLIENT_MS,
       requestTimeout: SLOW_CLIENT_MS,
       connectionsCheckingInterval: 250,
-      keepAliveTimeout: IDLE_MS,
+      // An idle connection stays open until its place is needed. That saves a timer on each request,
+      // and clients do not send on a connection just as it closes.
+      keepAliveTimeout: 0,
     };
     this.http = createServer(limits, (request, response) => this.receive(request, response));
     this.http.maxConnections = MAX_CONNECTIONS;
+    this.http.on('drop', () => this.http.closeIdleConnections());
   }
 
   /** Takes no more connections, and resolves when the requests under way have their answers. */
@@ -94,11 +95,28 @@ export class IdServer {
         return this.refuse(response, 400, showCause(error));
       }
     }
+    const { count, calls } = this.latest;
+    const id = count === 1 ? this.idAtOnce(calls) : undefined;
+    if (id) this.answer(response, 200, `{"ids":["${id}"]}`);
+    else this.waitForIds(calls, count, response);
+  }
+
+  /** The fast path, without a promise. It never takes an ID ahead of a request that is waiting. */
+  private idAtOnce(calls: IdCalls): string | undefined {
+    try {
+      return this.waiting > 0 || this.generator.awaitRenewal() ? undefined : calls.nextId();
+    } catch {
+      // The async call waits for the ID, or fails for the same reason.
+      return undefined;
+    }
+  }
+
+  private waitForIds(calls: IdCalls, count: number, response: ServerResponse): void {
     if (this.waiting >= MAX_WAITING) {
       return this.refuse(response, 503, 'Too many requests are waiting for IDs.');
     }
     this.waiting++;
-    this.latest.calls.nextIdsAsync(this.latest.count, this.sharedDeadline()).then(
+    calls.nextIdsAsync(count, this.sharedDeadline()).then(
       (ids) => {
         this.waiting--;
         this.answer(response, 200, `{"ids":["${ids.join('","')}"]}`);

@@ -15,9 +15,13 @@ export class UnreadAnswers {
   add(response: ServerResponse, bodyBytes: number): void {
     this.sizes.set(response, bodyBytes + OVERHEAD_BYTES);
     this.bytes += bodyBytes + OVERHEAD_BYTES;
-    response.once('close', () => this.forget(response));
+    const { socket } = response.req;
     // The server drops a connection that times out.
-    response.req.socket.setTimeout(this.patienceMs);
+    socket.setTimeout(this.patienceMs);
+    response.once('close', () => {
+      this.forget(response);
+      if (socket.writableLength === 0) socket.setTimeout(0);
+    });
     for (const oldest of this.sizes.keys()) {
       if (this.bytes <= MAX_BYTES) break;
       oldest.req.socket.destroy();

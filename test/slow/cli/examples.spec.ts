@@ -18,6 +18,7 @@ beforeAll(async () => {
   writeFileSync(join(folder, 'ids.csv'), `id\r\n${ID}\r\n1.82395E+18\r\n`);
   writeFileSync(join(folder, 'ids.txt'), `${ID}\n`);
   writeFileSync(join(folder, 'orders.csv'), `user_id,order_id\n7,${ID}\n`);
+  writeFileSync(join(folder, 'tweets.json'), `{"data":[{"id":${ID}}]}`);
   writeFileSync(join(folder, 'app.log'), `{"time":1656432460105,"msg":"order ${ID} paid"}\n`);
   writeFileSync(join(folder, 'clock.mjs'), `Date.now = () => ${NOW};`);
   writeFileSync(join(folder, '.env.production'), 'SNOWFLAKE_STORE_URL=file:database');
@@ -54,7 +55,7 @@ describe('the examples', () => {
       expect(await shell(code)).toEqual({
         status: 0,
         stdout: expect.stringMatching(/\d{10}|\w{13}/),
-        stderr: '',
+        stderr: code.includes('--store') ? expect.stringContaining('Released') : '',
       });
     },
   );

@@ -28,7 +28,7 @@ async function serve(options = {}) {
   async function ask(path: string, init: RequestInit = { method: 'POST' }) {
     const response = await fetch(url + path, init);
     const headers = Object.fromEntries(response.headers);
-    return { status: response.status, headers, body: (await response.json()) as any };
+    return { status: response.status, headers, body: JSON.parse(await response.text()) };
   }
   /** Sends bytes as they are, and reads nothing yet. */
   function send(bytes: string) {
@@ -44,7 +44,10 @@ async function serve(options = {}) {
 /** Its clock stands still, so the fifth ID waits until the test moves it. */
 async function serveFourIds() {
   const clock = { now: START };
-  return { clock, ...(await serve({ layout: tinyLayout(), maxDriftMs: 0, clock: () => clock.now })) };
+  return {
+    clock,
+    ...(await serve({ layout: tinyLayout(), maxDriftMs: 0, clock: () => clock.now })),
+  };
 }
 
 describe('POST /ids', () => {
@@ -126,6 +129,13 @@ describe('POST /ids', () => {
     expect((await next).status).toBe(200);
   });
 
+  it('waits for one ID if the tick is used up', async () => {
+    const { ask, clock, server } = await serveFourIds();
+    const { ids } = (await ask('/ids?count=4')).body;
+    server.http.on('request', () => clock.now++);
+    expect(isAscending([...ids, (await ask('/ids')).body.ids[0]])).toBe(true);
+  });
+
   it('answers 503 if the generator refuses', async () => {
     const { ask, generator } = await serve();
     await generator.close();
@@ -177,10 +187,22 @@ describe('a client that asks too much', () => {
     expect((await ask('/ids')).body.error).toContain('Too many requests');
   });
 
+  it('loses an idle connection when another client needs its place', async () => {
+    const { server, send, ask } = await serve();
+    server.http.maxConnections = 1;
+    const idle = send(post('/ids'));
+    await once(idle, 'data');
+    await Promise.all([once(idle, 'close'), text(send(''))]);
+    expect((await ask('/ids')).status).toBe(200);
+  });
+
   it('is dropped at the 1,025th connection', async () => {
     const { server, send } = await serve();
     server.http.headersTimeout = server.http.requestTimeout = 0;
-    for (let i = 0; i < 1024; i++) await Promise.all([once(server.http, 'connection'), send('')]);
+    for (let i = 0; i < 1024; i++) {
+      send('');
+      await once(server.http, 'connection');
+    }
     expect(await text(send(''))).toBe('');
   });
 
@@ -190,11 +212,15 @@ describe('a client that asks too much', () => {
     server.http.on('timeout', () => {});
     const socket = send('');
     const [accepted] = await once(server.http, 'connection');
-    await until('it is dropped', async () => {
-      socket.write(post('/ids?count=10000').repeat(60));
-      await ask('/ids');
-      return accepted.destroyed;
-    }, 15_000);
+    await until(
+      'it is dropped',
+      async () => {
+        socket.write(post('/ids?count=10000').repeat(60));
+        await ask('/ids');
+        return accepted.destroyed;
+      },
+      15_000,
+    );
     expect((await ask('/ids')).status).toBe(200);
   });
 

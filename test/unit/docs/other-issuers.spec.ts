@@ -13,8 +13,8 @@ const commandsOf = (page: string, text: string) =>
     .filter((line) => line.includes(text))
     .map((line) => line.replace('npx nestjs-snowflake-id ', ''));
 
-describe('the recipe for Java and Go services', () => {
-  const PAGE = 'docs/recipes.md';
+describe('the advice for a service that keeps its own generator', () => {
+  const PAGE = 'docs/other-languages.md';
 
   it('keeps Nest services off their nodes', async () => {
     const store = `SNOWFLAKE_STORE_URL=file:${folder()}\n`;
