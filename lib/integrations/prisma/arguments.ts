@@ -3,7 +3,7 @@
 import { BadRequestException } from '@nestjs/common';
 import type { IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
-import { readOr400 } from './given-id.js';
+import { readOr400 } from '../../nest/new-ids/given-id.js';
 import type { Model } from './models.js';
 
 export type Args = Record<string, unknown>;

@@ -120,18 +120,23 @@ export interface LazyCall extends Promise<unknown> {
   requestTransaction(transaction: object): PromiseLike<unknown>;
 }
 
-/** Like `call.then(change)`, but as lazy as `call`. */
-export function withResultChanged(call: LazyCall, change: (result: unknown) => unknown): LazyCall {
+/** Runs `before` ahead of `call`, and `change` on its result. Like `call`, it does nothing until it is used. */
+export function wrapCall(
+  call: LazyCall,
+  before: (() => Promise<void>) | undefined,
+  change: (result: unknown) => unknown,
+): LazyCall {
+  const run = (send: () => PromiseLike<unknown>): Promise<unknown> =>
+    (before ? before().then(send) : send()).then(change) as Promise<unknown>;
   let result: Promise<unknown> | undefined;
-  const start = (): Promise<unknown> => (result ??= call.then(change));
+  const start = (): Promise<unknown> => (result ??= run(() => call));
   return {
-    // oxlint-disable-next-line typescript/no-misused-spread -- Prisma's promise is a plain object.
-    ...call,
     // oxlint-disable-next-line unicorn/no-thenable
     then: (onResult, onError) => start().then(onResult, onError),
     catch: (onError) => start().catch(onError),
     finally: (onEnd) => start().finally(onEnd),
-    requestTransaction: (transaction) => call.requestTransaction(transaction).then(change),
+    requestTransaction: (transaction) => run(() => call.requestTransaction(transaction)),
+    [Symbol.toStringTag]: 'PrismaPromise',
   };
 }
 

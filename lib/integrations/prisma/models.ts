@@ -1,5 +1,10 @@
 import { DEFAULT_NAME } from '../../nest/generator-name.js';
-import { isGenerator, refusePerId, type IdGenerator } from '../../nest/new-ids/id-issuer.js';
+import {
+  bitsOf,
+  isGenerator,
+  refusePerId,
+  type IdGenerator,
+} from '../../nest/new-ids/id-issuer.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import type { SchemaModel } from './internals.js';
@@ -94,11 +99,6 @@ export function planModels(schema: SchemaModel[], snowflake: unknown, listed: un
   checkForeignKeys(schema, plan.models, problems);
   problems.throwIfAny();
   return plan;
-}
-
-/** The width of a generator's IDs, or 0 for a test double that has no layout. */
-export function bitsOf(generator: IdGenerator): number {
-  return (generator as { layout?: { bits?: number } }).layout?.bits ?? 0;
 }
 
 function linkModels(schema: SchemaModel[]): Map<string, Model> {

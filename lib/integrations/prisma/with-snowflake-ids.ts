@@ -1,15 +1,15 @@
 import { SnowflakeConfigError } from '../../errors.js';
 import { IdFiller } from '../../nest/new-ids/id-filler.js';
-import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
+import { bitsOf, type IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { show } from '../../show.js';
 import { prepareArguments, type Args, type Found } from './arguments.js';
 import type { NoStrays, PrismaIdFields, SnowflakePrismaClient, Supported } from './client-types.js';
 import { DriverCheck } from './driver-check.js';
 import { extend } from './extension.js';
-import { addFastFindMany } from './fast-find-many.js';
+import { addFastPath } from './fast-path.js';
 import { fluentPath, readClient } from './internals.js';
 import { joinGuard } from './joins.js';
-import { bitsOf, planModels, type Model } from './models.js';
+import { planModels, type Model } from './models.js';
 import { idsToStrings } from './results.js';
 
 /**
@@ -35,7 +35,7 @@ export function withSnowflakeIds<
 ): SnowflakePrismaClient<Client, Fields> {
   if (typeof client?.$extends !== 'function') {
     throw new SnowflakeConfigError(
-      `The first argument of withSnowflakeIds() is ${show(client)}, but must be a new PrismaClient().`,
+      `The first argument of withSnowflakeIds() is ${show(client)}, but must be a new PrismaClient() of Prisma 7. For Prisma 8, import it from "nestjs-snowflake-id/prisma-8".`,
     );
   }
   const facts = readClient(client);
@@ -63,8 +63,9 @@ export function withSnowflakeIds<
     if (mustCheckDriver(found)) await driver.runBefore(call, model);
     return idsToStrings(resultModel, await call.query(call.args));
   });
-  addFastFindMany(client, extended, models.values(), (model, args) => {
-    return !mustCheckDriver(prepare(model, 'findMany', args));
+  addFastPath({ bare: client, extended }, models.values(), filler, (model, operation, args) => {
+    const found = prepare(model, operation, args);
+    return mustCheckDriver(found) ? undefined : found;
   });
   return extended as SnowflakePrismaClient<Client, Fields>;
 }

@@ -20,6 +20,11 @@ export function isGenerator(value: unknown): value is IdGenerator {
   return isRecord(value) && typeof value.nextIdAsync === 'function';
 }
 
+/** The width of a generator's IDs, or 0 for a test double that has no layout. */
+export function bitsOf(generator: IdGenerator): number {
+  return (generator as { layout?: { bits?: number } }).layout?.bits ?? 0;
+}
+
 /**
  * Refuses a layout with a per-ID field, such as a shard. Only the application knows the value for
  * a row, so this package cannot make such an ID by itself.
@@ -44,7 +49,9 @@ export const AWAIT_RENEWAL = Symbol.for('nestjs-snowflake-id.await-renewal');
 
 type Id = string | bigint;
 
-type Generator = IdGenerator & { readonly [AWAIT_RENEWAL]?: () => Promise<unknown> | undefined };
+export type Generator = IdGenerator & {
+  readonly [AWAIT_RENEWAL]?: () => Promise<unknown> | undefined;
+};
 
 /**
  * Gets IDs for requests and for rows, and rejects with a 503 when there are none. In each call,

@@ -321,6 +321,30 @@ await it('keeps a null that is given for a generated field', async () => {
   assert.match((await db.user.create({ data: { name: 'b' } })).ticket!, /^\d{17,}$/);
 });
 
+await describe('create', async () => {
+  await it('takes no ID until it is awaited, and runs once', async () => {
+    await db.user.findMany();
+    const { issued } = snowflake.status();
+    const data = { name: 'a' };
+    const later = db.user.create({ data });
+    await setTimeout(1);
+    assert.equal(snowflake.status().issued, issued);
+    assert.deepEqual(await later, await later);
+    assert.deepEqual([await filled(), data], ['a', { name: 'a' }]);
+  });
+
+  await it('follows a relation of the new row', async () => {
+    await db.user.findMany();
+    same(ADA, (await db.user.create({ data: { name: 'a', bossId: ADA } }).boss())!.id);
+    assert.equal(await filled(), 'a');
+  });
+
+  await it("shows the caller's line in an error, as Prisma does", async () => {
+    await db.user.findMany();
+    await assert.rejects(db.user.create({ data: { name: 'Ada' } }), /extension\.test\.js:\d+/);
+  });
+});
+
 await describe('findMany', async () => {
   await it("leaves the caller's objects alone, even instances of a class", async () => {
     class Filter {

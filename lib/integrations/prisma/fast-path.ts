@@ -1,0 +1,76 @@
+// On a client with any extension, even an empty one, Prisma visits each row of a result to look for
+// computed fields, and wraps each call. That takes longer than our own work. So `findMany` and `create`
+// go to the bare client whenever that gives the same result. Transactions and later extensions make
+// clients of their own, which take the plain path.
+import type { IdFiller } from '../../nest/new-ids/id-filler.js';
+import type { Args, Found } from './arguments.js';
+import { wrapCall, type LazyCall } from './internals.js';
+import { clientName, type Model } from './models.js';
+import { idsToStrings } from './results.js';
+
+type Method = (args?: Args) => LazyCall;
+type Delegates = Record<string, Record<string, Method>>;
+
+/** Converts arguments in place. It gives `undefined` if the call must take the plain path. */
+type Prepare = (model: Model, operation: string, args: Args) => Found | undefined;
+
+export function addFastPath(
+  { bare, extended }: { bare: object; extended: object },
+  models: Iterable<Model>,
+  filler: IdFiller,
+  prepare: Prepare,
+): void {
+  // Only a client without extensions has `$on`.
+  if (!(bare as { $on?: unknown }).$on) return;
+
+  function prepared(model: Model, operation: string, args: Args): [Args, Found] | undefined {
+    try {
+      const copy = copyOf(args) as Args;
+      const found = prepare(model, operation, copy);
+      return found && [copy, found];
+    } catch {
+      return undefined; // The plain path copies any object, and rejects for a bad ID.
+    }
+  }
+
+  function fast(model: Model, operation: string, plain: Method): Method {
+    const name = clientName(model.name);
+    const toStrings = (result: unknown): unknown => idsToStrings(model, result);
+    // `create(...).lines()` follows a relation, which only the plain path can do.
+    const relations = operation === 'create' ? [...model.relations.keys()] : [];
+
+    // Prisma's errors show the caller's line, and pass over a named method of its own proxy.
+    return function method(args = {}) {
+      const ready = prepared(model, operation, args);
+      if (!ready) return plain(args);
+      const [copy, { slots }] = ready;
+      const fill = slots.length > 0 ? () => filler.fill(slots) : undefined;
+      const call = wrapCall((bare as Delegates)[name][operation](copy), fill, toStrings);
+      for (const relation of relations) {
+        const follow: Method = (inner) => Reflect.get(plain(args), relation)(inner);
+        Reflect.set(call, relation, follow);
+      }
+      return call;
+    };
+  }
+
+  for (const model of models) {
+    const delegate = (extended as Delegates)[clientName(model.name)];
+    for (const operation of ['findMany', 'create']) {
+      delegate[operation] = fast(model, operation, delegate[operation]);
+    }
+  }
+}
+
+/** Made once, because a stack trace would cost more than the fast path saves. */
+const NOT_PLAIN = new TypeError('Not plain data');
+
+/** @throws TypeError for an instance of a class, since only Prisma knows how to copy its own. */
+function copyOf(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || value instanceof Date) return value;
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (Object.getPrototypeOf(value) !== Object.prototype) throw NOT_PLAIN;
+  const copy: Args = { ...value };
+  for (const key in copy) copy[key] = copyOf(copy[key]);
+  return copy;
+}
