@@ -2,13 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { Consumer, INSTALL_LIMIT_MS } from '../support/consumer.js';
-import { entryPoints, manifest } from '../support/manifest.js';
+import { manifest, nestAppSpecifiers as specifiers } from '../support/manifest.js';
 import { startMongodb } from '../support/mongodb.js';
 import { freePort, startPostgres, type Server } from '../support/servers.js';
 
 jest.setTimeout(INSTALL_LIMIT_MS);
-
-const specifiers = entryPoints.map(({ specifier }) => specifier);
 
 const loadEveryEntryPoint = `
   import { expect, it } from '@jest/globals';

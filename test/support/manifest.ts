@@ -24,3 +24,8 @@ export const entryPoints = Object.entries(manifest.exports)
     specifier: manifest.name + subpath.slice(1),
     file: target.import.slice('./'.length, -'.js'.length),
   }));
+
+/** Prisma 8 needs a newer Node than the Nest applications do, so it has an application of its own. */
+export const nestAppSpecifiers = entryPoints
+  .map(({ specifier }) => specifier)
+  .filter((specifier) => !specifier.endsWith('/prisma-8'));

@@ -2,7 +2,7 @@
 import { delimiter } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { Consumer, INSTALL_LIMIT_MS } from '../support/consumer.js';
-import { entryPoints, manifest } from '../support/manifest.js';
+import { manifest, nestAppSpecifiers } from '../support/manifest.js';
 import { startMongodb } from '../support/mongodb.js';
 import { condaPrograms, freePort, startPostgres18, type Server } from '../support/servers.js';
 
@@ -33,7 +33,7 @@ describe.each(['nest-11', 'nest-12'])('a %s application', (name) => {
 
     it('loads one copy of each entry point, by require and by import', async () => {
       const script = `
-        const names = ${JSON.stringify(entryPoints.map(({ specifier }) => specifier))};
+        const names = ${JSON.stringify(nestAppSpecifiers)};
         Promise.all(names.map((name) => import(name))).then((modules) => {
           const copied = names.filter((name, i) =>
             Object.keys(modules[i]).some((key) => modules[i][key] !== require(name)[key]));

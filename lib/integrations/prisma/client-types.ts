@@ -100,7 +100,7 @@ type PartsOf<Client> = Client extends {
 
 /** For a client of any other Prisma runtime, this gives a compile error that names the right ones. */
 export type Supported<Client> = [PartsOf<Client>] extends [never]
-  ? 'a client of Prisma 7, or of Prisma 6 with engineType = "client"'
+  ? 'a client of Prisma 7, or of Prisma 6 with engineType = "client". For Prisma 8, see nestjs-snowflake-id/prisma-8'
   : unknown;
 
 type ExtArgsOf<Client, Fields> = PartsOf<Client>['extArgs'] & {

@@ -11,6 +11,7 @@ const OWN_PEERS: Record<string, string[]> = {
   microservices: ['@nestjs/microservices'],
   mongoose: ['@nestjs/mongoose', 'mongoose'],
   prisma: ['@prisma/client'],
+  'prisma-8': ['@prisma/orm-family-sql', '@prisma/orm-framework', '@prisma/orm-target-postgres'],
   terminus: ['@nestjs/terminus'],
   typeorm: ['@nestjs/typeorm', 'typeorm'],
 };

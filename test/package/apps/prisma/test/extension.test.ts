@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { createGenerator, SequenceExhaustedError } from 'nestjs-snowflake-id/core';
 import { withSnowflakeIds } from 'nestjs-snowflake-id/prisma';
 import { Prisma, PrismaClient } from '../generated/extension/client.js';
+import { createAda } from './caller.cjs';
 import { adapter, fields, plain } from './client.js';
 
 const snowflake = await createGenerator({ node: 7 });
@@ -324,11 +325,11 @@ await it('keeps a null that is given for a generated field', async () => {
 await describe('create', async () => {
   await it('takes no ID until it is awaited, and runs once', async () => {
     await db.user.findMany();
-    const { issued } = snowflake.status();
+    const { issued } = snowflake.metrics();
     const data = { name: 'a' };
     const later = db.user.create({ data });
     await setTimeout(1);
-    assert.equal(snowflake.status().issued, issued);
+    assert.equal(snowflake.metrics().issued, issued);
     assert.deepEqual(await later, await later);
     assert.deepEqual([await filled(), data], ['a', { name: 'a' }]);
   });
@@ -341,7 +342,7 @@ await describe('create', async () => {
 
   await it("shows the caller's line in an error, as Prisma does", async () => {
     await db.user.findMany();
-    await assert.rejects(db.user.create({ data: { name: 'Ada' } }), /extension\.test\.js:\d+/);
+    for (const client of [plain, db]) await assert.rejects(createAda(client), /caller\.cjs:\d+/);
   });
 });
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { it } from 'node:test';
 import { NestFactory } from '@nestjs/core';
 import { createGenerator, SnowflakeService } from 'nestjs-snowflake-id';
@@ -47,6 +48,13 @@ await it("leases a node in the table of the schema's model", async () => {
   const ids = await createGenerator({ storeUrl: process.env.DATABASE_URL, node: 9 });
   await ids.close();
   assert.equal(await db.snowflakeNode.count({ where: { name: '9' } }), 1);
+});
+
+await it("seeds from a script that has the service's settings, and a node of its own", async () => {
+  const env = { ...process.env, SNOWFLAKE_LEASE_RANGE: '7-8' };
+  execFileSync(process.execPath, ['dist/src/seed.js'], { env });
+  const { id } = await db.order.findFirstOrThrow({ where: { customer: 'Grace' } });
+  assert.equal(app.get(SnowflakeService).decode(id).node, 8);
 });
 
 await app.close();

@@ -1,0 +1,66 @@
+// Reads a Prisma contract: the schema as data, which Prisma writes to `contract.json`.
+import { CODEC_ID } from './codec.js';
+import { NAME } from './extension.js';
+
+interface Columns {
+  readonly namespaceId: string;
+  readonly tableName: string;
+  readonly columns: readonly string[];
+}
+
+interface Table {
+  readonly columns: Record<string, { readonly codecId: string }>;
+  readonly foreignKeys: readonly { readonly source: Columns; readonly target: Columns }[];
+}
+
+export interface Contract {
+  readonly storage: {
+    readonly namespaces: Record<string, { readonly entries: { table?: Record<string, Table> } }>;
+  };
+  readonly execution?: {
+    readonly mutations: {
+      readonly defaults: readonly {
+        readonly ref: { readonly entry: string; readonly field: string };
+        readonly onCreate?: { readonly id: string };
+      }[];
+    };
+  };
+}
+
+function tablesOf({ storage }: Contract): Table[] {
+  return Object.values(storage.namespaces).flatMap(({ entries }) =>
+    Object.values(entries.table ?? {}),
+  );
+}
+
+/** The names of the columns of the type `snowflake.Id`, in any table. */
+export function idColumnNames(contract: Contract): Set<string> {
+  const columns = tablesOf(contract).flatMap((table) => Object.entries(table.columns));
+  return new Set(columns.filter(([, { codecId }]) => codecId === CODEC_ID).map(([name]) => name));
+}
+
+/** The columns that have `@onCreate(snowflake())`, each as in `Order.id`. */
+export function generatedColumns({ execution }: Contract): string[] {
+  return (execution?.mutations.defaults ?? [])
+    .filter(({ onCreate }) => onCreate?.id === NAME)
+    .map(({ ref }) => `${ref.entry}.${ref.field}`);
+}
+
+/** The foreign keys that refer to a `snowflake.Id`, but have another type. Prisma allows them. */
+export function mistypedForeignKeys(contract: Contract): { from: string; to: string }[] {
+  const label = ({ tableName, columns }: Columns, i: number): string =>
+    `${tableName}.${columns[i]}`;
+  function isId({ namespaceId, tableName, columns }: Columns, i: number): boolean {
+    // A table of another contract is not in this one.
+    const table = contract.storage.namespaces[namespaceId]?.entries.table?.[tableName];
+    return table?.columns[columns[i]]?.codecId === CODEC_ID;
+  }
+
+  return tablesOf(contract)
+    .flatMap(({ foreignKeys }) => foreignKeys)
+    .flatMap(({ source, target }) =>
+      [...source.columns.keys()]
+        .filter((i) => isId(target, i) && !isId(source, i))
+        .map((i) => ({ from: label(source, i), to: label(target, i) })),
+    );
+}
