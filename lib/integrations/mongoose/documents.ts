@@ -36,6 +36,13 @@ export function wrapDocuments(prototype: Document, schema: Schema): void {
         : textOfIds(value);
     });
   }
+  // With an ObjectId, equals() also takes a document's key.
+  wrap<Document>(
+    prototype,
+    'equals',
+    (equals, [other], document) =>
+      (typeof other === 'string' && document.get('_id') === other) || equals.call(document, other),
+  );
   // This makes empty documents, and then replaces their values.
   wrap<Document>(prototype, '$clone', (clone, args, document) =>
     withIdsFrom(null, () => clone.apply(document, args)),

@@ -8,7 +8,13 @@ import { wrapDocuments } from './documents.js';
 import { fillOf } from './id-paths.js';
 import type { AnyModel, Data } from './internals.js';
 import { runUpdate, withIdsFrom } from './new-ids.js';
-import { castArrayFilters, castFilter, castUpdate, contextOf } from './pipelines.js';
+import {
+  castArrayFilters,
+  castFilter,
+  castUpdate,
+  contextOf,
+  refuseUndefinedIds,
+} from './pipelines.js';
 import { castIds, visitIdsOfCopy } from './plain-documents.js';
 import { wrapQueries } from './queries.js';
 import { convertError, convertWriteResult } from './results.js';
@@ -132,6 +138,7 @@ export function wrapConnection(connection: Connection): void {
 function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): unknown {
   if (!isPlain(write)) return write;
   const context = contextOf(db, shapeOf(schema), isRecord(options) ? options.let : undefined);
+  refuseUndefinedIds(write.filter, context.document);
   return mapValues(write, (value, key) => {
     if (key === 'filter') return castFilter(value, context);
     if (key === 'arrayFilters') return castArrayFilters(value, write.update, context);

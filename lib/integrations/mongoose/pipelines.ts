@@ -41,6 +41,20 @@ export function castFilter(filter: unknown, scope: Scope): unknown {
   });
 }
 
+/**
+ * For the filter of a write. An ObjectId has an `_id`, which is itself, but a string has none. So
+ * `{ author: post.author._id }` would hit each document that has no author.
+ */
+export function refuseUndefinedIds(filter: unknown, shape: Shape): void {
+  for (const [path, value] of Object.entries(isPlain(filter) ? filter : {})) {
+    if (Array.isArray(value) && /^\$(and|or|nor)$/.test(path)) {
+      for (const each of value) refuseUndefinedIds(each, shape);
+    } else if (value === undefined && path !== '_id' && shapeAt(shape, path) === ID) {
+      asInteger(value, path);
+    }
+  }
+}
+
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */
 function castCondition(value: unknown, path: string): unknown {
   const key = keyOf(value);

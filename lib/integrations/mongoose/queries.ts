@@ -3,7 +3,7 @@ import type { Cursor } from 'mongoose';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
-import { castFields, castFilter, castUpdate, contextOf } from './pipelines.js';
+import { castFields, castFilter, castUpdate, contextOf, refuseUndefinedIds } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
 import { isPlain, mapIds, shapeOf, toText, type Shape } from './shapes.js';
 import { castId } from './stored-ids.js';
@@ -42,6 +42,9 @@ export function wrapQueries(model: AnyModel): void {
   wrap<AnyQuery>(queries, 'cast', (cast, args, query) => {
     const context = contextFor(query);
     const update = query.getUpdate();
+    if (/update|replace|delete/i.test(operationOf(query))) {
+      refuseUndefinedIds(query.getFilter(), context.document);
+    }
     // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
     if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
     const castCopy = castUpdate(update, schema, context);

@@ -36,6 +36,10 @@ export function convertError(shape: Shape, error: unknown): void {
   if (!isRecord(error)) return;
   const { keyValue, result, rawResult, results, insertedDocs } = error;
   for (const part of [result, rawResult, results, insertedDocs]) convertWriteResult(shape, part);
+  // Each has the document that failed, whose bigints would make JSON.stringify(error) throw.
+  for (const failure of [error.writeErrors].flat()) {
+    if (isRecord(failure) && isRecord(failure.err)) toText(shape, failure.err.op);
+  }
   if (!isRecord(keyValue)) return;
   for (const [field, value] of Object.entries(keyValue)) {
     keyValue[field] = toText(shapeAt(shape, field), value);

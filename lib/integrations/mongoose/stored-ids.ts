@@ -12,7 +12,10 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
   try {
     return readId(value, STORED_BITS);
   } catch (error) {
-    throw new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
+    const refusal = new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
+    const message = `Cast to ${TYPE_NAME} failed at path "${path}". ${(error as Error).message}`;
+    // A query would rewrite the message, with only the name of the cause.
+    throw Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
   }
 }
 
@@ -35,10 +38,22 @@ export function isExact(value: number): boolean {
 export function asText(value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
   if (typeof value === 'number') return isExact(value) ? String(value) : value;
-  // Long's own toString() divides step by step, and is several times slower than a bigint's.
-  if (mongo.Long.isLong(value))
-    return String((BigInt(value.high) << 32n) + BigInt(value.low >>> 0));
-  return value;
+  return mongo.Long.isLong(value) ? textOfLong(value) : value;
+}
+
+const BILLION = 1e9;
+
+/** As `long.toString()`, which divides step by step, but with one division. */
+function textOfLong(long: mongo.Long): string {
+  const { high, low } = long;
+  if (high <= 0) return long.toString();
+  // This is rounded, and may be off by one. The remainder is exact, since it fits in 32 bits.
+  let billions = Math.floor((high * 2 ** 32 + (low >>> 0)) / BILLION);
+  let rest = (low - Math.imul(billions, BILLION)) | 0;
+  const carry = Math.floor(rest / BILLION);
+  billions += carry;
+  rest -= carry * BILLION;
+  return String(billions) + String(BILLION + rest).slice(1);
 }
 
 /** As `asText`, for one ID or a list. Even a getter can be given a list, as by `get('lines.product')`. */

@@ -1,8 +1,10 @@
 import { describe, expect, it } from '@jest/globals';
 import { Prop, Schema } from '@nestjs/mongoose';
+import fc from 'fast-check';
 import mongoose from 'mongoose';
 import { SnowflakeId } from 'nestjs-snowflake-id';
 import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
+import { asText } from '../../../lib/integrations/mongoose/stored-ids.js';
 import { start, stored } from './app.js';
 import { Keyed, shop } from './shop.js';
 
@@ -82,6 +84,39 @@ describe('a document', () => {
     order.depopulate().set({ receipt: C }).extras.push(A);
     const changes = order.$getChanges?.() ?? order.getChanges();
     expect(changes).toMatchObject({ $set: { receipt: C }, $push: { extras: { $each: [A] } } });
+  });
+
+  it('equals its own ID', async () => {
+    const { order } = await loaded({ _id: A });
+    expect([order.equals(A), order.equals(B)]).toEqual([true, false]);
+  });
+
+  it('is not deleted by the _id of a reference that is only a string', async () => {
+    const { orders, order } = await loaded({ gift: A });
+    await orders.create({});
+    const filter = { gift: order.gift._id };
+    await expect(orders.deleteMany(filter)).rejects.toMatchObject(REFUSED);
+    await expect(orders.bulkWrite([{ deleteMany: { filter } }])).rejects.toMatchObject(REFUSED);
+    expect(await orders.countDocuments()).toBe(2);
+  });
+
+  it('has errors that name their cause, and can be written as JSON', async () => {
+    const { orders } = await loaded({ _id: A });
+    await expect(orders.findById(+B)).rejects.toThrow(/send the ID as a string/);
+    const error = await orders.insertMany([{ _id: A }], { ordered: false }).catch((it) => it);
+    expect(JSON.stringify(error)).toContain(`"_id":"${A}"`);
+  });
+
+  it("has the same digits in a lean result as the driver's own toString() gives", () => {
+    const billions = fc.bigInt(1n, 9_223_372_035n);
+    const nearCarry = fc
+      .tuple(billions, fc.bigInt(-2000n, 2000n))
+      .map(([a, b]) => a * 10n ** 9n + b);
+    const property = fc.property(fc.oneof(nearCarry, fc.bigInt(0n, 2n ** 63n - 1n)), (id) => {
+      const long = mongoose.mongo.Long.fromBigInt(id);
+      return asText(long) === long.toString();
+    });
+    expect(fc.check(property, { seed: 1, numRuns: 5000 }).counterexample).toBeNull();
   });
 
   it('pulls a subdocument that has no key', async () => {
