@@ -210,6 +210,7 @@ describe('a client that asks too much', () => {
     const { server, send, ask } = await serve();
     // With this listener, Node leaves a connection open when it times out.
     server.http.on('timeout', () => {});
+    server.http.headersTimeout = server.http.requestTimeout = 0;
     const socket = send('');
     const [accepted] = await once(server.http, 'connection');
     await until(
@@ -221,7 +222,8 @@ describe('a client that asks too much', () => {
       },
       15_000,
     );
-    expect((await ask('/ids')).status).toBe(200);
+    await until('others are served', async () => (await ask('/ids')).status === 200);
+    expect(accepted.destroyed).toBe(true);
   });
 
   it('is dropped if it stops reading', async () => {
