@@ -60,7 +60,7 @@ export function lostSettings(options: Options, more: readonly UnreadSetting[] = 
 
 function lost(option: Option, name: string, value: unknown, loss: Loss): UnreadSetting {
   // A misspelt variable can hold anything, so only a short and plain value is shown.
-  const text = typeof value === 'object' ? '' : String(value);
+  const text = typeof value === 'string' || typeof value === 'number' ? String(value) : '';
   const isPlain = option !== 'storeUrl' && /^[\w :.,-]{1,44}$/.test(text);
   const cause = `${name}${isPlain ? `=${text}` : ''} has no effect, because ${loss.because}.`;
   const { ifChanged } = ROWS[option];

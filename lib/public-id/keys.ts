@@ -104,7 +104,11 @@ function faultIn(secret: string): string | undefined {
   }
   // If a quote or bracket counted as part of the secret, every public ID would change when someone
   // removed it.
-  if (/^["'`‘’“”]|["'`‘’“”]$|^\$?[[{(<].*[\]})>]$/.test(secret)) {
+  if (
+    /^["'`\u2018\u2019\u201c\u201d]|["'`\u2018\u2019\u201c\u201d]$|^\$?[[{(<].*[\]})>]$/.test(
+      secret,
+    )
+  ) {
     return 'has a quote or brackets around its secret, which may or may not belong to it. Write the secret alone.';
   }
   const { length } = Array.from(secret.slice(0, 2 * MIN_SECRET));

@@ -110,8 +110,9 @@ describe('doctor agrees with start-up', () => {
 
   it('on a wrong address, also beside a fixed node', async () => {
     const env = { SNOWFLAKE_STORE_URL: '${DATABASE_URL}' };
-    await diagnose('fails', env);
-    await diagnose('fails', { ...env, SNOWFLAKE_NODE: '1' });
+    for (const settings of [env, { ...env, SNOWFLAKE_NODE: '1' }]) {
+      expect(JSON.stringify(await diagnose('fails', settings))).toContain('DATABASE_URL');
+    }
   });
 
   it('on a store that is away', async () => {
