@@ -72,7 +72,7 @@ export class VirtualStore {
     if (!write) {
       const wanted = [...values].filter(([name]) => key === undefined || name === key);
       const { now, history } = this;
-      const identity = sender.readsIdentity ? this.identity : undefined;
+      const identity = sender?.readsIdentity === false ? undefined : this.identity;
       return { now, values: Object.fromEntries(wanted), history, identity };
     }
     if ((values.get(key!) ?? null) !== write.expected) return false;

@@ -52,7 +52,7 @@ describe('metrics()', () => {
   });
 
   it('shows what a counter has left, and its losses', async () => {
-    const layout = defineLayout({ fields: [{ name: 'sequence', bits: 40 }] });
+    const layout = defineLayout({ fields: [{ name: 'sequence', bits: 50 }] });
     const { ids } = await world.start({ layout });
     ids.nextIds(100);
     expect(ids.metrics()).toEqual({
