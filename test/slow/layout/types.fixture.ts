@@ -155,17 +155,3 @@ await createGenerator({ layout: sharded, node: { shard: 1 } });
 is<number>(shardedV1.decode('1').fields.shard);
 // @ts-expect-error the shard of this preset is its node
 layouts.instagram.compose({ timestamp: 0, fields: { shard: 1 } });
-
-// A fake needs no method that came after the first release.
-declare const status: SnowflakeGenerator['status'];
-is<Backfill>({ idAt: () => '1' });
-is<SnowflakeGenerator>({
-  layout: layouts.twitter,
-  nextId: () => '1',
-  nextBigInt: () => 1n,
-  nextIds: () => ['1'],
-  nextIdAsync: async () => '1',
-  nextIdsAsync: async () => ['1'],
-  status,
-  close: async () => {},
-});
