@@ -1,6 +1,16 @@
 // Follows IDs through an aggregation expression, and casts the constants that meet one.
 import type { Data } from './internals.js';
-import { anyOf, ID, isPlain, mapIds, mapValues, shapeAt, shapeWith, type Shape } from './shapes.js';
+import {
+  anyOf,
+  DIGITS,
+  ID,
+  isPlain,
+  mapIds,
+  mapValues,
+  shapeAt,
+  shapeWith,
+  type Shape,
+} from './shapes.js';
 import { asInteger, castId } from './stored-ids.js';
 
 export interface Scope {
@@ -29,6 +39,8 @@ const RESULTS = new Map<string, 'all' | string[]>(
 );
 
 const isPath = (value: unknown): value is string => typeof value === 'string' && value[0] === '$';
+
+const isDigits = (value: unknown): boolean => typeof value === 'string' && /^\d+$/.test(value);
 
 function operatorOf(expression: Data): string | undefined {
   const [name] = Object.keys(expression);
@@ -85,13 +97,15 @@ export function resultOf(expression: unknown, scope: Scope): Shape {
     return steps.reduce(shapeAt, isDocument ? scope.document : scope.variables.get(name)?.shape);
   }
   if (Array.isArray(expression)) return anyOf(expression.map((item) => resultOf(item, scope)));
-  if (!isPlain(expression)) return undefined;
+  if (!isPlain(expression)) return isDigits(expression) ? DIGITS : undefined;
   const operator = operatorOf(expression);
   if (!operator) {
     const fields = Object.entries(expression);
     return shapeWith(fields.map(([name, value]) => [name, resultOf(value, scope)]));
   }
   const operands = expression[operator];
+  if (operator === '$literal') return [operands].flat().some(isDigits) ? DIGITS : undefined;
+  if (operator === '$toLong') return resultOf(operands, scope) === ID ? ID : undefined;
   if (operator === '$getField') {
     const { field, input = '$$CURRENT' } = isPlain(operands) ? operands : { field: operands };
     return typeof field === 'string' ? shapeAt(resultOf(input, scope), field) : undefined;
@@ -147,19 +161,21 @@ function castConstant(value: unknown, target?: Target): unknown {
   const cast = (id: unknown, path: string): unknown => {
     if (target?.isStored) return castId(id, path);
     // Other constants have their uses beside an ID, as in { $ifNull: ['$owner', 'nobody'] }.
-    const isText = typeof id === 'string' && /^\d+$/.test(id);
     const isRounded = typeof id === 'number' && id > Number.MAX_SAFE_INTEGER;
-    return isText || isRounded ? asInteger(id, path) : id;
+    return isDigits(id) || isRounded ? asInteger(id, path) : id;
   };
   return mapIds(target?.shape, value, cast, target?.path);
 }
 
 /** Only the server knows the value of this expression, so it must turn text into an ID itself. */
 function castOnServer(expression: unknown, scope: Scope, target?: Target): unknown {
-  if (target?.shape !== ID || !target.isStored || resultOf(expression, scope)) return expression;
-  const cast = (value: string): Data => ({
-    $cond: [{ $eq: [{ $type: value }, 'string'] }, { $toLong: value }, value],
-  });
+  if (target?.shape !== ID) return expression;
+  const shape = resultOf(expression, scope);
+  if (shape !== DIGITS && (shape || !target.isStored)) return expression;
+  const cast = (input: string): Data => {
+    const $convert = { input, to: 'long', ...(!target.isStored && { onError: input }) };
+    return { $cond: [{ $eq: [{ $type: input }, 'string'] }, { $convert }, input] };
+  };
   const eachItem = { $map: { input: '$$id', in: cast('$$this') } };
   const body = { $cond: [{ $isArray: '$$id' }, eachItem, cast('$$id')] };
   return { $let: { vars: { id: expression }, in: body } };

@@ -4,7 +4,7 @@ import { idPropertiesOf } from '../../nest/new-ids/id-properties.js';
 import { Problems } from '../../problems.js';
 import { wrapSubdocuments } from './documents.js';
 import { classesOf, discriminatorsOf, discriminatorTagOf, setDefault } from './internals.js';
-import { newIdDefault, type Fill } from './new-ids.js';
+import { newIdDefault, newIdFor, type Fill } from './new-ids.js';
 import { idTypeOf, keepStoredValues } from './schema-type.js';
 
 export interface IdPath {
@@ -35,7 +35,7 @@ export function markPaths(root: Schema): void {
         const path: SchemaType | undefined = schema.paths[String(property)];
         if (path?.instance === 'String' || path?.instance === 'BigInt') {
           if (!fills.has(path)) keepStoredValues(path);
-          if (property === '_id' && !fills.has(path)) path.set(dropNull);
+          if (property === '_id' && !fills.has(path)) path.set(orNewId);
           fills.set(path, fill);
           setDefault(schema, path, newIdDefault(path.path, fill));
         } else {
@@ -50,9 +50,9 @@ export function markPaths(root: Schema): void {
   problems.throwIfAny();
 }
 
-/** Mongoose applies no default to a null `_id`, and the driver would replace it with an ObjectId. */
-function dropNull(this: unknown, id: unknown): unknown {
-  return id === null && this instanceof Document ? undefined : id;
+/** The setter of an `_id`. As with an ObjectId, clearing it gives a new ID, as for a copy. */
+function orNewId(this: unknown, id: unknown, _prior: unknown, path: SchemaType): unknown {
+  return id ?? (this instanceof Document ? newIdFor(this, fills.get(path)!) : id);
 }
 
 /** The ID paths of `root`, of its subdocuments and of their discriminators. */
@@ -71,7 +71,7 @@ export function fillOf(path: SchemaType | undefined): Fill | undefined {
   return path && fills.get(path);
 }
 
-function schemasIn(root: Schema): Set<Schema> {
+export function schemasIn(root: Schema): Set<Schema> {
   const schemas = new Set([root]);
   for (const schema of schemas) {
     for (const path of Object.values(schema.paths)) if (path.schema) schemas.add(path.schema);

@@ -12,6 +12,8 @@ type Methods = Record<string, (list: List, ...args: unknown[]) => unknown>;
 
 const views = new WeakMap<object, unknown>();
 
+export const isView = (value: object): boolean => views.has(value);
+
 function viewWith(methods: Methods): (list: unknown) => unknown {
   const handler: ProxyHandler<List> = {
     get(list, name, view) {

@@ -47,23 +47,26 @@ export function withIdsFrom(connection: Connection | null, run: () => unknown): 
 
 export function newIdDefault(path: string, fill: Fill): () => unknown {
   return function (this: unknown) {
-    if (borrowed === null) return undefined;
-    // Otherwise, a stored document that lacks this ID would show a new one each time it is loaded.
-    if (this instanceof Document && wasLoaded(this)) return undefined;
-    const update = currentUpdate.getStore();
-    // An upsert asks for every default, even for a path that it sets itself.
-    if (!(this instanceof Document) && update?.hasId(path)) return undefined;
-    const connection = connectionOf(this);
-    try {
-      return newId(fill, connection ?? borrowed ?? update?.connection);
-    } catch (error) {
-      if (connection || !(this instanceof Document)) throw error;
-      // In a subdocument of an update, Mongoose swallows any other kind of error.
-      const { message } = error as Error;
-      const refusal = new MongooseError.CastError('Snowflake', null, fill.label, error as Error);
-      throw Object.assign(refusal, { message });
-    }
+    // A stored document that lacks this ID must not show a new one each time it is loaded. And an
+    // upsert asks for every default, even for a path that it sets itself.
+    const skips =
+      this instanceof Document ? wasLoaded(this) : currentUpdate.getStore()?.hasId(path);
+    return skips ? undefined : newIdFor(this, fill);
   };
+}
+
+export function newIdFor(owner: unknown, fill: Fill): unknown {
+  if (borrowed === null) return undefined;
+  const connection = connectionOf(owner);
+  try {
+    return newId(fill, connection ?? borrowed ?? currentUpdate.getStore()?.connection);
+  } catch (error) {
+    if (connection || !(owner instanceof Document)) throw error;
+    // In a subdocument of an update, Mongoose swallows any other kind of error.
+    const { message } = error as Error;
+    const refusal = new MongooseError.CastError('Snowflake', null, fill.label, error as Error);
+    throw Object.assign(refusal, { message });
+  }
 }
 
 function newId(fill: Fill, connection?: Connection): unknown {

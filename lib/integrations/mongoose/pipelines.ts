@@ -1,10 +1,12 @@
 // Mongoose casts nothing in a pipeline. This follows the IDs from stage to stage, casts the values
 // that meet them, and tells where the results hold them. The caller's objects stay as they are.
 import type { Connection, Schema } from 'mongoose';
+import { SnowflakeConfigError } from '../../errors.js';
 import { castExpression, resultOf, withVariables, type Scope } from './expressions.js';
 import type { Data } from './internals.js';
 import {
   anyOf,
+  DIGITS,
   ID,
   isPlain,
   mapIds,
@@ -46,13 +48,18 @@ export function castFilter(filter: unknown, scope: Scope): unknown {
  * `{ author: post.author._id }` would hit each document that has no author.
  */
 export function refuseUndefinedIds(filter: unknown, shape: Shape): void {
-  for (const [path, value] of Object.entries(isPlain(filter) ? filter : {})) {
-    if (Array.isArray(value) && /^\$(and|or|nor)$/.test(path)) {
-      for (const each of value) refuseUndefinedIds(each, shape);
-    } else if (value === undefined && path !== '_id' && shapeAt(shape, path) === ID) {
+  for (const [path, value] of conditionsIn(filter)) {
+    if (value === undefined && path !== '_id' && shapeAt(shape, path) === ID)
       asInteger(value, path);
-    }
   }
+}
+
+export function conditionsIn(filter: unknown): [path: string, condition: unknown][] {
+  return Object.entries(isPlain(filter) ? filter : {}).flatMap(([path, value]) =>
+    Array.isArray(value) && /^\$(and|or|nor)$/.test(path)
+      ? value.flatMap(conditionsIn)
+      : [[path, value]],
+  );
 }
 
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */
@@ -99,11 +106,23 @@ export function castPipeline(stages: unknown[], context: Context): Cast<unknown[
     if (!isPlain(stage)) return stage;
     return mapValues(stage, (spec, name) => {
       const [result, output] = castStage(name, spec, { ...context, document, destination });
-      document = output;
+      document = written && dropsKey(name, spec) ? shapeWith([['_id', undefined]], output) : output;
       return result;
     });
   });
+  const onlyUpdates = isPlain($merge) && ($merge.whenNotMatched ?? 'insert') !== 'insert';
+  if (written && !onlyUpdates && shapeAt(destination, '_id') === ID && !shapeAt(document, '_id')) {
+    throw new SnowflakeConfigError(
+      `The pipeline was not run, because its last stage could insert a document with an ObjectId as its _id. Set _id in a $set stage, or give $merge the option whenNotMatched: 'discard'.`,
+    );
+  }
   return [cast, document];
+}
+
+function dropsKey(stage: string, spec: unknown): boolean {
+  if (stage === '$unset') return [spec].flat().includes('_id');
+  const key = isPlain(spec) ? spec._id : undefined;
+  return key === '$$REMOVE' || (stage === '$project' && (key === 0 || key === false));
 }
 
 function castStage(name: string, spec: unknown, context: Context): Cast {
@@ -232,6 +251,12 @@ export function castFields(spec: Data, context: Context, isProjection: boolean):
 /** For a stage that reads the collection named by `spec[key]`. */
 function castJoin(spec: Data, key: string, context: Context): Cast {
   let joined = collectionShape(spec[key], context);
+  const local = shapeAt(context.document, String(spec.localField));
+  if (local === DIGITS && shapeAt(joined, String(spec.foreignField)) === ID) {
+    throw new SnowflakeConfigError(
+      `The pipeline was not run, because the localField "${String(spec.localField)}" of its $lookup is text, which matches no stored ID. In the stage that sets that field, write the ID as BigInt(id).`,
+    );
+  }
   const { variables } = withVariables(context, spec.let);
   const inner = { connection: context.connection, document: joined, variables };
   const start = { shape: shapeAt(joined, String(spec.connectToField)), path: 'startWith' };

@@ -1,11 +1,19 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
 import type { Cursor } from 'mongoose';
+import { SnowflakeConfigError } from '../../errors.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
-import { castFields, castFilter, castUpdate, contextOf, refuseUndefinedIds } from './pipelines.js';
+import {
+  castFields,
+  castFilter,
+  castUpdate,
+  conditionsIn,
+  contextOf,
+  refuseUndefinedIds,
+} from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
-import { isPlain, mapIds, shapeOf, toText, type Shape } from './shapes.js';
+import { ID, isPlain, shapeAt, mapIds, shapeOf, toText, type Shape } from './shapes.js';
 import { castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertOf } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
@@ -38,6 +46,18 @@ export function wrapQueries(model: AnyModel): void {
     return (result) => convertQueryResult(shape, query, result);
   }
 
+  let hasNoOldKeys = false;
+
+  /** MongoDB compares an integer only with numbers, so paging would never reach an ObjectId. */
+  async function refuseOldKeys(): Promise<void> {
+    const old: Data = { _id: { $type: 'objectId' } };
+    hasNoOldKeys = !(await model.collection.findOne(old, { projection: { _id: 1 } }));
+    if (hasNoOldKeys) return;
+    throw new SnowflakeConfigError(
+      `The query was not run, because its range of _id would skip the documents of ${model.modelName} that still have an ObjectId. Copy them to new IDs, or add $type: 'long' to the range to leave them out.`,
+    );
+  }
+
   // Mongoose calls cast() after the middleware, which may have changed the filter or the update.
   wrap<AnyQuery>(queries, 'cast', (cast, args, query) => {
     const context = contextFor(query);
@@ -57,6 +77,7 @@ export function wrapQueries(model: AnyModel): void {
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
     try {
       if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
+      if (!hasNoOldKeys && hasKeyRange(query.getFilter(), shapeOf(schema))) await refuseOldKeys();
       transformFirst(query, converterOf(query));
       if (!query.getUpdate()) return await exec.apply(query, args);
       // The query is read again for each path, since middleware can still change it.
@@ -80,6 +101,16 @@ export function wrapQueries(model: AnyModel): void {
     transformFirst(query, convertIfFirst('query'));
     return (cursor.apply(query, args) as Cursor).map(convertIfFirst('cursor'));
   });
+}
+
+function hasKeyRange(filter: Data, shape: Shape): boolean {
+  const isRange = (condition: unknown): boolean =>
+    isPlain(condition) &&
+    !condition.$type &&
+    Object.keys(condition).some((key) => /^\$[gl]t/.test(key));
+  return conditionsIn(filter).some(
+    ([path, condition]) => path === '_id' && isRange(condition) && shapeAt(shape, path) === ID,
+  );
 }
 
 /** `lean({ transform })` runs first, on each document and then on each of its subdocuments. */

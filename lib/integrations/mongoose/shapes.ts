@@ -20,6 +20,15 @@ interface Fields {
 /** The shape of an ID itself. */
 export const ID: Fields = { fields: new Map() };
 
+/** The shape of a pipeline's constant that is text with only digits. It may yet meet an ID. */
+export const DIGITS: Fields = { fields: new Map() };
+
+export function hasIds(shape: Fields): boolean {
+  const reached = new Set([shape]);
+  for (const { fields } of reached) for (const field of fields.values()) reached.add(field);
+  return reached.has(ID);
+}
+
 let shapes = new WeakMap<Schema, Fields>();
 
 /** Call this when a schema may have gained paths. */
@@ -85,7 +94,10 @@ export function withPathsAsKeys(shape: Fields): Shape {
 export function anyOf(choices: Shape[]): Shape {
   const known = [...new Set(choices)].filter((shape) => shape !== undefined);
   if (known.length <= 1) return known[0];
-  return known.includes(ID) ? ID : { fields: new Map(known.flatMap(({ fields }) => [...fields])) };
+  if (known.includes(ID)) return ID;
+  // Of two fields with one name, the later one counts, unless only the earlier one has IDs.
+  const all = known.flatMap(({ fields }) => [...fields]);
+  return { fields: new Map([...all, ...all.filter(([, field]) => hasIds(field))]) };
 }
 
 /** Turns the IDs in a result into strings. It changes objects in place, and returns the result. */

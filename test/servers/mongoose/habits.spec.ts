@@ -1,0 +1,173 @@
+// Code that was written for ObjectIds gives the same result with our IDs, or is refused.
+import { describe, expect, it } from '@jest/globals';
+import { Prop, Schema } from '@nestjs/mongoose';
+import mongoose from 'mongoose';
+import { start, stored } from './app.js';
+import { Order, Product, shop } from './shop.js';
+
+const ID = '653247040368672769';
+
+describe('an _id that is set to undefined', () => {
+  it('is replaced by a new ID, so that the document is saved as a copy', async () => {
+    const [, products] = await shop();
+    await products.create({ _id: '1', secret: 'a' });
+    const copy = Object.assign(await products.findOne(), { _id: undefined, isNew: true });
+    await copy.save();
+    expect(await stored(products)).toEqual([
+      { _id: 1n, secret: 'a' },
+      { _id: BigInt(copy._id), secret: 'a' },
+    ]);
+  });
+
+  it('is replaced by a new ID in a stored subdocument', async () => {
+    const [orders] = await shop();
+    await orders.create({ lines: [{ _id: '1' }], first: { _id: '1' } });
+    const order = await orders.findOne();
+    order.lines[0]._id = order.first._id = undefined;
+    await order.save();
+    const [{ lines, first }] = await stored(orders);
+    expect(lines[0]._id).toBeGreaterThan(1n);
+    expect(first._id).toBeGreaterThan(1n);
+  });
+});
+
+describe('a document in a Mixed property', () => {
+  @Schema()
+  class Audit {
+    @Prop({ type: Object }) meta: object;
+    @Prop({ type: [Object] }) history: object[];
+  }
+
+  async function open() {
+    const [audits, orders] = await start([Audit, Order, Product]);
+    const order = await orders.create({ _id: ID, extras: [ID], lines: [{ _id: ID }] });
+    return { audits, order };
+  }
+
+  it('has strings for its IDs, which a query finds', async () => {
+    const { audits, order } = await open();
+    const meta = { order, extras: order.extras, lines: order.lines };
+    await audits.create({ meta, history: [order] });
+    await audits.insertMany([{ meta, history: [order] }]);
+    const update = { meta: { ...meta, extras: [ID] }, $push: { history: order } };
+    await audits.updateOne({ meta: null }, update, { upsert: true });
+    const loaded = await audits.findById(await audits.create({}));
+    loaded.history.push(order);
+    await loaded.set({ meta }).set('meta.order', order).save();
+
+    const lists = { extras: [ID], lines: [{ _id: ID }] };
+    const copy = { _id: ID, ...lists };
+    const expected = { meta: { order: copy, ...lists }, history: [copy] };
+    const found = await audits.find({ 'meta.order._id': ID }).lean();
+    expect(found).toMatchObject([expected, expected, expected, expected]);
+  });
+
+  it('is refused if it was put inside the present value', async () => {
+    const { audits, order } = await open();
+    await audits.create({ meta: { n: 1 } });
+    for (const put of [
+      (audit) => Object.assign(audit.meta, { order }) && audit.markModified('meta'),
+      (audit) => Object.assign(audit.meta, { order }) && audit.markModified('meta.order'),
+    ]) {
+      const audit = await audits.findOne();
+      put(audit);
+      await expect(audit.save()).rejects.toThrow(/meta.*toObject\(\)/);
+    }
+    const added = new audits({ meta: { n: 2 } });
+    added.meta.order = order;
+    await expect(added.save()).rejects.toThrow(/meta.*toObject\(\)/);
+    expect((await stored(audits)).map(({ meta }) => meta)).toEqual([{ n: 1 }]);
+  });
+
+  it('stays a reference if populate() put it there', async () => {
+    const { audits, order } = await open();
+    await audits.create({ meta: ID, history: [ID] });
+    const audit = await audits.findOne().populate({ path: 'meta history', model: 'Order' });
+    expect([audit.meta, audit.history[0]].map((each) => each.equals(order))).toEqual([true, true]);
+    await audit.save();
+    expect(await stored(audits)).toMatchObject([{ meta: ID, history: [ID] }]);
+    await audit.set('meta', '7').save();
+    expect(await stored(audits)).toMatchObject([{ meta: '7' }]);
+  });
+});
+
+describe('an ID that a stage adds as a constant', () => {
+  it.each([ID, { $literal: ID }, { $ifNull: ['$none', ID] }])('equals an ID: %j', async (me) => {
+    const [orders] = await shop();
+    await orders.create([{ _id: '1', gift: ID }, { gift: '2' }]);
+    const results = await orders.aggregate([
+      { $addFields: { me, all: [ID], zip: '007' } },
+      {
+        $match: {
+          me: ID,
+          $expr: { $and: [{ $eq: ['$me', '$gift'] }, { $in: ['$gift', '$all'] }] },
+        },
+      },
+      { $project: { me: 1, zip: { $concat: ['$zip', '!'] } } },
+    ]);
+    expect(results).toEqual([{ _id: '1', me: ID, zip: '007!' }]);
+  });
+
+  it('is refused as the localField of a $lookup, until it is an integer', async () => {
+    const [orders, products] = await shop();
+    await Promise.all([orders.create({}), products.create({ _id: ID })]);
+    const $lookup = { from: 'products', localField: 'me', foreignField: '_id', as: 'found' };
+    const join = (me) => orders.aggregate([{ $addFields: { me } }, { $lookup }]);
+    await expect(join(ID)).rejects.toThrow(/"me".*BigInt\(id\)/);
+    for (const me of [BigInt(ID), { $toLong: ID }]) {
+      expect(await join(me)).toMatchObject([{ found: [{ _id: ID }] }]);
+    }
+  });
+
+  it('becomes an ID where it is merged over one', async () => {
+    const [orders] = await shop();
+    await orders.create({});
+    const $replaceWith = { $mergeObjects: ['$$ROOT', { gift: ID, first: { product: ID } }] };
+    const $match = { gift: BigInt(ID), 'first.product': BigInt(ID) };
+    expect(await orders.aggregate([{ $replaceWith }, { $match }])).toMatchObject([{ gift: ID }]);
+  });
+});
+
+describe('a pipeline that writes to a collection', () => {
+  it('is refused if it could insert a document with no ID', async () => {
+    const [, products] = await shop();
+    await products.create({ _id: '1', secret: 'a' });
+    for (const drop of [
+      { $unset: '_id' },
+      { $unset: ['_id'] },
+      { $project: { _id: 0 } },
+      { $set: { _id: '$$REMOVE' } },
+      { $replaceWith: { secret: '$secret' } },
+    ]) {
+      for (const write of [{ $merge: 'products' }, { $out: 'products' }]) {
+        await expect(products.aggregate([drop, write])).rejects.toThrow(/ObjectId as its _id/);
+      }
+    }
+    expect(await stored(products)).toEqual([{ _id: 1n, secret: 'a' }]);
+  });
+
+  it('runs if it sets _id, or inserts nothing', async () => {
+    const [, products] = await shop();
+    await products.create({ _id: '1', secret: 'a' });
+    await products.collection.createIndex({ secret: 1 }, { unique: true });
+    const $merge = { into: 'products', on: 'secret', whenNotMatched: 'discard' };
+    await products.aggregate([{ $unset: '_id' }, { $set: { seen: true } }, { $merge }]);
+    await products.aggregate([{ $project: { _id: '2' } }, { $merge: 'products' }]);
+    expect(await stored(products)).toEqual([{ _id: 1n, secret: 'a', seen: true }, { _id: 2n }]);
+  });
+});
+
+describe('a range of _id', () => {
+  it('is refused while it would skip old ObjectIds, unless it names its type', async () => {
+    const [, products] = await shop();
+    const old = new mongoose.Types.ObjectId();
+    await products.collection.insertMany([{ _id: old }, { _id: 2n }]);
+    for (const filter of [{ _id: { $gt: '1' } }, { $or: [{ _id: { $lte: '2' } }] }]) {
+      await expect(products.find(filter).sort('_id')).rejects.toThrow(/would skip/);
+      await expect(products.deleteMany(filter)).rejects.toThrow(/would skip/);
+    }
+    expect(await products.countDocuments({ _id: { $gt: '1', $type: 'long' } })).toBe(1);
+    await products.collection.deleteOne({ _id: old });
+    expect(await products.countDocuments({ _id: { $gt: '1' } })).toBe(1);
+  });
+});
