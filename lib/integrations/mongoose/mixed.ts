@@ -27,8 +27,9 @@ export function keepIdsAsText(model: AnyModel): void {
   // No validator runs either, if only a path inside the value is marked.
   wrap<Document>(model.prototype, 'markModified', (mark, args, document) => {
     const path = String(args[0]);
-    const isData = isMixed(document.schema.path(path)) && !document.$populated(path);
-    if (isData && !hasNoIntegers(document.get(path))) {
+    const isInside =
+      path.includes('.') && isMixed(document.schema.path(path.replace(/\.[^.]*$/, '')));
+    if (isInside && !hasNoIntegers(document.get(path))) {
       document.invalidate(path, REFUSAL);
     }
     return mark.apply(document, args);
