@@ -48,9 +48,18 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
   wrapAsync(model.prototype, 'save', (save, args) => save(...args));
   wrapAsync(model, 'insertOne', (insertOne, args) => insertOne(...args));
 
-  wrapAsync(model, 'create', async (create, [data, ...rest]) =>
-    create(...(data === undefined ? [] : [await withNewIds(schema, data, filler)]), ...rest),
-  );
+  // Not wrapAsync, since each layer of promises shows in the cost of one insert.
+  wrap(model, 'create', async (create, args, self) => {
+    try {
+      const slots: IdSlot[] = [];
+      if (args.length > 0) args[0] = withSlots(schema, args[0], slots);
+      await filler.fill(slots);
+      return await create.apply(self, args);
+    } catch (error) {
+      convertError(shapeOf(schema), error);
+      throw error;
+    }
+  });
 
   wrapAsync(model, 'insertMany', async (insertMany, [data, options]) => {
     const filled = await withNewIds(schema, data, filler);
@@ -149,7 +158,14 @@ function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): 
 /** A copy of `data` with its new IDs. Unlike a default, this can wait for them, and fail with a 503. */
 async function withNewIds(schema: Schema, data: unknown, filler: IdFiller): Promise<unknown> {
   const slots: IdSlot[] = [];
-  const copy = visitIdsOfCopy(schema, data, (holder, key, { path }) => {
+  const copy = withSlots(schema, data, slots);
+  await filler.fill(slots);
+  return copy;
+}
+
+/** A copy of `data`. Adds each place in it that takes a new ID to `slots`. */
+function withSlots(schema: Schema, data: unknown, slots: IdSlot[]): unknown {
+  return visitIdsOfCopy(schema, data, (holder, key, { path }) => {
     const fill = fillOf(path);
     if (!fill || (holder[key] === null && key !== '_id')) return;
     // The caller may have given the ID under an alias, which Mongoose resolves later.
@@ -164,8 +180,6 @@ async function withNewIds(schema: Schema, data: unknown, filler: IdFiller): Prom
       set: (id) => void (holder[key] = id),
     });
   });
-  await filler.fill(slots);
-  return copy;
 }
 
 async function withNewIdsInInserts(

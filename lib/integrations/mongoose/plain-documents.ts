@@ -4,6 +4,7 @@ import { isRecord } from '../../problems.js';
 import { holdsId } from './id-paths.js';
 import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
+import { shapeOf } from './shapes.js';
 
 /** A path that holds an ID or a subdocument. */
 interface Place {
@@ -19,7 +20,12 @@ type Visit = (holder: Data, key: string, place: Place) => void;
 
 /** Visits the IDs of a plain document, or of a list of them. `visit` changes a copy, which is returned. */
 export function visitIdsOfCopy(schema: Schema, data: unknown, visit: Visit): unknown {
-  return new IdWalk(visit).documents(schema, data);
+  if (Array.isArray(data)) return data.map((each) => visitIdsOfCopy(schema, each, visit));
+  if (!isRecord(data) || data instanceof Document) return data;
+  // V8 is slow to add a property to the result of a bare spread.
+  const copy = { __proto__: Object.prototype, ...data };
+  for (const place of placesIn(schemaFor(schema, data))) follow(copy, place, 0, visit);
+  return copy;
 }
 
 /** A copy of `data` with each ID as it is stored. */
@@ -31,49 +37,35 @@ export function castIds(schema: Schema, data: unknown): unknown {
   });
 }
 
-class IdWalk {
-  /** Kept for one walk only, since a schema can gain paths. */
-  private readonly places = new Map<Schema, Place[]>();
-
-  constructor(private readonly visit: Visit) {}
-
-  documents(schema: Schema, data: unknown): unknown {
-    if (Array.isArray(data)) return data.map((each) => this.documents(schema, each));
-    if (!isRecord(data) || data instanceof Document) return data;
-    const document = { ...data };
-    for (const place of this.placesIn(schemaFor(schema, data))) this.follow(document, place, 0);
-    return document;
-  }
-
-  private follow(holder: Data, place: Place, depth: number): void {
-    const step = place.steps[depth];
-    if (step !== '$*') return this.enter(holder, step, place, depth);
-    for (const key of Object.keys(holder)) this.enter(holder, key, place, depth);
-  }
-
-  private enter(holder: Data, key: string, place: Place, depth: number): void {
+function follow(holder: Data, place: Place, depth: number, visit: Visit): void {
+  const step = place.steps[depth];
+  for (const key of step === '$*' ? Object.keys(holder) : [step]) {
     const value = holder[key];
     if (depth < place.steps.length - 1) {
-      if (!isRecord(value) || value instanceof Document) return;
+      if (!isRecord(value) || value instanceof Document) continue;
       const copy: Data = value instanceof Map ? Object.fromEntries(value) : { ...value };
-      this.follow((holder[key] = copy), place, depth + 1);
+      follow((holder[key] = copy), place, depth + 1, visit);
     } else if (!place.path.schema) {
-      this.visit(holder, key, place);
+      visit(holder, key, place);
     } else if (value) {
-      holder[key] = this.documents(place.path.schema, value);
+      holder[key] = visitIdsOfCopy(place.path.schema, value, visit);
     }
   }
+}
 
-  private placesIn(schema: Schema): Place[] {
-    let places = this.places.get(schema);
-    if (!places) {
-      places = Object.values(schema.paths)
-        .filter((path) => path.schema || holdsId(path))
-        .map((path) => ({ path, steps: path.path.split('.'), idType: idTypeOf(path) }));
-      this.places.set(schema, places);
-    }
-    return places;
+/** Kept by shape, because a schema gets a new shape when it may have gained paths. */
+const places = new WeakMap<object, Place[]>();
+
+function placesIn(schema: Schema): Place[] {
+  const shape = shapeOf(schema);
+  let found = places.get(shape);
+  if (!found) {
+    found = Object.values(schema.paths)
+      .filter((path) => path.schema || holdsId(path))
+      .map((path) => ({ path, steps: path.path.split('.'), idType: idTypeOf(path) }));
+    places.set(shape, found);
   }
+  return found;
 }
 
 /** The schema of the discriminator that `data` belongs to, or else `base`. */

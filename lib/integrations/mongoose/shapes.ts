@@ -106,7 +106,9 @@ export function toText(shape: Shape, value: unknown): unknown {
   if (shape === ID) return textOfIds(value);
   if (typeof value !== 'object' || value === null || value instanceof Document) return value;
   if (Array.isArray(value)) {
-    for (const item of value) toText(shape, item);
+    const areAlike = !shape.variants && !hasFreeKeys(shape) && value.every(isLiteral);
+    if (areAlike) fieldsToText(shape, value);
+    else for (const item of value) toText(shape, item);
     return value;
   }
   if (value instanceof Map) {
@@ -114,16 +116,25 @@ export function toText(shape: Shape, value: unknown): unknown {
     return value;
   }
   const data = value as Data;
-  const { fields } = shape.variants?.shapes.get(data[shape.variants.key]) ?? shape;
-  if (shape.hasPaths || fields.has('$*')) {
+  if (hasFreeKeys(shape)) {
     for (const key of Object.keys(data)) data[key] = toText(shapeAt(shape, key), data[key]);
-    return data;
-  }
-  for (const [key, field] of fields) {
-    const item = data[key];
-    if (item !== undefined) data[key] = toText(field, item);
+  } else {
+    fieldsToText(shape.variants?.shapes.get(data[shape.variants.key]) ?? shape, [data]);
   }
   return data;
+}
+
+const hasFreeKeys = (shape: Fields): boolean => shape.hasPaths ?? shape.fields.has('$*');
+const isLiteral = (value: unknown): boolean => value?.constructor === Object;
+
+/** Goes field by field, which is faster for a long list than document by document. */
+function fieldsToText({ fields }: Fields, documents: Data[]): void {
+  for (const [key, field] of fields) {
+    for (const document of documents) {
+      const item = document[key];
+      if (item !== undefined) document[key] = field === ID ? textOfIds(item) : toText(field, item);
+    }
+  }
 }
 
 /** The operators of an update that take values. The others take a count, a name or a flag. */

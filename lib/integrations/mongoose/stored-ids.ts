@@ -41,19 +41,13 @@ export function asText(value: unknown): unknown {
   return mongo.Long.isLong(value) ? textOfLong(value) : value;
 }
 
-const BILLION = 1e9;
+const bytes = new DataView(new ArrayBuffer(8));
 
-/** As `long.toString()`, which divides step by step, but with one division. */
-function textOfLong(long: mongo.Long): string {
-  const { high, low } = long;
-  if (high <= 0) return long.toString();
-  // This is rounded, and may be off by one. The remainder is exact, since it fits in 32 bits.
-  let billions = Math.floor((high * 2 ** 32 + (low >>> 0)) / BILLION);
-  let rest = (low - Math.imul(billions, BILLION)) | 0;
-  const carry = Math.floor(rest / BILLION);
-  billions += carry;
-  rest -= carry * BILLION;
-  return String(billions) + String(BILLION + rest).slice(1);
+/** As `long.toString()`, which is slow because it divides step by step. */
+function textOfLong({ high, low, unsigned }: mongo.Long): string {
+  bytes.setInt32(0, high);
+  bytes.setInt32(4, low);
+  return (unsigned ? bytes.getBigUint64(0) : bytes.getBigInt64(0)).toString();
 }
 
 /** As `asText`, for one ID or a list. Even a getter can be given a list, as by `get('lines.product')`. */

@@ -108,14 +108,15 @@ describe('a document', () => {
   });
 
   it("has the same digits in a lean result as the driver's own toString() gives", () => {
-    const billions = fc.bigInt(1n, 9_223_372_035n);
-    const nearCarry = fc
-      .tuple(billions, fc.bigInt(-2000n, 2000n))
-      .map(([a, b]) => a * 10n ** 9n + b);
-    const property = fc.property(fc.oneof(nearCarry, fc.bigInt(0n, 2n ** 63n - 1n)), (id) => {
-      const long = mongoose.mongo.Long.fromBigInt(id);
-      return asText(long) === long.toString();
-    });
+    const property = fc.property(
+      fc.integer(),
+      fc.integer(),
+      fc.boolean(),
+      (low, high, unsigned) => {
+        const long = new mongoose.mongo.Long(low, high, unsigned);
+        return asText(long) === long.toString();
+      },
+    );
     expect(fc.check(property, { seed: 1, numRuns: 5000 }).counterexample).toBeNull();
   });
 
