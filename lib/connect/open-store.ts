@@ -32,6 +32,9 @@ export interface OpenStore {
   close(): Promise<void>;
 }
 
+/** Only the address of a server needs this code, so it is loaded with the first such address. */
+let serverCode: Promise<typeof import('./open-server.js')> | undefined;
+
 /**
  * The store at `url`, which connects with its first call. No error from it holds a password.
  *
@@ -40,9 +43,9 @@ export interface OpenStore {
 export async function openStore(url: string): Promise<OpenStore> {
   const address = readAddress('storeUrl', url);
   if ('url' in address) {
-    // Only an address of a server needs this code. The comment keeps it in a bundle's one file.
-    const { openServer } = await import(/* webpackMode: "eager" */ './open-server.js');
-    return openServer(address);
+    // The comment keeps this code in a bundle's one file.
+    serverCode ??= import(/* webpackMode: "eager" */ './open-server.js');
+    return (await serverCode).openServer(address);
   }
   const store =
     address.kind === 'file'

@@ -1,5 +1,6 @@
 import type { Runtime } from '../host.js';
 import { show } from '../show.js';
+import { loadFence } from './fence.js';
 import {
   ceilingBeforeExclusion,
   exclusionScope,
@@ -95,16 +96,20 @@ export class ExclusionKeeper {
     const found = await link.readOne(nodeScope(terms), key);
     const record = recordOf(found);
     if (!record) return;
+    const isIncluded = wasIncluded(exclusion, record, readRecord(copy ?? ''));
+    // A release lowers the ceiling, so the last holder's earlier records can be above the exclusion's.
+    const isBehindFence = async (): Promise<boolean> =>
+      !isIncluded && record.ceiling <= (await loadFence(link, terms)).record.until;
     let next = exclusion;
     if (isExclusion(record)) {
       this.seen.set(key, (next = record));
-    } else if (isFromBefore(record, exclusion)) {
+    } else if (isFromBefore(record, exclusion) || (await isBehindFence())) {
       // If another write came first, the next review sees what it was.
       if (!(await link.compareAndSet(nodeScope(terms), key, found, writeRecord(next)))) return;
       runtime.emit('store-unsafe', `${lost}, so it was written back.`);
     } else {
       this.seen.delete(key);
-      if (!wasIncluded(exclusion, record, readRecord(copy ?? ''))) {
+      if (!isIncluded) {
         return runtime.emit(
           'store-unsafe',
           `${lost}, and ${processOf(record.holder)} has leased that node, so their IDs can repeat. Restart that replica, and then run: npx nestjs-snowflake-id nodes exclude ${key} --for ${name}`,

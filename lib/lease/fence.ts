@@ -101,8 +101,8 @@ export class Fence {
     fence: NO_FENCE,
     now: Infinity,
   };
-  /** The last read that agreed with the identity record. */
-  private recorded: Snapshot | undefined;
+  /** The table's identity, if the identity record is known to have it. */
+  private recordedIdentity: string | undefined;
   private readonly clock: StoreClock;
 
   constructor(
@@ -136,7 +136,7 @@ export class Fence {
       const { now, isTrusted } = this.clock.read(snapshot);
       if (!isOn) return this.accept(snapshot, now);
       this.compareWithLastView(snapshot);
-      if (!this.isRecorded(snapshot)) {
+      if (snapshot.identity && snapshot.identity !== this.recordedIdentity) {
         await this.recordIdentity();
         continue;
       }
@@ -201,6 +201,8 @@ export class Fence {
     const { fence, now } = this.known;
     const isForgotten = record.until !== fence.until && record.seenAt < fence.until;
     if (isForgotten && fence.until >= now) this.uncoveredUnder = fence.until;
+    // A loss may have taken the identity record too.
+    if (record.until !== this.until) this.recordedIdentity = undefined;
     this.record = record;
     this.text = text;
   }
@@ -226,11 +228,6 @@ export class Fence {
     }
   }
 
-  private isRecorded({ identity, history }: Snapshot): boolean {
-    const { recorded } = this;
-    return !identity || (identity === recorded?.identity && history === recorded.history);
-  }
-
   /** One step of F8. Once the identity record is up to date, it says which fence is too old. */
   private async recordIdentity(): Promise<void> {
     const { link, terms } = this;
@@ -238,7 +235,7 @@ export class Fence {
     const found = await updateIdentity(link, terms, readFenceAgain);
     if (!found) return;
     this.lostUnder = Math.max(this.lostUnder, found.least - 1);
-    this.recorded = found.snapshot;
+    this.recordedIdentity = found.identity;
   }
 
   /** A fence cannot be taken back, so one that is too long is not raised (F7, F9). */

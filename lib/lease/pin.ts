@@ -76,7 +76,9 @@ export async function wasUsedWithoutFence(link: StoreLink, place: Place): Promis
   // The mark is written before the pin, so it must be read after it.
   if ((await link.readOne(scope, versionPin(place).key)) === undefined) return false;
   if ((await link.readOne(scope, markKey(place))) !== undefined) return false;
-  const { values } = await link.read(nodeScope(place));
+  const { values, history } = await link.read(nodeScope(place));
+  // On a store with a history, a replica with the fence on always has a fence record.
+  if (history && place.structure.timestamp) return false;
   return [...values.values()].map(readRecord).some((record) => record && !isExclusion(record));
 }
 

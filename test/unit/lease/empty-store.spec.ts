@@ -65,11 +65,11 @@ describe('under “strict”, on a store that tells no history', () => {
   });
 });
 
-it('a fleet that had the fence off has lost nothing, though its store tells its history', async () => {
+it('a store that tells its history has lost writes if only its fence record is missing', async () => {
   world.store.history = 'history 0';
-  await world.start({ node: 1, lease: { fence: 'off' } });
-  const upgraded = await world.start(STRICT);
-  expect(timeOf(upgraded)).toBe(upgraded.clock());
+  const holder = await world.start({ ...ON, node: 1 });
+  world.store.scope('pins:default').delete('fence:0');
+  expect(timeOf(await world.start(STRICT))).toBeGreaterThan(ceilingOf(holder));
 });
 
 describe('the fence of a wiped store, if it was raised for too short a lease,', () => {

@@ -19,6 +19,22 @@ beforeEach(() => {
 });
 
 describe('a running replica writes an exclusion back', () => {
+  it('over a dump from before its last holder released the node', async () => {
+    world.store.identity = 'table 0';
+    const replica = await world.start({ node: 1 });
+    const holder = await world.start({ node: 7 });
+    const kept = world.store.log.length;
+    await world.run(20_000);
+    await holder.close();
+    await world.run(5000);
+    await exclude(7);
+    await world.run(5 * LEASE_MS);
+    world.store.loadDump(kept);
+    await world.run(2 * RENEWAL_MS);
+    expect(isExclusion(world.store.record(7))).toBe(true);
+    expect(warningsOf(replica)).toEqual([expect.stringContaining('written back')]);
+  });
+
   it('after each wipe, and says so', async () => {
     await exclude(7);
     const text = world.store.scope().get('7');

@@ -43,6 +43,16 @@ describe('after a dump is restored', () => {
     },
   );
 
+  it('a dump that was made after a wipe is noticed too', async () => {
+    const holder = await world.start(ONE_NODE);
+    world.store.wipe();
+    await world.run(10 * LEASE_MS);
+    const kept = world.store.log.length;
+    await world.run(5 * LEASE_MS + 3000);
+    world.store.loadDump(kept);
+    expect(timeOf(await world.start(ONE_NODE))).toBeGreaterThan(ceilingOf(holder));
+  });
+
   it('the fence of an earlier restart does not pass for its own', async () => {
     const witness = await world.start({ node: 1 });
     world.store.failOver();
@@ -127,14 +137,14 @@ describe('replicas that differ in whether they can read the identity', () => {
     expect(world.store.fence().until).toBe(0);
   });
 
-  it('raise one fence for a failover to a server whose table is another', async () => {
-    await world.start();
+  it('notice a dump that was made just after the other had fenced a restart', async () => {
+    const holder = await world.start(ONE_NODE);
     world.store.failOver();
-    world.store.loadDump();
     await startWithoutIdentity();
-    const { until } = world.store.fence();
-    await world.start();
-    expect(world.store.fence().until).toBe(until);
+    const kept = world.store.log.length;
+    await world.run(10 * LEASE_MS + 3000);
+    world.store.loadDump(kept);
+    expect(timeOf(await world.start(ONE_NODE))).toBeGreaterThan(ceilingOf(holder));
   });
 
   it('all obey the fence of one that can', async () => {
