@@ -3,15 +3,12 @@ import { afterAll, describe, expect, it } from '@jest/globals';
 import { Redis } from 'ioredis';
 import { createGenerator, defineLayout, redisStore } from 'nestjs-snowflake-id/core';
 import pg from 'pg';
-import { openStore } from '../../../lib/connect/open-store.js';
 import { cli, output } from '../../unit/cli/command-line.js';
 import { startFailoverCluster } from '../../support/failover-cluster.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
+import '../../support/load-server-code.js';
 import { startPostgres, startRedis } from '../../support/servers.js';
 import { until } from '../../support/until.js';
-
-// Jest refuses an import() once one of the concurrent tests has ended, so the code is loaded now.
-await (await openStore('redis://127.0.0.1:1')).close();
 
 // The cases run side by side, because most of them wait for a renewal.
 const [clients, servers] = [[], []];

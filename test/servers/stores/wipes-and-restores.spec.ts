@@ -9,6 +9,7 @@ import pg from 'pg';
 import { dumpMongodb, dumpMysql, dumpPostgres } from '../../support/dumps.js';
 import { startFailoverCluster } from '../../support/failover-cluster.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
+import '../../support/load-server-code.js';
 import { startMongodb } from '../../support/mongodb.js';
 import { startMariadb, startPostgres, startRedis } from '../../support/servers.js';
 import { until } from '../../support/until.js';
