@@ -106,7 +106,10 @@ export class ExclusionKeeper {
     } else if (isFromBefore(record, exclusion) || (await isBehindFence())) {
       // If another write came first, the next review sees what it was.
       if (!(await link.compareAndSet(nodeScope(terms), key, found, writeRecord(next)))) return;
-      runtime.emit('store-unsafe', `${lost}, so it was written back.`);
+      const doubt = isFromBefore(record, exclusion)
+        ? ''
+        : ` If ${processOf(record.holder)} has leased that node since the loss, their IDs can repeat.`;
+      runtime.emit('store-unsafe', `${lost}, so it was written back.${doubt}`);
     } else {
       this.seen.delete(key);
       if (!isIncluded) {

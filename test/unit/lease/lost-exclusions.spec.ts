@@ -32,7 +32,7 @@ describe('a running replica writes an exclusion back', () => {
     world.store.loadDump(kept);
     await world.run(2 * RENEWAL_MS);
     expect(isExclusion(world.store.record(7))).toBe(true);
-    expect(warningsOf(replica)).toEqual([expect.stringContaining('written back')]);
+    expect(warningsOf(replica)).toEqual([expect.stringMatching(/written back\. If .* can repeat/)]);
   });
 
   it('after each wipe, and says so', async () => {
