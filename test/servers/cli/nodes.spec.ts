@@ -98,12 +98,10 @@ describe.each(DRIVERS)('nodes with $driver', ({ driver, start, open }) => {
   });
 });
 
-it("leaves the host to the driver's own variables", async () => {
-  const server = await startPostgres();
-  const env = { PGHOST: '127.0.0.1', PGPORT: `${server.port}`, PGUSER: 'postgres' };
+it('refuses an address without a host, as a service does', async () => {
   const command = 'cd pg && nestjs-snowflake-id nodes --store postgres:///postgres';
-  const { stdout } = await shell(command, env).finally(() => server.stop());
-  expect(stdout).toContain('No node has been reserved');
+  const { stdout, stderr } = await shell(command, { PGHOST: '127.0.0.1', PGPORT: '1' });
+  expect([stdout, stderr]).toEqual(['', expect.stringMatching(/^--store .*host/)]);
 });
 
 it('gives up on a server that never answers, with each driver', async () => {
