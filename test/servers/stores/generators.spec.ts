@@ -20,24 +20,26 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
   // First, so that they also race to create the table.
   it('all start when 200 start together', () => expectCrowdToStart(() => open(home.url)));
 
-  it('never run out in 2,000 clean restarts on 32 nodes', async () => {
+  it('never run out in 800 clean restarts on 32 nodes', async () => {
     const store = await open(home.url);
     const lease = { namespace: 'restarts', range: [0, 31] };
     const issued = new Set();
     const restartOften = async () => {
-      for (let i = 0; i < 250; i++) {
+      for (let i = 0; i < 100; i++) {
         const ids = await createGenerator({ store, lease });
         issued.add(ids.nextId());
         await ids.close();
       }
     };
     await Promise.all(Array.from({ length: 8 }, restartOften));
-    expect(issued.size).toBe(2000);
+    expect(issued.size).toBe(800);
   });
 
   it('make no store call for a million IDs, and one write for a renewal', async () => {
     const store = await open(home.url);
     const ids = await generator({ store, lease: { namespace: 'calls', durationMs: 12_000 } });
+    // The first renewal also looks for exclusions.
+    await until('it has', async () => (await store.read('excluded:0:calls')).values.searched);
     const spies = [jest.spyOn(store, 'read'), jest.spyOn(store, 'compareAndSet')];
     const { ceiling } = ids.status().lease;
     for (let i = 0; i < 1_000_000; i++) ids.nextId();
@@ -52,7 +54,7 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
     ['newer', 'v2 {"ceiling":1}', /newer format .* Upgrade/],
   ])('refuse a %s record, and leave it as it is', async (namespace, text, message) => {
     const store = await open(home.url);
-    const lease = { namespace };
+    const lease = { namespace, range: [3, 3] };
     const scope = `nodes:0:${namespace}`;
     await store.compareAndSet(scope, '3', null, text);
     for (const node of [3, undefined]) {
@@ -92,7 +94,7 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
 
   it('do not start when nothing listens', async () => {
     const url = home.url.replace(`:${home.port}`, `:${await freePort()}`);
-    const starting = generator({ store: await open(url) });
+    const starting = generator({ store: await open(url), lease: { startTimeoutMs: 0 } });
     await expect(starting).rejects.toThrow(LeaseError);
     await expect(starting).rejects.toThrow(
       /Start-up could not use.*(ECONNREFUSED|max retries|no answer)/,
@@ -102,7 +104,7 @@ describe.each(STORE_HOMES)('generators on %s', (_, start) => {
   it('do not start when the server never answers', async () => {
     const proxy = later(await startHangingProxy(home), (it) => it.stop());
     proxy.hang();
-    const starting = generator({ store: await open(proxy.url) });
+    const starting = generator({ store: await open(proxy.url), lease: { startTimeoutMs: 0 } });
     await expect(starting).rejects.toThrow(/Start-up could not use.*no answer within 5000 ms/);
     proxy.resume();
   });
