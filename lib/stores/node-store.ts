@@ -6,7 +6,7 @@ export const KIND = Symbol.for('nestjs-snowflake-id.store-kind');
 /** @internal The key under which a built-in store answers questions about itself. */
 export const DETAILS = Symbol.for('nestjs-snowflake-id.store-details');
 
-/** @internal A way in which a store could lose a write that it has acknowledged. */
+/** A way in which a store could lose a write that it has acknowledged. */
 export interface StoreRisk {
   readonly message: string;
   /** A strict fence covers a `noticed` loss. No fence covers the `eviction` of one key. */
