@@ -235,7 +235,7 @@ export const MUTANTS = [
     'Math.max(this.lostUnder, fence.until)', 'Math.max(this.lostUnder, this.until)',
     fenced('raised once, however many notice')),
   fence('fence: not missed under strict',
-    "this.terms.fenceMode === 'strict'", 'false',
+    "terms.fenceMode !== 'strict' || ", 'true || ',
     fenced('the first to start after a wipe'), randomFaults),
   fence('fence: may fall unnoticed',
     'record.until < this.until', 'false',

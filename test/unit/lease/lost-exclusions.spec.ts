@@ -62,15 +62,16 @@ describe('a running replica writes an exclusion back', () => {
     expect(isExclusion(world.store.record(7))).toBe(true);
   });
 
-  it('over an inclusion that had been undone', async () => {
-    await world.start({ node: 1 });
+  it.each(['on', 'off'])('over an inclusion that had been undone (fence %s)', async (fence) => {
+    await world.start({ node: 1, lease: { fence } });
     await exclude(7);
     await include(7);
     const kept = world.store.log.length;
     await exclude(7);
     await world.run(LEASE_MS + RENEWAL_MS);
     world.store.failOver(kept);
-    await world.run(RENEWAL_MS);
+    // Without a fence, nothing brings the next review forward.
+    await world.run(fence === 'on' ? RENEWAL_MS : LEASE_MS + RENEWAL_MS);
     expect(isExclusion(world.store.record(7))).toBe(true);
   });
 
