@@ -48,7 +48,7 @@ spec:
             requests:
               memory: 100Mi
             limits:
-              memory: 256Mi
+              memory: 384Mi
       containers:
         - name: billing
           image: registry.example/billing:1.0.0
