@@ -55,18 +55,15 @@ export function resolveSettings(input: Input, overrides: Options = {}): Resolved
 
 /** Reads only the layout and the `wanted` settings: a wrong SNOWFLAKE_NODE must not stop `decode`. */
 export function readSettings(input: Input, ...wanted: Option[]): CheckedOptions {
-  const reader = readerOf(input, wanted);
-  const checked = checkOptions(reader, deploymentOf(input.env));
-  reader.problems.throwIfAny();
-  return checked!;
+  return checkedBy(readerOf(input, wanted), input);
 }
 
 /** As `readSettings`, for a command that a lost setting would send to the wrong records. */
 export function readAllOf(input: Input, ...wanted: Option[]): CheckedOptions {
-  const { options, problems } = readerOf(input, wanted);
-  for (const message of lostSettings(options)) problems.add(message);
-  problems.throwIfAny();
-  return readSettings(input, ...wanted);
+  const reader = readerOf(input, wanted);
+  for (const message of lostSettings(reader.options)) reader.problems.add(message);
+  reader.problems.throwIfAny();
+  return checkedBy(reader, input);
 }
 
 /** The layout that the flags give, or else the variables. */
@@ -150,6 +147,12 @@ function storeUrlIn(flags: Flags): string | undefined {
   if (flags.store === undefined) return undefined;
   const text = tidy(required(flags, 'store'));
   return /^\.{0,2}[/\\][^@=]*$/.test(text) || isDirectory(text) ? `file:${text}` : text;
+}
+
+function checkedBy(reader: OptionReader, { env }: Input): CheckedOptions {
+  const checked = checkOptions(reader, deploymentOf(env));
+  reader.problems.throwIfAny();
+  return checked!;
 }
 
 function readerOf(input: Input, more: Option[]): OptionReader {

@@ -6,6 +6,7 @@ import { resolve } from 'node:path';
 import { SnowflakeConfigError } from '../../errors.js';
 import { Problems } from '../../problems.js';
 import { showCause } from '../../show.js';
+import { hostAndPort } from '../../stores/host-and-port.js';
 import { digitsToNumber, tidy } from '../../typed-text.js';
 import { required, type Flags } from '../flags.js';
 
@@ -44,8 +45,8 @@ export async function listen(server: Server, endpoint: Endpoint): Promise<string
     throw new Error(`serve cannot listen (${showCause(error)}). Choose another ${flag}.`);
   }
   if ('path' in endpoint) return endpoint.path;
-  const { address, family, port } = server.address() as AddressInfo;
-  return `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
+  const { address: host, port } = server.address() as AddressInfo;
+  return `http://${hostAndPort({ host, port })}`;
 }
 
 /** Whether `path` is the socket of a process that was killed, and so could not remove it. */

@@ -72,7 +72,7 @@ export function shapeAt(shape: Shape, path: string): Shape {
 }
 
 /** A copy of `shape` that has `inner` at the path with these steps. */
-export function withField(shape: Shape, [name, ...rest]: string[], inner: Shape): Shape {
+function withField(shape: Shape, [name, ...rest]: string[], inner: Shape): Shape {
   if (name === undefined) return inner;
   const fields = new Map(shape?.fields);
   const field = withField(fields.get(name), rest, inner);
