@@ -63,6 +63,21 @@ const upserts: Record<string, (row: { item: string; amount: number }) => Promise
     const em = orm.em.fork();
     return em.upsert(Order, em.create(Order, row, { persist: false }), onItem);
   },
+  'an ID': (row) => orm.em.fork().upsert(Order, { id: newId(), ...row }, onItem),
+  'a list with IDs': async (row) =>
+    (await orm.em.fork().upsertMany(Order, [{ id: newId(), ...row }], onItem))[0],
+  'an entity with an ID'(row) {
+    const em = orm.em.fork();
+    return em.upsert(Order, em.create(Order, { id: newId(), ...row }, { persist: false }), onItem);
+  },
+  'an ID among onConflictMergeFields': (row) =>
+    orm.em
+      .fork()
+      .upsert(
+        Order,
+        { id: newId(), ...row },
+        { ...onItem, onConflictMergeFields: ['id', 'amount'] },
+      ),
   'an ID and onConflictExcludeFields': (row) =>
     orm.em
       .fork()
@@ -76,6 +91,21 @@ for (const [item, upsert] of Object.entries(upserts)) {
     assert.deepEqual([second.id, id, amount], [first.id, first.id, 2]);
   });
 }
+
+void it('reports the stored key of a row that an upsert ignores', async () => {
+  const { id } = await orm.em.fork().upsert(Order, { item: 'ignored' });
+  const options = { ...onItem, onConflictAction: 'ignore' as const };
+  const row = () => ({ id: newId(), item: 'ignored' });
+  assert.equal((await orm.em.fork().upsert(Order, row(), options)).id, id);
+  assert.equal((await orm.em.fork().upsertMany(Order, [row()], options))[0].id, id);
+});
+
+void it('finds the row of an upsert by a given ID', async () => {
+  const { id } = await orm.em.fork().upsert(Order, { item: 'before', amount: 5 });
+  await orm.em.fork().upsert(Order, { id, item: 'after' });
+  const order = await stored('after');
+  assert.deepEqual([order.id, order.amount], [id, 5]);
+});
 
 void it('misses insert and QueryBuilder, which the database refuses', async () => {
   const em = orm.em.fork();
@@ -94,6 +124,7 @@ void it('leaves entities with other keys alone', async () => {
   const country = em.create(Country, { code: 'NZ' });
   await em.flush();
   assert.equal(JSON.stringify(country), '{"code":"NZ"}');
+  assert.equal((await orm.em.fork().upsert(Country, { code: 'NZ' })).code, 'NZ');
 });
 
 void it('lives through a restart of the database, also in a transaction', async () => {

@@ -3,9 +3,10 @@ import { after, it } from 'node:test';
 import { NestFactory } from '@nestjs/core';
 import { SequelizeModule } from '@nestjs/sequelize';
 import { SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
-import { Sequelize } from 'sequelize-typescript';
+import { Sequelize, Table } from 'sequelize-typescript';
 import { Country, Order } from './models.js';
 import { newId, NewIdModule } from './new-id.js';
+import { SnowflakeModel } from './snowflake.model.js';
 
 const uri = process.env.DATABASE_URL;
 const app = await NestFactory.createApplicationContext({
@@ -62,6 +63,8 @@ const upserts: Record<
     Order.upsert({ id: newId(), ...row }, { fields: ['item', 'amount'] }),
   'bulkCreate and every column': (row) =>
     Order.bulkCreate([row], { updateOnDuplicate: Object.keys(Order.getAttributes()) }),
+  'bulkCreate and no hooks': (row) =>
+    Order.bulkCreate([row], { updateOnDuplicate: ['id', 'amount'], hooks: false }),
 };
 for (const [item, upsert] of Object.entries(upserts)) {
   void it(`fills the key of a new row, and keeps a stored key, in an upsert with ${item}`, async () => {
@@ -87,9 +90,37 @@ void it('keeps the key in an update', async () => {
   assert.deepEqual([order.id, order.amount], [id, 3]);
 });
 
-void it('returns an ID that no row has, for a duplicate that bulkCreate ignores', async () => {
-  const [ignored] = await Order.bulkCreate([{ item: 'a' }], { ignoreDuplicates: true });
-  assert.equal(await Order.findByPk(ignored.id), null);
+for (const hooks of [true, false]) {
+  void it(`gives no ID to a duplicate that bulkCreate ignores, with hooks: ${hooks}`, async () => {
+    const { id } = await stored('b');
+    const item = `fresh ${hooks}`;
+    const rows = [{ item: 'a' }, { item }, { item }, { id, item: 'b' }];
+    const orders = await sequelize.transaction((transaction) =>
+      Order.bulkCreate(rows, { ignoreDuplicates: true, hooks, transaction }),
+    );
+    assert.deepEqual(
+      orders.map((order) => [order.item, order.id]),
+      [
+        ['a', null],
+        [item, (await stored(item)).id],
+        [item, null],
+        ['b', id],
+      ],
+    );
+  });
+}
+
+void it('refuses to ignore duplicates whose included rows would refer to nothing', async () => {
+  const options = { ignoreDuplicates: true, include: [{ all: true as const }] };
+  await assert.rejects(Order.bulkCreate([{ item: 'parent' }], options), /include/);
+  assert.equal(await Order.count({ where: { item: 'parent' } }), 0);
+});
+
+void it('refuses SQLite before it opens a database', () => {
+  @Table
+  class Note extends SnowflakeModel {}
+  const open = () => new Sequelize({ dialect: 'sqlite', dialectModule: {}, models: [Note] });
+  assert.throws(open, /Note.*SQLite.*rounds IDs/);
 });
 
 void it('invents no ID for a stored row that was read without its key', async () => {

@@ -6,6 +6,13 @@ export abstract class SnowflakeModel extends Model {
   @Column({ type: DataType.BIGINT, primaryKey: true, defaultValue: newId })
   declare id: string;
 
+  static override initialize(attributes: S.ModelAttributes, options: S.InitOptions): any {
+    if (options.sequelize.getDialect() === 'sqlite') {
+      throw new Error(`${this.name} cannot use SQLite, whose driver rounds IDs. Use PostgreSQL.`);
+    }
+    return super.initialize(attributes, options);
+  }
+
   // Sequelize's own upsert would write a given ID over the key of the row that it finds.
   static override upsert<M extends S.Model>(
     this: S.ModelStatic<M>,
@@ -19,6 +26,28 @@ export abstract class SnowflakeModel extends Model {
       ...options,
       fields: fields.filter((field) => field !== 'id'),
     });
+  }
+
+  // Sequelize's own bulkCreate would report an ID for a duplicate that it has ignored.
+  static override async bulkCreate<M extends S.Model>(
+    this: S.ModelStatic<M>,
+    values: readonly S.CreationAttributes<M>[],
+    { ...options }: S.BulkCreateOptions = {},
+  ) {
+    SnowflakeModel.keepKeys(values, options); // Also with hooks: false.
+    if (!options.ignoreDuplicates) return super.bulkCreate<M>(values, options);
+    if (options.include) throw new Error('Use ignoreDuplicates or include, but not both.');
+    const rows = await super.bulkCreate<M>(values, { ...options, returning: false });
+    const stored = await this.unscoped().findAll<S.Model>({
+      attributes: ['id'],
+      where: { id: rows.map((row) => row.get('id')) },
+      transaction: options.transaction,
+      paranoid: false,
+      useMaster: true,
+    });
+    const ids = new Set(stored.map((row) => row.get('id')));
+    for (const row of rows) if (!ids.has(String(row.get('id')))) row.dataValues.id = null;
+    return rows;
   }
 
   @BeforeBulkCreate
