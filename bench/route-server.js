@@ -1,7 +1,14 @@
 // A Nest application with the one route that its argument names. It sends its port to its parent.
 import 'reflect-metadata';
 import { randomUUID } from 'node:crypto';
-import { Controller, Get, Module, Param, ParseUUIDPipe } from '@nestjs/common';
+import {
+  Controller,
+  createParamDecorator,
+  Get,
+  Module,
+  Param,
+  ParseUUIDPipe,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { ParseSnowflakePipe, SnowflakeId, SnowflakeModule } from 'nestjs-snowflake-id';
@@ -9,6 +16,7 @@ import { ParseSnowflakePipe, SnowflakeId, SnowflakeModule } from 'nestjs-snowfla
 const route = process.argv[2];
 const parameters = {
   '@SnowflakeId()': SnowflakeId(),
+  'randomUUID() in a pipe': createParamDecorator(() => '')({ transform: () => randomUUID() }),
   ParseSnowflakePipe: Param('id', ParseSnowflakePipe),
   ParseUUIDPipe: Param('id', ParseUUIDPipe),
 };

@@ -5,7 +5,11 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { median } from './statistics.js';
 
-const PAIRS = { '@SnowflakeId()': 'randomUUID()', ParseSnowflakePipe: 'ParseUUIDPipe' };
+const PAIRS = [
+  ['@SnowflakeId()', 'randomUUID()'],
+  ['@SnowflakeId()', 'randomUUID() in a pipe'],
+  ['ParseSnowflakePipe', 'ParseUUIDPipe'],
+];
 const CONNECTIONS = 16;
 const REQUESTS_PER_CONNECTION = 50;
 const WARM_UP_TURNS = 20;
@@ -40,7 +44,7 @@ async function requestsPerSecond({ sockets, request }) {
 /** For each pair, the median ratio of their rates over `rounds` fresh pairs of processes. */
 export async function compareRoutes(rounds) {
   const results = [];
-  for (const [ours, theirs] of Object.entries(PAIRS)) {
+  for (const [ours, theirs] of PAIRS) {
     const turns = [];
     for (let round = 0; round < rounds; round++) {
       const servers = await Promise.all([start(ours), start(theirs)]);

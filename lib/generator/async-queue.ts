@@ -48,6 +48,19 @@ export class AsyncQueue {
     }
   }
 
+  /** The fast path of `take`: one ID without a promise, or `undefined` where `take` would wait or reject. */
+  takeAtOnce(): string | undefined {
+    if (this.isDraining) return undefined;
+    const ids: string[] = [];
+    try {
+      void (this.source.awaitRenewal() ?? this.source.fill(ids, 1));
+    } catch {
+      // `take` meets the same error, and counts it.
+    }
+    this.counts.issued += ids.length;
+    return ids[0];
+  }
+
   close(): void {
     const error = closedError();
     for (const waiter of this.waiters) this.refuse(waiter, error);

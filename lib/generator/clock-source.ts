@@ -168,7 +168,7 @@ export class ClockSource implements IdSource {
   private begin(now: number): number {
     this.watch.see(now);
     this.watch.report();
-    this.drift.report();
+    if (!this.sequencer.followsClock(now)) this.drift.report();
     if (this.isClosed) throw closedError();
     const { node } = this.sequencer;
     if (node !== this.writer.node) this.writer = new IdWriter(this.structure, node);

@@ -89,6 +89,12 @@ export interface SnowflakeGenerator<L extends AnyLayout = Layout> extends IdCall
   metrics(this: void): GeneratorMetrics;
 }
 
+/**
+ * The key of a method that gives the ID of `nextIdAsync` without a promise. It gives `undefined` if
+ * that call would wait or reject, or if a test has replaced that call with a stub.
+ */
+export const AT_ONCE = Symbol.for('nestjs-snowflake-id.at-once');
+
 /** Where a generator gets its IDs: from the clock, or from a counter. */
 export interface IdSource {
   nextId(): string;

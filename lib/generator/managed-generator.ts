@@ -4,7 +4,13 @@ import { structureOf } from '../layout/id-structure.js';
 import type { AnyLayout } from '../layout/layout.js';
 import { show } from '../show.js';
 import { AsyncQueue } from './async-queue.js';
-import type { IdCalls, IdSource, NextIdOptions, SnowflakeGenerator } from './generator.js';
+import {
+  AT_ONCE,
+  type IdCalls,
+  type IdSource,
+  type NextIdOptions,
+  type SnowflakeGenerator,
+} from './generator.js';
 import { callsFor } from './with-values.js';
 
 const MAX_COUNT = 1_000_000;
@@ -15,6 +21,7 @@ export interface ManagedGenerator extends SnowflakeGenerator<AnyLayout> {
   retire(this: void): Promise<void>;
   /** The short wait for a renewal that an async call would make now, if there is one. */
   awaitRenewal(this: void): Promise<unknown> | undefined;
+  [AT_ONCE](): string | undefined;
   /** The end of the latest fence in Unix ms, or 0. */
   fencedUntil(this: void): number;
   /** Says how far the timestamps of new IDs are off, if they are. */
@@ -95,6 +102,9 @@ export function generatorOver(
     },
     retire,
     awaitRenewal: () => source.awaitRenewal(),
+    [AT_ONCE]() {
+      return this.nextIdAsync === plain.nextIdAsync ? queue.takeAtOnce() : undefined;
+    },
     fencedUntil: () => source.fencedUntil(),
     driftWarning: () => source.driftWarning?.(),
     now: clock,

@@ -189,6 +189,12 @@ export class Sequencer implements Issuer {
     return Math.max(Math.min(byClock, tickMs - waitedMs), byClock - this.maxDriftTicks * tickMs);
   }
 
+  /** Whether the next ID gets the clock's own tick, or the one after it if that is used up. */
+  followsClock(now: number): boolean {
+    const tick = this.structure.tickAt(now);
+    return tick >= this.position.tick && tick >= this.firstTick && tick <= this.lastFollowedTick;
+  }
+
   /** Whether timestamps have stopped following the clock, because no renewal has come. */
   isStale(now: number): boolean {
     return this.structure.tickAt(now) > this.lastFollowedTick;

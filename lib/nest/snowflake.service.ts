@@ -2,11 +2,12 @@ import { Inject, type OnApplicationShutdown } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { SnowflakeConfigError } from '../errors.js';
 import type { SnowflakeEvent } from '../events.js';
-import type {
-  GeneratorMetrics,
-  GeneratorStatus,
-  IdCalls,
-  NextIdOptions,
+import {
+  AT_ONCE,
+  type GeneratorMetrics,
+  type GeneratorStatus,
+  type IdCalls,
+  type NextIdOptions,
 } from '../generator/generator.js';
 import type { ManagedGenerator } from '../generator/managed-generator.js';
 import type { SnowflakeInput } from '../layout/id.js';
@@ -58,6 +59,10 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
   readonly [GENERATOR]: ManagedGenerator;
   /** @internal Not a method, because a mock that is made from the prototype would inherit it. */
   readonly [AWAIT_RENEWAL] = (): Promise<unknown> | undefined => this[GENERATOR].awaitRenewal();
+  /** @internal */
+  readonly [AT_ONCE] = function (this: SnowflakeService): string | undefined {
+    return this.nextIdAsync === NEXT_ID_ASYNC ? this[GENERATOR][AT_ONCE]() : undefined;
+  };
 
   /** @internal */
   constructor(private readonly parts: ServiceParts) {
@@ -183,6 +188,10 @@ export class SnowflakeService<L extends AnyLayout = Layout> implements OnApplica
     this.parts.events.close();
   }
 }
+
+/** The real method, kept because a test may replace the one on the prototype. */
+// oxlint-disable-next-line typescript/unbound-method
+const NEXT_ID_ASYNC = SnowflakeService.prototype.nextIdAsync;
 
 /**
  * The injection token of a generator's `SnowflakeService`. Without a name, it is the class itself.

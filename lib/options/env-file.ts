@@ -1,11 +1,23 @@
 // An application loads its own .env files. We read them only to see which settings were lost on the way.
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { SnowflakeConfigError } from '../errors.js';
 import { Problems } from '../problems.js';
+// oxlint-disable-next-line import/default -- The default export of CommonJS is the module itself.
+import parse from './dotenv.cjs';
 import type { Given } from './settings.js';
 
-// oxlint-disable-next-line import/default -- The default export of CommonJS is the module itself.
-export { default as parseEnvFile } from './dotenv.cjs';
+/** @throws SnowflakeConfigError in a bundle that cannot load the parser. */
+export function parseEnvFile(text: string | Buffer): Record<string, string> {
+  try {
+    return parse(text);
+  } catch (cause) {
+    throw new SnowflakeConfigError(
+      'The .env file cannot be checked for lost settings, because the package dotenv does not load. If this program is a bundle from esbuild, build it with --format=cjs or --packages=external.',
+      { cause },
+    );
+  }
+}
 
 /** The names that applications usually give their .env files, with the default first. */
 export function usualEnvFiles(): string[] {

@@ -31,5 +31,5 @@ export async function createGenerator<const L extends LayoutName | AnyLayout = '
     now: _now,
     ...generator
   } = managed;
-  return generator as SnowflakeGenerator<LayoutOf<L>>;
+  return { ...generator, layout: managed.layout as LayoutOf<L> } as SnowflakeGenerator<LayoutOf<L>>;
 }

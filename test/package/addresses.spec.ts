@@ -118,8 +118,8 @@ describe('one application, with one line for its IDs', () => {
 });
 
 describe('a bundle', () => {
-  const SOURCE = `import { createGenerator } from 'nestjs-snowflake-id/core';
-    createGenerator({ storeUrl: process.env.SNOWFLAKE_STORE_URL, onEvent() {} }).then(
+  const SOURCE = `import { createGenerator, optionsFromConfig } from 'nestjs-snowflake-id/core';
+    createGenerator(optionsFromConfig(process.env, { onEvent() {} })).then(
       (ids) => (console.log(ids.status().lease.state), ids.close()),
       (error) => console.log(error.message),
     );`;
@@ -141,6 +141,7 @@ describe('a bundle', () => {
       cpSync(join(app.folder, file), join(folder, file), { recursive: true });
     return {
       start: ({ url } = servers[0]) => launch(at(url), files[0], folder),
+      addEnvFile: () => writeFileSync(join(folder, '.env'), 'PORT=3000\n'),
       addPackages: () =>
         symlinkSync(join(app.folder, 'node_modules'), join(folder, 'node_modules')),
     };
@@ -187,7 +188,8 @@ describe('a bundle', () => {
     ["Vercel's file tracing", trace],
   ])('of %s', (_, bundle) => {
     it('has each driver that is installed', async () => {
-      const { start } = await bundle();
+      const { start, addEnvFile } = await bundle();
+      addEnvFile();
       for (const server of servers) expect(await start(server).outcome()).toEqual(HELD);
     });
 
@@ -198,12 +200,14 @@ describe('a bundle', () => {
   });
 
   it('of esbuild, as an ES module, names its mends, and takes a driver from beside it', async () => {
-    const { start, addPackages } = await esbuild('esm');
+    const { start, addPackages, addEnvFile } = await esbuild('esm');
     const { log } = await start().outcome();
     expect(log).toMatch(ADVICE);
     expect(log).toContain('--format=cjs');
     addPackages();
     expect(await start().outcome()).toEqual(HELD);
+    addEnvFile();
+    expect((await start().outcome()).log).toMatch(/ConfigError: .*bundle.*--format=cjs/);
   });
 
   it('of "nest build --bundle-dependencies", with rspack, serves IDs without node_modules', async () => {

@@ -44,7 +44,7 @@ export function addFastPath(
       const ready = prepared(model, operation, args);
       if (!ready) return plain(args);
       const [copy, { slots }] = ready;
-      const fill = slots.length > 0 ? () => filler.fill(slots) : undefined;
+      const fill = (): Promise<void> | undefined => filler.fill(slots);
       const call = wrapCall((bare as Delegates)[name][operation](copy), fill, toStrings);
       for (const relation of relations) {
         const follow: Method = (inner) => Reflect.get(plain(args), relation)(inner);
@@ -70,7 +70,11 @@ function copyOf(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   if (Array.isArray(value)) return value.map(copyOf);
   if (Object.getPrototypeOf(value) !== Object.prototype) throw NOT_PLAIN;
-  const copy: Args = { ...value };
-  for (const key in copy) copy[key] = copyOf(copy[key]);
+  // Not a spread, because V8 is slow to add the ID to an object that a spread has made.
+  const copy: Args = {};
+  for (const key in value) {
+    if (key === '__proto__') throw NOT_PLAIN;
+    copy[key] = copyOf((value as Args)[key]);
+  }
   return copy;
 }

@@ -123,11 +123,11 @@ export interface LazyCall extends Promise<unknown> {
 /** Runs `before` ahead of `call`, and `change` on its result. Like `call`, it does nothing until it is used. */
 export function wrapCall(
   call: LazyCall,
-  before: (() => Promise<void>) | undefined,
+  before: () => Promise<void> | undefined,
   change: (result: unknown) => unknown,
 ): LazyCall {
   const run = (send: () => PromiseLike<unknown>): Promise<unknown> =>
-    (before ? before().then(send) : send()).then(change) as Promise<unknown>;
+    (before()?.then(send) ?? send()).then(change) as Promise<unknown>;
   let result: Promise<unknown> | undefined;
   const start = (): Promise<unknown> => (result ??= run(() => call));
   return {

@@ -59,7 +59,7 @@ export function withSnowflakeIds<
     if (!model) return call.query(call.args); // A raw query has no model.
     const resultModel = fluentPath(call).reduce((from, name) => from.relations.get(name)!, model);
     const found = prepare(model, call.operation, call.args);
-    if (found.slots.length > 0) await filler.fill(found.slots);
+    await filler.fill(found.slots);
     if (mustCheckDriver(found)) await driver.runBefore(call, model);
     return idsToStrings(resultModel, await call.query(call.args));
   });

@@ -22,12 +22,25 @@ export class IdFiller {
 
   constructor(private readonly find: FindGenerator) {}
 
-  /** Gives each empty slot an ID, in order. If it rejects, with a 503, it has filled no slot. */
-  async fill(slots: readonly IdSlot[]): Promise<void> {
+  /**
+   * Gives each empty slot an ID, in order. If it rejects, with a 503, it has filled no slot. Promises
+   * would slow every insert, so for the usual single ID it returns none.
+   */
+  fill(slots: readonly IdSlot[]): Promise<void> | undefined {
+    const empty = slots.filter(isEmpty);
+    if (empty.length === 0) return undefined;
+    const [slot] = empty;
+    const id =
+      empty.length === 1 && this.issuers.get(slot.generator ?? DEFAULT_NAME)?.forRowAtOnce();
+    if (!id) return this.fillAsync(empty);
+    slot.set(asType(id, slot.as));
+    return undefined;
+  }
+
+  private async fillAsync(slots: readonly IdSlot[]): Promise<void> {
     const groups = emptyByGenerator(slots, (name, user) => this.issuerOf(name, user));
-    if (groups.length === 0) return;
     const taking = groups.map(([issuer, empty]) => issuer.forRows(empty[0].label, empty.length));
-    const taken = taking.length === 1 ? [await taking[0]] : await Promise.all(taking);
+    const taken = await Promise.all(taking);
     groups.forEach(([, empty], i) => setIds(empty, taken[i]));
   }
 

@@ -5,7 +5,7 @@ import {
   SnowflakeConfigError,
   SnowflakeError,
 } from '../../errors.js';
-import type { IdCalls, SnowflakeGenerator } from '../../generator/generator.js';
+import { AT_ONCE, type IdCalls, type SnowflakeGenerator } from '../../generator/generator.js';
 import type { AnyLayout } from '../../layout/layout.js';
 import { showPerId } from '../../layout/per-id.js';
 import { isRecord } from '../../problems.js';
@@ -51,6 +51,7 @@ type Id = string | bigint;
 
 export type Generator = IdGenerator & {
   readonly [AWAIT_RENEWAL]?: () => Promise<unknown> | undefined;
+  readonly [AT_ONCE]?: () => string | undefined;
 };
 
 /**
@@ -95,8 +96,7 @@ export class IdIssuer {
    */
   async forRows(user: string, count: number): Promise<string[]> {
     const isFirst = this.waitingInserts++ === 0;
-    // A timer is slow to set, and by the next tick most inserts have their IDs.
-    if (isFirst) process.nextTick(() => this.watchInserts());
+    if (isFirst) this.timer = setInterval(() => this.giveUpIfStuck(), MAX_WAIT_MS);
     const { signal } = this.giveUp;
     const take = (): Promise<string[]> => this.takeMany(count, signal);
     const ids = isFirst ? take() : this.lastInsert.then(take, take);
@@ -104,11 +104,16 @@ export class IdIssuer {
     try {
       return await this.or503(user, ids);
     } finally {
-      if (--this.waitingInserts === 0) {
-        clearInterval(this.timer);
-        this.timer = undefined;
-      }
+      if (--this.waitingInserts === 0) clearInterval(this.timer);
     }
+  }
+
+  /** The fast path of `forRows`: one ID, or `undefined` if it takes a wait or cannot be issued. */
+  forRowAtOnce(): string | undefined {
+    const id = this.waitingInserts === 0 ? this.generator[AT_ONCE]?.() : undefined;
+    if (typeof id !== 'string') return undefined;
+    this.loggedCode = undefined;
+    return id;
   }
 
   private takeNow(as: IdType): Id {
@@ -168,11 +173,6 @@ export class IdIssuer {
       if (signal.aborted) return generator.nextIds(count);
       throw error;
     }
-  }
-
-  private watchInserts(): void {
-    if (this.waitingInserts === 0) return;
-    this.timer ??= setInterval(() => this.giveUpIfStuck(), MAX_WAIT_MS);
   }
 
   private giveUpIfStuck(): void {

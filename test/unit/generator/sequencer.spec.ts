@@ -59,6 +59,7 @@ describe('the fast path of the sequencer', () => {
       } catch (error) {
         outcome = error.name;
       }
+      if (sequencer.followsClock(now)) expect(sequencer.excessDriftMs(now)).toBe(0);
       return [outcome, sequencer.node, cursor.tick, cursor.sequence].join();
     });
     return { steps, counted };

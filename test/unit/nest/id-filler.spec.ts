@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
-import { createGenerator, GeneratorClosedError } from 'nestjs-snowflake-id';
+import { createGenerator, GeneratorClosedError, SnowflakeService } from 'nestjs-snowflake-id';
 import { createTestSnowflakeService, ManualClock } from 'nestjs-snowflake-id/testing';
 import { IdFiller, type IdSlot } from '../../../lib/nest/new-ids/id-filler.js';
 import { IdIssuer } from '../../../lib/nest/new-ids/id-issuer.js';
@@ -65,7 +65,7 @@ describe('IdFiller', () => {
     const generator = await createGenerator({ layout: tinyLayout(20), node: 1 });
     const filler = new IdFiller(() => generator);
     const slots = Array.from({ length: 50 }, () => slot());
-    const filling = Promise.all(slots.map((each) => filler.fill([each])));
+    const filling = Promise.all(slots.map(async (each) => filler.fill([each])));
     await setImmediate();
     expect(idsIn(slots)).toContain(undefined);
     await filling;
@@ -78,7 +78,7 @@ describe('IdFiller', () => {
     const { service, catchUp } = behind();
     const filler = new IdFiller(() => service);
     const statuses: unknown[] = [];
-    for (let i = 0; i < 3; i++) filler.fill([slot()]).catch(({ status }) => statuses.push(status));
+    for (let i = 0; i < 3; i++) filler.fill([slot()])!.catch(({ status }) => statuses.push(status));
     await jest.advanceTimersByTimeAsync(1999);
     expect(statuses).toEqual([]);
     await jest.advanceTimersByTimeAsync(1);
@@ -103,6 +103,56 @@ describe('IdFiller', () => {
       cause: expect.any(GeneratorClosedError),
     });
     expect(idsIn(slots)).toEqual([undefined, undefined]);
+  });
+});
+
+describe('IdFiller, for a single ID', () => {
+  /** A filler that has met its generator. */
+  async function fillerOf(generator) {
+    const filler = new IdFiller(() => generator);
+    await filler.fill([slot()]);
+    return filler;
+  }
+
+  it('needs no promise, and gives and counts the IDs that nextIdAsync would', async () => {
+    const [fast, plain] = [createTestSnowflakeService(), createTestSnowflakeService()];
+    const filler = await fillerOf(fast);
+    const slots = Array.from({ length: 5 }, () => slot());
+    for (const each of slots) expect(filler.fill([each])).toBeUndefined();
+    expect(idsIn(slots)).toEqual((await plain.nextIdsAsync(6)).slice(1));
+    expect(fast.metrics()).toEqual(plain.metrics());
+  });
+
+  it('rejects with a 503, and counts one refusal, if no ID can be issued', async () => {
+    const service = createTestSnowflakeService();
+    const filler = await fillerOf(service);
+    await service.close();
+    await expect(filler.fill([slot()])).rejects.toMatchObject({ status: 503 });
+    expect(service.metrics().refused).toBe(1);
+  });
+
+  it('does not overtake a call that waits', async () => {
+    const clock = new ManualClock();
+    const service = createTestSnowflakeService({ clock, maxDriftMs: 0 });
+    const filler = await fillerOf(service);
+    clock.advance(-5);
+    const earlier = service.nextIdAsync();
+    clock.advance(5);
+    const row = slot();
+    await filler.fill([row]);
+    expect(isAscending([await earlier, ...idsIn([row])])).toBe(true);
+  });
+
+  it.each(['service', 'prototype', 'generator'])('obeys a stub on the %s', async (place) => {
+    const generator =
+      place === 'generator' ? await createGenerator({ node: 1 }) : createTestSnowflakeService();
+    const filler = await fillerOf(generator);
+    const owner = place === 'prototype' ? SnowflakeService.prototype : generator;
+    jest.spyOn(owner, 'nextIdAsync').mockResolvedValue('42');
+    const row = slot();
+    await filler.fill([row]);
+    expect(row.get()).toBe('42');
+    await generator.close();
   });
 });
 
