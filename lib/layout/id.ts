@@ -40,7 +40,7 @@ function numberOrFault(value: unknown): bigint | string {
   if (typeof value === 'number') {
     if (Number.isSafeInteger(value)) return BigInt(value);
     if (!Number.isInteger(value)) return 'it is not a whole number';
-    return 'a number this large may already have been rounded, so send the ID as a string';
+    return 'a number this large may already have been rounded by +id, Number() or JSON.parse(), so keep the ID a string';
   }
   if (isLong(value)) return fromLong(value);
   return 'it must be a string of decimal digits';

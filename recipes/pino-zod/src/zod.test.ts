@@ -46,7 +46,7 @@ void it('hands the handler exact IDs, and encodes the public one again', async (
 
 void it('tells the client which ID is wrong, and why', async () => {
   const cases: [object, RegExp][] = [
-    [{ productId: Number(productId) }, /^productId: .*rounded, so send the ID as a string/],
+    [{ productId: Number(productId) }, /^productId: .*rounded .* keep the ID a string/],
     [{ productId: 'abc' }, /^productId: .*only the digits/],
     [{ productId: '9223372036854775808' }, /^productId: .*too large/],
     [{ productId: undefined }, /^productId: .*not a valid ID/],

@@ -102,7 +102,7 @@ describe('a document', () => {
 
   it('has errors that name their cause, and can be written as JSON', async () => {
     const { orders } = await loaded({ _id: A });
-    await expect(orders.findById(+B)).rejects.toThrow(/send the ID as a string/);
+    await expect(orders.findById(+B)).rejects.toThrow(/keep the ID a string/);
     const error = await orders.insertMany([{ _id: A }], { ordered: false }).catch((it) => it);
     expect(JSON.stringify(error)).toContain(`"_id":"${A}"`);
   });

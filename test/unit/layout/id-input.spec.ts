@@ -30,7 +30,7 @@ describe('an incoming ID', () => {
     ['1e3', /scientific notation/],
     ['1.82395E+18', /spreadsheet/],
     ['9223372036854775808', /too large for the 63 bits of layout "twitter"/],
-    [JSON.parse('653247040368672769'), /rounded, so send the ID as a string/],
+    [JSON.parse('653247040368672769'), /rounded by \+id.* keep the ID a string/],
     [1.5, /whole number/],
     [NaN, /whole number/],
     [null, /string of decimal digits/],

@@ -8,7 +8,7 @@ import { IsSnowflakeId } from 'nestjs-snowflake-id/class-validator';
 
 const ID = '653247040368672769';
 const ROUNDED =
-  '653247040368672800 is not a valid ID: a number this large may already have been rounded, so send the ID as a string.';
+  '653247040368672800 is not a valid ID: a number this large may already have been rounded by +id, Number() or JSON.parse(), so keep the ID a string.';
 
 class Line {
   @IsSnowflakeId() productId!: string;
