@@ -5,6 +5,7 @@ import { readIdType, typeMismatch, type IdType } from '../../nest/id-type.js';
 import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
 import { readOptions } from '../../read-options.js';
 import { markForeignKey } from './id-columns.js';
+import { watchInserts } from './inserts.js';
 
 /** TypeORM's column options, with `generator` and `as` added. `name` is the name of the column. */
 export interface SnowflakePrimaryColumnOptions extends Omit<
@@ -37,6 +38,7 @@ export function SnowflakePrimaryColumn({
 }: SnowflakePrimaryColumnOptions = {}): PropertyDecorator {
   return (target, property) => {
     SnowflakeId({ generator, as })(target, property);
+    watchInserts();
     PrimaryColumn({ ...column, type, update: false })(target, property);
   };
 }
@@ -80,6 +82,7 @@ export function SnowflakeColumn({
         `@SnowflakeColumn(): ${target.constructor.name}.${String(property)} ${mismatch}`,
       );
     }
+    watchInserts();
     markForeignKey(target.constructor, mark);
     Column({ ...column, type })(target, property);
   };

@@ -1,12 +1,13 @@
 // What each family of drivers can store, and how it hands whole numbers back.
-import type { DataSource } from 'typeorm';
+import type { DataSource, EntityMetadata } from 'typeorm';
 import {
-  allColumns,
+  columnsOf,
   declarationOf,
   sqlTypeOf,
   type ColumnMetadata,
   type SqlType,
 } from './internals.js';
+import { tokensOf, type DecimalTables } from './parameters.js';
 
 /** What is known about how one family of drivers stores and reads whole numbers. */
 interface Dialect {
@@ -157,20 +158,32 @@ export function describeColumn(
   return kind === 'integer' || kind === 'decimal' ? { ...storage, ...reads[kind] } : storage;
 }
 
-/**
- * The names of those of `idColumns` that must be compared with numbers, and not with text. A name is left
- * out if it is also that of a column which is no number, since that one needs text.
- */
-export function decimalNames(idColumns: ColumnMetadata[], dataSource: DataSource): Set<string> {
-  if (dialectOf(dataSource) !== mysql) return new Set();
+/** For the name of each `decimal` among `idColumns`, the tables that have a column of that name. */
+export function decimalTables(idColumns: ColumnMetadata[], dataSource: DataSource): DecimalTables {
+  const tables: DecimalTables = new Map();
+  if (dialectOf(dataSource) !== mysql) return tables;
   const kindOf = (column: ColumnMetadata): Storage['kind'] =>
     storageOf(sqlTypeOf(column, dataSource), mysql).kind;
   const nameOf = (column: ColumnMetadata): string => declarationOf(column).name.toLowerCase();
-  const names = new Set(idColumns.filter((column) => kindOf(column) === 'decimal').map(nameOf));
-  for (const column of allColumns(dataSource)) {
-    if ((kindOf(column) ?? 'text') === 'text') names.delete(nameOf(column));
+  for (const column of idColumns) if (kindOf(column) === 'decimal') tables.set(nameOf(column), []);
+  for (const entity of dataSource.entityMetadatas) {
+    for (const column of columnsOf(entity)) {
+      tables.get(nameOf(column))?.push({
+        table: tableNameOf(entity, dataSource),
+        isNumeric: (kindOf(column) ?? 'text') !== 'text',
+      });
+    }
   }
-  return names;
+  return tables;
+}
+
+/** The name as TypeORM writes it in SQL, which is just before the alias. */
+function tableNameOf({ target }: EntityMetadata, dataSource: DataSource): string {
+  const alias = '$alias';
+  const tokens = tokensOf(
+    dataSource.createQueryBuilder().select('1').from(target, alias).getQuery(),
+  );
+  return tokens[tokens.indexOf(alias) - 1];
 }
 
 function storageOf(

@@ -77,10 +77,13 @@ export function isMade(row: ObjectLiteral, column: ColumnMetadata): boolean {
   return made.get(row)?.includes(valueOf(row, column)) ?? false;
 }
 
+export function isEmpty(row: ObjectLiteral, column: ColumnMetadata): boolean {
+  return (valueOf(row, column) ?? undefined) === undefined;
+}
+
 /** Whether `row` has an ID in this column, and not one that we made for it. */
 export function isGiven(row: ObjectLiteral, column: ColumnMetadata): boolean {
-  const id = valueOf(row, column);
-  return id !== null && id !== undefined && !isMade(row, column);
+  return !isEmpty(row, column) && !isMade(row, column);
 }
 
 /** The value that the column's transformers send to the database. */
@@ -92,9 +95,9 @@ export function storedFormOf(id: unknown, column: ColumnMetadata): unknown {
 export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | undefined {
   const { column, path, isFilled, label, generator, as } = checked;
   const given = valueOf(row, column);
-  const isEmpty = given === null || given === undefined;
-  if (!isEmpty) checkGiven(row, given, checked);
-  if (!isEmpty || !isFilled) return undefined;
+  const hasId = given !== null && given !== undefined;
+  if (hasId) checkGiven(row, given, checked);
+  if (hasId || !isFilled) return undefined;
   if (path.includes('.')) unshareEmbedded(row, path);
   return {
     label,

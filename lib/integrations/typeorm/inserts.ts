@@ -1,9 +1,26 @@
-// Subscribers are told neither how an insert was built nor what it returns, so this wraps the builder.
-import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
-import { idColumnsOf, isGiven, isMade, storedFormOf, type StoredColumn } from './id-columns.js';
+// Subscribers are told neither how an insert was built nor what it returns, and a call can turn them
+// off. So this wraps the builder.
+import {
+  InsertQueryBuilder,
+  type DataSource,
+  type EntityMetadata,
+  type EntityTarget,
+  type InsertResult,
+  type ObjectLiteral,
+} from 'typeorm';
+import { SnowflakeConfigError } from '../../errors.js';
+import {
+  idColumnsOf,
+  isEmpty,
+  isGiven,
+  isMade,
+  storedFormOf,
+  type StoredColumn,
+} from './id-columns.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import {
   runUpsert,
+  watchQueries,
   whenWritingSql,
   type Builder,
   type Insert,
@@ -21,24 +38,59 @@ const RECORDED = [
   'onConflict',
   'returning',
   'updateEntity',
+  'callListeners',
 ];
 
 /** Where a builder keeps them. A WeakMap would slow every insert. */
 const CALLS = Symbol('calls');
 type Recorder = Builder & { [CALLS]?: Insert['calls'] };
 
-const tables = new WeakMap<EntityMetadata, Table>();
+/** Checks the IDs that `rows` have, and fills the rest. It returns a promise only if any are missing. */
+export type Fill = (
+  entity: EntityMetadata,
+  rows: readonly ObjectLiteral[],
+) => Promise<void> | undefined;
 
-export function guardInserts(dataSource: DataSource): void {
-  for (const entity of dataSource.entityMetadatas) {
+/** `source` is absent until the entity's data source has been given a generator. */
+type KnownTable = Table & { source?: { dataSource: DataSource; fill: Fill } };
+
+const tables = new WeakMap<EntityMetadata, KnownTable>();
+
+function tableOf(entity: EntityMetadata): KnownTable {
+  let table = tables.get(entity);
+  if (!table) {
     const columns = idColumnsOf(entity).filter(
       (it): it is StoredColumn => !!it.column && it.isFilled,
     );
     const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
-    if (columns.length > 0) tables.set(entity, { dataSource, entity, columns, key });
+    tables.set(entity, (table = { entity, columns, key, source: undefined }));
   }
+  return table;
+}
 
-  const builder: Recorder = dataSource.createQueryBuilder().insert();
+export function guardInserts(dataSource: DataSource, fill: Fill): void {
+  for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
+  watchQueries(dataSource);
+  // The data source may come from another copy of TypeORM than the one that is imported here.
+  wrapBuilder(dataSource.createQueryBuilder().insert());
+}
+
+/** On MongoDB, `insert()` has no builder, and calls no subscriber. */
+export function guardMongoInserts(dataSource: DataSource, fill: Fill): void {
+  for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
+  wrap(dataSource.manager, 'insert', async (manager, args, original) => {
+    const { metadata } = manager.getRepository(args[0] as EntityTarget<ObjectLiteral>);
+    await tableOf(metadata).source?.fill(metadata, [args[1] as ObjectLiteral].flat());
+    return original.apply(manager, args);
+  });
+}
+
+/** The decorators call this, so that an insert can tell the user if no generator was ever connected. */
+export function watchInserts(): void {
+  wrapBuilder(Object.create(InsertQueryBuilder.prototype));
+}
+
+function wrapBuilder(builder: Recorder): void {
   for (const name of RECORDED) {
     wrap(builder, name, (self, args, original) => {
       const result = original.apply(self, args);
@@ -58,20 +110,77 @@ export function guardInserts(dataSource: DataSource): void {
 
 function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const entity = entityOf(builder);
-  const table = entity && tables.get(entity);
   const calls = builder[CALLS];
   const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
-  if (!table || !calls || !values) return run();
+  if (!entity || !calls || !values) return run();
 
+  const { columns, key, source } = tableOf(entity);
   const rows = Array.isArray(values) ? values : [values];
-  const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
-  if (calls.into?.[1]) listNewIds(builder, calls.into[1] as string[], rows, table);
-  const { dataSource, columns, key } = table;
+  if (!source) return columns.length > 0 ? runWithoutGenerator(builder, run, columns, rows) : run();
+  const { dataSource, fill } = source;
   const insert = { dataSource, entity, columns, key, builder, calls: { ...calls }, rows };
+  const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
+  return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
+}
+
+function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
+  const { calls, columns, dataSource, rows } = insert;
+  if (columns.length === 0) return run();
+  const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
+  if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
   return written.then((result) => reportNewKeys(insert, result, !mayConflict));
+}
+
+/** The check comes last, because a listener of the application may set the IDs. */
+function runWithoutGenerator(
+  builder: Builder,
+  run: Run,
+  columns: Table['columns'],
+  rows: ObjectLiteral[],
+): Promise<InsertResult> {
+  return whenWritingSql(builder, run, (write) => {
+    const empty = columns.find(({ column }) => rows.some((row) => isEmpty(row, column)));
+    if (!empty) return write();
+    throw new SnowflakeConfigError(
+      `${empty.label} needs a new ID, but its data source has no generator, so the row was not inserted. Add SnowflakeTypeOrmModule.register() to the imports of your root module, with { dataSource: 'name' } for a named data source. In a script or a migration, call attachSnowflake().`,
+    );
+  });
+}
+
+/**
+ * `save()` also comes here, with copies of its rows. If its listeners were off, the copies have no IDs
+ * yet. It then takes them from `generatedMaps`, in their stored form, as it takes a serial key.
+ */
+async function runWithoutListeners(insert: Insert, run: Run, fill: Fill): Promise<InsertResult> {
+  const { columns, entity, rows } = insert;
+  const embedded = columns.find(
+    ({ column, path }) =>
+      path.includes('.') && rows.filter((row) => isEmpty(row, column)).length > 1,
+  );
+  // If the rows share the embedded object, save() would leave all of them with the last row's ID.
+  if (embedded) {
+    throw new SnowflakeConfigError(
+      `${embedded.label} is embedded, so several rows cannot get it in one call with listeners off. They were not inserted. Turn listeners on, or insert one row at a time.`,
+    );
+  }
+  const filling = fill(entity, rows);
+  if (!filling) return runInsert(insert, run);
+  await filling;
+  const result = await runInsert(insert, run);
+  rows.forEach((row, i) => {
+    for (const { column } of columns) {
+      if (!isMade(row, column)) continue;
+      setValue(
+        (result.generatedMaps[i] ??= {}),
+        column,
+        storedFormOf(valueOf(row, column), column),
+      );
+    }
+  });
+  return result;
 }
 
 /** Code for a serial key also reads it from `generatedMaps`, `raw[0]` or `raw.insertId`. */
@@ -93,10 +202,10 @@ function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean)
 }
 
 /** Code for a serial key leaves the key out of `into(Order, columns)`. */
-function listNewIds(builder: Builder, listed: string[], rows: ObjectLiteral[], table: Table): void {
+function listNewIds({ builder, columns, entity, rows }: Insert, listed: string[]): void {
   if (listed.length === 0) return;
-  const added = table.columns.filter(({ column }) => !rows.some((row) => isGiven(row, column)));
-  builder.into(table.entity.target, [...new Set([...listed, ...added.map(({ path }) => path)])]);
+  const added = columns.filter(({ column }) => !rows.some((row) => isGiven(row, column)));
+  builder.into(entity.target, [...new Set([...listed, ...added.map(({ path }) => path)])]);
 }
 
 /**

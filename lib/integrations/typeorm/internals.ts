@@ -78,8 +78,8 @@ export function columnAt(entity: EntityMetadata, path: string): ColumnMetadata |
   return entity.columns.find((column) => column.propertyPath === path && !column.isVirtual);
 }
 
-export function allColumns({ entityMetadatas }: DataSource): ColumnMetadata[] {
-  return entityMetadatas.flatMap((entity) => entity.columns);
+export function columnsOf(entity: EntityMetadata): ColumnMetadata[] {
+  return entity.columns;
 }
 
 export function keyOf(entity: EntityMetadata): ColumnMetadata[] {

@@ -1,8 +1,11 @@
 // No transformer sees the parameters of SQL that is written as text, such as `where('o.id = :id')`.
 // TypeORM writes such text too, for relations and trees.
+import { SnowflakeConfigError } from '../../errors.js';
 import { checkedId } from './id-columns.js';
 
-const TOKENS = /'[^']*'|\?|[\p{L}\d_$]+/gu;
+const TOKENS = /'[^']*'|`[^`]*`|\?|[\p{L}\d_$]+/gu;
+/** It follows a parameter that comes before its column, as in `$1 = "o"."id"`. */
+const COLUMN_AFTER = /\s*(?:[=<>!]+|(?:not\s+)?in\s*\()\s*(?:[\w"`]+\.)*["`]?(\w+)/y;
 const BETWEEN_COLUMN_AND_VALUE = new Set(['not', 'and', 'any']);
 /** A floating-point number holds this many digits exactly. */
 const SAFE_DIGITS = 15;
@@ -20,35 +23,89 @@ export function checkParameters(sql: string, values: unknown[], columns: Set<str
   }
 }
 
+/** By a column's name, the tables that have such a column. All names are in lower case. */
+export type DecimalTables = Map<string, { table: string; isNumeric: boolean }[]>;
+
 /**
  * In `IN` and `BETWEEN`, MariaDB compares a decimal with text in floating point, so it takes
- * neighbouring IDs for one. This sends the IDs for one of `columns` as numbers.
+ * neighbouring IDs for one. This sends the IDs for a decimal as numbers. A text column has the same
+ * fault with numbers, so where both have one name, the table decides.
+ *
+ * @throws SnowflakeConfigError if `sql` does not show which of the two it means.
  */
-export function unquoteDecimals(sql: string, values: unknown[], columns: Set<string>): void {
-  if (columns.size === 0 || !values.flat().some((it) => isDigits(it) && it.length > SAFE_DIGITS))
-    return;
-  for (const { index, column, isList } of comparisonsIn(sql)) {
-    if (isList && columns.has(column)) values[index] = asBigInt(values[index]);
+export function unquoteDecimals(sql: string, values: unknown[], columns: DecimalTables): void {
+  if (columns.size === 0 || !values.some(isLong)) return;
+  const tokens = tokensOf(sql);
+  const decided = new Map<string, boolean>();
+  for (const { index, qualifier, column, isList } of comparisonsIn(sql)) {
+    const tables = columns.get(column);
+    if (!isList || !tables) continue;
+    const name = `${qualifier}.${column}`;
+    if (!decided.has(name)) {
+      const meant = [
+        tables.filter(({ table }) => qualifier && hasAlias(tokens, table, qualifier)),
+        tables.filter(({ table }) => tokens.includes(table)),
+        tables,
+      ].find((each) => each.length > 0)!;
+      if (meant.some(({ isNumeric }) => isNumeric !== meant[0].isNumeric)) {
+        throw new SnowflakeConfigError(
+          `This query was not sent, because its column ${column} may be a decimal or text, and the wrong choice would confuse neighbouring IDs. Give its table an alias and write that before the column, or give the columns of that name one type.`,
+        );
+      }
+      decided.set(name, meant[0].isNumeric);
+    }
+    if (decided.get(name)) values[index] = asBigInt(values[index]);
   }
 }
 
-/** Each parameter of `sql`, the name that it follows, and whether that is through `IN` or `BETWEEN`. */
-function* comparisonsIn(
-  sql: string,
-): Generator<{ index: number; column: string; isList: boolean }> {
-  let column = '';
+/** The words and parameters of `sql`, in lower case. */
+export function tokensOf(sql: string): string[] {
+  return (sql.toLowerCase().match(TOKENS) ?? []).map(unquoted);
+}
+
+function unquoted(token: string): string {
+  return token[0] === '`' ? token.slice(1, -1) : token;
+}
+
+function hasAlias(tokens: string[], table: string, alias: string): boolean {
+  const names = (i: number): boolean => tokens[i + (tokens[i + 1] === 'as' ? 2 : 1)] === alias;
+  return table === alias || tokens.some((token, i) => token === table && names(i));
+}
+
+/** A parameter, and the column that it is compared with. */
+interface Comparison {
+  readonly index: number;
+  readonly column: string;
+  /** The table or alias before the column, or else `''`. */
+  readonly qualifier: string;
+  /** Whether the parameter is in the list of an `IN` or a `BETWEEN`. */
+  readonly isList: boolean;
+}
+
+function* comparisonsIn(sql: string): Generator<Comparison> {
+  const text = sql.toLowerCase();
+  let [qualifier, column] = ['', ''];
   let isList = false;
   let questionMarks = 0;
-  for (const [token] of sql.toLowerCase().matchAll(TOKENS)) {
+  for (const { 0: token, index: at } of text.matchAll(TOKENS)) {
     if (token === '?' || /^\$\d+$/.test(token)) {
-      yield { index: token === '?' ? questionMarks++ : Number(token.slice(1)) - 1, column, isList };
+      const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
+      COLUMN_AFTER.lastIndex = at + token.length;
+      const after = COLUMN_AFTER.exec(text)?.[1];
+      if (after) yield { index, qualifier: '', column: after, isList: false };
+      else yield { index, qualifier, column, isList };
     } else if (token === 'in' || token === 'between') {
       isList = true;
     } else if (!/^['\d]/.test(token) && !BETWEEN_COLUMN_AND_VALUE.has(token)) {
-      column = token;
+      qualifier = text[at - 1] === '.' ? column : '';
+      column = unquoted(token);
       isList = false;
     }
   }
+}
+
+function isLong(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(isLong) : isDigits(value) && value.length > SAFE_DIGITS;
 }
 
 function isDigits(value: unknown): value is string {

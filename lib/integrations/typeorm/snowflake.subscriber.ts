@@ -12,24 +12,23 @@ import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
 import { checkColumns } from './column-check.js';
 import { guardCriteria } from './criteria.js';
-import { decimalNames, probeDriver, type DriverReads } from './driver.js';
+import { decimalTables, probeDriver, type DriverReads } from './driver.js';
 import { emptySlot, type CheckedColumn } from './id-columns.js';
 import { transformIds } from './id-types.js';
-import { guardInserts } from './inserts.js';
+import { guardInserts, guardMongoInserts, type Fill } from './inserts.js';
 import { checkInternals, declarationOf, entityOfRow, hasQueryBuilder } from './internals.js';
-import { checkParameters, unquoteDecimals } from './parameters.js';
-import { noteRunner } from './upserts.js';
+import { checkParameters, unquoteDecimals, type DecimalTables } from './parameters.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
 
 const subscribers = new WeakMap<DataSource, SnowflakeSubscriber>();
 
-/** Fills IDs from a subscriber, the only hook that TypeORM calls on every insert path. */
+/** Fills IDs from a subscriber, so that the application's own listeners come first and may set them. */
 export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleInit {
   private reads: Promise<DriverReads> | undefined;
   private readonly checked = new WeakMap<EntityMetadata, CheckedColumn[]>();
   private columnNames = new Set<string>();
-  private decimalNames = new Set<string>();
+  private decimalTables: DecimalTables = new Map();
   private findGenerator!: Find;
   private filler!: IdFiller;
   private generatorsStarted = false;
@@ -66,34 +65,46 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     if (this.reads) this.check(this.dataSource.entityMetadatas, await this.reads);
   }
 
-  async beforeInsert({
+  beforeInsert({
     entity: row,
     metadata,
-    queryRunner,
-  }: InsertEvent<ObjectLiteral | undefined>): Promise<void> {
+  }: InsertEvent<ObjectLiteral | undefined>): Promise<void> | undefined {
     // A junction table's rows have no entity.
-    if (!row) return;
-    noteRunner(row, queryRunner);
-    const entity = entityOfRow(metadata, row);
-    // Another module's onModuleInit can come before this one's.
-    if (!this.checked.has(entity)) this.check([entity], await this.reads!);
-    const slots: IdSlot[] = [];
-    const columns = this.checked.get(entity)!;
-    for (const column of columns) {
-      const slot = emptySlot(row, column);
-      if (slot) slots.push(slot);
-    }
-    // Wait until every row of this insert has its slots. Otherwise a row that shares an embedded object
-    // with this one would find this row's ID there.
-    if (columns.some(({ path }) => path.includes('.'))) await Promise.resolve();
-    await this.filler.fill(slots);
+    return row && this.fill(metadata, [row]);
   }
 
   beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
     if (!Array.isArray(parameters)) return;
     checkParameters(query, parameters, this.columnNames);
-    unquoteDecimals(query, parameters, this.decimalNames);
+    unquoteDecimals(query, parameters, this.decimalTables);
   }
+
+  private readonly fill: Fill = (metadata, rows) => {
+    const slots: IdSlot[] = [];
+    let hasEmbedded = false;
+    for (const row of rows) {
+      const entity = entityOfRow(metadata, row);
+      const columns = this.checked.get(entity);
+      // Another module's onModuleInit can come before this one's.
+      if (!columns) {
+        return this.reads!.then((reads) => {
+          if (!this.checked.has(entity)) this.check([entity], reads);
+          return this.fill(metadata, rows);
+        });
+      }
+      for (const column of columns) {
+        const slot = emptySlot(row, column);
+        if (slot) slots.push(slot);
+        hasEmbedded ||= column.path.includes('.');
+      }
+    }
+    if (slots.length === 0) return undefined;
+    // Wait until every row of this insert has its slots. Otherwise a row that shares an embedded object
+    // with this one would find this row's ID there.
+    return hasEmbedded
+      ? Promise.resolve().then(() => this.filler.fill(slots))
+      : this.filler.fill(slots);
+  };
 
   private async subscribe(): Promise<void> {
     const { dataSource } = this;
@@ -101,10 +112,12 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     checkInternals(dataSource);
     const columns = transformIds(dataSource);
     this.columnNames = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
-    this.decimalNames = decimalNames(columns, dataSource);
+    this.decimalTables = decimalTables(columns, dataSource);
     if (hasQueryBuilder(dataSource)) {
       guardCriteria(dataSource);
-      guardInserts(dataSource);
+      guardInserts(dataSource, this.fill);
+    } else {
+      guardMongoInserts(dataSource, this.fill);
     }
     this.reads = probeDriver(dataSource);
     dataSource.subscribers.push(this);

@@ -11,13 +11,13 @@ import type {
 import { SnowflakeConfigError } from '../../errors.js';
 import { isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
 import { declarationOf, keyOf, setValue, valueOf, type ColumnMetadata } from './internals.js';
+import { wrap } from './wrap.js';
 
 export type Builder = InsertQueryBuilder<ObjectLiteral>;
 export type Run = () => Promise<InsertResult>;
 type Sql = ReturnType<Builder['getQueryAndParameters']>;
 
 export interface Table {
-  readonly dataSource: DataSource;
   readonly entity: EntityMetadata;
   /** The columns that get new IDs. */
   readonly columns: readonly StoredColumn[];
@@ -26,6 +26,7 @@ export interface Table {
 }
 
 export interface Insert extends Table {
+  readonly dataSource: DataSource;
   readonly builder: Builder;
   /** The arguments of the last call to each of the builder's methods. */
   readonly calls: Partial<Record<string, unknown[]>>;
@@ -35,38 +36,46 @@ export interface Insert extends Table {
 /** For each row of an insert, the stored value of each of `columns`. `undefined` if it is not known. */
 type StoredIds = (unknown[] | undefined)[];
 
-const runners = new WeakMap<ObjectLiteral, (runner: QueryRunner) => void>();
+/** What must follow a query, by the query's list of parameters. */
+const followUps = new WeakMap<
+  object,
+  (result: QueryResult, runner: QueryRunner) => Promise<void>
+>();
 
-/** A builder does not show its connection, but a subscriber is given it. */
-export function noteRunner(row: ObjectLiteral, runner: QueryRunner): void {
-  runners.get(row)?.(runner);
+/** A builder shows neither its connection nor the driver's result, so both are taken from `query()`. */
+export function watchQueries(dataSource: DataSource): void {
+  wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
+    const followUp = followUps.get(args[1] as object);
+    const running = original.apply(runner, args) as Promise<QueryResult>;
+    return followUp
+      ? running.then((result) => followUp(result, runner).then(() => result))
+      : running;
+  });
 }
 
 /** Runs an insert that may meet a conflict. Each row ends with its stored IDs, or with none of ours. */
 export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult> {
   const { builder, calls, columns, entity, key, rows } = insert;
   const updatesRows = calls.updateEntity?.[0] !== false;
-  let runner: QueryRunner | undefined;
   let stored: StoredIds | undefined;
 
   // It runs before TypeORM reads the result, and before any afterInsert listener.
-  async function learnStoredIds({ records }: QueryResult): Promise<void> {
+  async function learnStoredIds({ records }: QueryResult, runner: QueryRunner): Promise<void> {
     const returned = (records ?? []).map((record) => idsIn(record, columns));
     const isComplete = returned.length === rows.length && !returned.flat().includes(undefined);
-    stored = isComplete ? returned : await lookUp(insert, runner!);
+    stored = isComplete ? returned : await lookUp(insert, runner);
     showStoredIds(insert, stored);
     // TypeORM pairs rows and results by position, and fails on a row with no key.
     const hasGaps = !isComplete && (returned.length > 0 || stored.includes(undefined));
     if (key && hasGaps) builder.updateEntity(false);
   }
 
-  runners.set(rows[0], (given) => (runner = given));
   try {
     const result = await whenWritingSql(builder, run, (write) => {
       keepStoredIds(insert);
-      if (runner) askForIds(insert);
+      askForIds(insert);
       const sql = write();
-      if (runner) afterNextQuery(runner, learnStoredIds);
+      followUps.set(sql[1], learnStoredIds);
       return sql;
     });
     if (!stored) return result;
@@ -80,7 +89,6 @@ export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult>
     }
     return result;
   } finally {
-    runners.delete(rows[0]);
     builder.updateEntity(updatesRows);
   }
 }
@@ -94,17 +102,6 @@ export function whenWritingSql(
   const write = builder.getQueryAndParameters.bind(builder);
   builder.getQueryAndParameters = () => step(write);
   return run().finally(() => (builder.getQueryAndParameters = write));
-}
-
-/** The builder sends its SQL as soon as it has written it, so no other query can come first. */
-function afterNextQuery(runner: QueryRunner, then: (result: QueryResult) => Promise<void>): void {
-  const query = runner.query.bind(runner);
-  runner.query = async (sql: string, parameters?: unknown[]) => {
-    runner.query = query;
-    const result = await query(sql, parameters, true);
-    await then(result);
-    return result;
-  };
 }
 
 /** Takes keys, and IDs that we made, out of the list of columns that a conflict overwrites. */

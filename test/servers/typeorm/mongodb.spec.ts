@@ -10,15 +10,19 @@ beforeAll(async () => {
 });
 afterAll(() => server?.stop());
 
-it('fills a column in save(), while insert() on MongoDB calls no subscriber', async () => {
+it('fills a column in save() and insert()', async () => {
   @Entity()
   class Note {
     @ObjectIdColumn() _id;
     @SnowflakeId() @Column() number: string;
   }
   const { manager } = await start({ type: 'mongodb', url: server.url }, [Note]);
-  await manager.save(new Note());
-  await manager.insert(Note, new Note());
+  const notes = Array.from({ length: 5 }, () => new Note());
+  await manager.save(notes[0]);
+  await manager.save(notes[1], { listeners: false });
+  await manager.insert(Note, notes[2]);
+  await manager.insert(Note, notes.slice(3));
   const numbers = (await manager.find(Note)).map(({ number }) => number);
-  expect(numbers).toEqual([expect.stringMatching(/^\d{18,19}$/), null]);
+  expect(numbers).toEqual(Array(5).fill(expect.stringMatching(/^\d{18,19}$/)));
+  expect(notes.map(({ number }) => number)).toEqual(numbers);
 });

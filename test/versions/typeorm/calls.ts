@@ -46,6 +46,12 @@ export const calls = {
     t.posts.save({ id: t.post, author: { id: t.user }, tags: [{ id: t.tag }] }),
   'save of a new row': (t) => t.posts.save({ name: t.name, author: t.user, tags: [{ id: t.tag }] }),
   'save of a cascade': (t) => t.users.save({ name: t.name, posts: [{ name: t.name }] }),
+  'save without listeners': (t) =>
+    t.users.save([{ name: t.name, posts: [{ name: t.name }] }, { name: `${t.name} too` }], {
+      listeners: false,
+    }),
+  'save of a branch without listeners': (t) =>
+    t.tags.save({ name: t.name, parent: { id: t.tag } }, { listeners: false }),
   'save of a list': (t) => t.users.save({ id: t.user, posts: [{ id: t.post }] }),
   remove: (t) => t.users.remove(t.users.create({ id: t.any })).then(() => {}),
   softRemove: (t) => t.users.softRemove({ id: t.user }).then(() => {}),

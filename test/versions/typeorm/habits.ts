@@ -8,7 +8,7 @@ const HEX = {
 
 export function describeHabits(orm, open, type) {
   describe('old habits', () => {
-    let dataSource, users, codes, posts, tickets, links, a, b, c;
+    let dataSource, users, codes, posts, tickets, links, labels, a, b, c;
     const inserted = [];
 
     beforeAll(async () => {
@@ -35,17 +35,18 @@ export function describeHabits(orm, open, type) {
           id: SnowflakePrimaryColumn({ type: 'varchar', length: 16, transformer: HEX }),
           name: name(),
         }),
+        entity('Label', { id: SnowflakePrimaryColumn(), ownerId: Column('varchar') }),
       ];
       dataSource = await open(entities);
       dataSource.subscribers.push({ afterInsert: ({ entity }) => void inserted.push(entity.id) });
-      [users, codes, posts, tickets, links] = entities.map((each) =>
+      [users, codes, posts, tickets, links, labels] = entities.map((each) =>
         dataSource.getRepository(each),
       );
     });
     afterAll(() => dataSource?.destroy());
 
     beforeEach(async () => {
-      for (const each of [posts, users, codes, tickets, links]) {
+      for (const each of [posts, users, codes, tickets, links, labels]) {
         await each.createQueryBuilder().delete().execute();
       }
       [a, b, c] = await users.save([{ name: 'a' }, { name: 'b' }, { name: 'c' }]);
@@ -72,9 +73,11 @@ export function describeHabits(orm, open, type) {
         () => posts.save({ author: { id } }),
         () => posts.findBy({ author: orm.Equal(id) }),
         () => users.createQueryBuilder('u').where('u.id = :id', { id }).getOne(),
+        () => users.createQueryBuilder('u').where(':id = u.id', { id }).getOne(),
+        () => users.createQueryBuilder('u').where(':id IN (u.id)', { id }).getOne(),
         () => posts.query(`DELETE FROM post WHERE id IN (1, ${mark})`, [+post.id]),
       ]) {
-        await refuses(call, /rounded/);
+        await refuses(call, /rounded by \+id/);
       }
       await refuses(() => users.maximum('id'), /maximum\(\) .* rounded.* MAX\(\)/);
       expect(await all(users)).toEqual([a, b, c]);
@@ -109,6 +112,48 @@ export function describeHabits(orm, open, type) {
       expect(await owners(orm.In([b.id, c.id, 7]))).toEqual([b.id, c.id, '7']);
       await posts.delete({ ownerId: orm.Between(a.id, BigInt(b.id)) });
       expect(await owners(orm.Not(orm.IsNull()))).toEqual([c.id, '7']);
+    });
+
+    it('tells a decimal column from a text column of the same name', async () => {
+      const rows = [a, b, c].map(({ id }) => ({ ownerId: id }));
+      for (const each of [posts, labels]) await each.insert(rows.map((row) => ({ ...row })));
+      const ids = [b.id, c.id];
+      const both = () => posts.createQueryBuilder('p').from('Label', 'l');
+      for (const alias of ['p', 'l']) {
+        const query = both().select('COUNT(*)', 'n');
+        const { n } = await query.where(`${alias}.ownerId IN (:...ids)`, { ids }).getRawOne();
+        expect([alias, n]).toEqual([alias, '6']);
+      }
+      if (type !== 'postgres') {
+        const sql = 'DELETE FROM post WHERE ownerId IN (?, ?) AND EXISTS (SELECT 1 FROM label)';
+        await refuses(() => posts.query(sql, ids), /ownerid .* alias/);
+      }
+      for (const each of [posts, labels]) {
+        await each.delete({ ownerId: orm.In(ids) });
+        expect(await each.find()).toMatchObject([rows[0]]);
+      }
+    });
+
+    it('fills IDs with listeners off, and calls no listener', async () => {
+      const quiet = { listeners: false };
+      const rows = [{ name: 'x' }, { name: 'y' }, { name: 'z' }];
+      await users.save(rows[0], quiet);
+      await users.save(rows[1], { ...quiet, reload: false });
+      await insert(users, rows[2]).callListeners(false).execute();
+      expect(await all(users)).toMatchObject([a, b, c, ...rows.map(({ id }) => ({ id }))]);
+      for (const each of [tickets, links]) {
+        const saved = await each.save([{ name: 'x' }, { name: 'y' }], quiet);
+        expect(await each.find({ order: { name: 'ASC' } })).toEqual(saved);
+      }
+      expect(inserted).toEqual([]);
+    });
+
+    it('reports only stored IDs from an upsert with listeners off', async () => {
+      const rows = [{ name: 'a' }, { name: 'new' }];
+      const { identifiers } = await insert(users, rows).orIgnore().callListeners(false).execute();
+      const { id } = await users.findOneBy({ name: 'new' });
+      expect(identifiers).toEqual([undefined, { id }]);
+      expect(rows.map((row) => row.id)).toEqual([undefined, id]);
     });
 
     it('looks for a list of IDs with IN, and finds no row for an empty list', async () => {

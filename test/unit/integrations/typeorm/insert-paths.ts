@@ -95,6 +95,9 @@ export function describeInsertPaths(
       insert: (items, rows) => items.insert(rows),
       upsert: (items, rows) => items.upsert(rows, ['name']),
       QueryBuilder: (items, rows) => items.createQueryBuilder().insert().values(rows).execute(),
+      'save without listeners': (items, rows) => items.save(rows, { listeners: false }),
+      'QueryBuilder without listeners': (items, rows) =>
+        items.createQueryBuilder().insert().values(rows).callListeners(false).execute(),
       'insert by table name': (items, rows) => items.manager.insert('item', rows),
       'save in a transaction': (items, rows) =>
         items.manager.transaction((manager) => manager.save(Item, rows)),
@@ -164,25 +167,32 @@ export function describeInsertPaths(
       expect(await items.find()).toEqual([{ id, name: 'a' }]);
     });
 
-    it('fills every side of a cascade, and saves it again unchanged', async () => {
-      const { manager } = await openCarts();
-      const queries = recordQueries(manager.connection);
-      const cart = await manager.save(Cart, {
-        lines: [{}, {}],
-        tags: [{}, {}],
-        gift: { name: 'a' },
-      });
-      expect(queries.filter((sql) => /SELECT/.test(sql))).toEqual([]);
-      const [lines, tags] = [cart.lines, cart.tags].map((rows) => rows.map(({ id }) => ({ id })));
-      expect([...lines, ...tags, cart.gift]).toMatchObject(Array(5).fill({ id: ID }));
+    it.each([true, false])(
+      'fills every side of a cascade, with listeners %p',
+      async (listeners) => {
+        const { manager } = await openCarts();
+        const queries = recordQueries(manager.connection);
+        const cart = await manager.save(
+          Cart,
+          {
+            lines: [{}, {}],
+            tags: [{}, {}],
+            gift: { name: 'a' },
+          },
+          { listeners },
+        );
+        expect(queries.filter((sql) => /SELECT/.test(sql))).toEqual([]);
+        const [lines, tags] = [cart.lines, cart.tags].map((rows) => rows.map(({ id }) => ({ id })));
+        expect([...lines, ...tags, cart.gift]).toMatchObject(Array(5).fill({ id: ID }));
 
-      await manager.save(Cart, cart);
-      const stored = await manager.find(Cart, {
-        relations: { lines: true, tags: true, gift: true },
-        order: { lines: { id: 'ASC' }, tags: { id: 'ASC' } },
-      });
-      expect(stored).toEqual([{ id: cart.id, lines, tags, gift: cart.gift }]);
-    });
+        await manager.save(Cart, cart);
+        const stored = await manager.find(Cart, {
+          relations: { lines: true, tags: true, gift: true },
+          order: { lines: { id: 'ASC' }, tags: { id: 'ASC' } },
+        });
+        expect(stored).toEqual([{ id: cart.id, lines, tags, gift: cart.gift }]);
+      },
+    );
 
     it('fills a parent that is saved through its child', async () => {
       const { manager } = await openCarts();
@@ -191,9 +201,9 @@ export function describeInsertPaths(
       expect(await manager.find(Line, { relations: { cart: true } })).toEqual([line]);
     });
 
-    it('fills a tree in one table that is saved from its root', async () => {
+    it.each([true, false])('fills a tree from its root, with listeners %p', async (listeners) => {
       const { manager } = await open(Folder);
-      const root = await manager.save(Folder, { children: [{ children: [{}] }] });
+      const root = await manager.save(Folder, { children: [{ children: [{}] }] }, { listeners });
       const [child] = root.children;
       const leaf = await manager.findOne(Folder, {
         where: { id: child.children[0].id },
@@ -227,6 +237,15 @@ export function describeInsertPaths(
         expect(ids.slice(1).map((id, i) => compareIds(ids[i], id))).toEqual([-1, -1, 1]);
       },
     );
+
+    it('fills an embedded column without listeners, but not in rows that may share it', async () => {
+      const payments = (await open(Payment)).getRepository(Payment);
+      const audit = { author: 'shared', trace: {} };
+      const save = (rows) => payments.save(rows, { listeners: false });
+      await expect(save([{ audit }, { audit }])).rejects.toThrow(/audit\.trace\.id .* one row at/);
+      const rows = await save([{ audit }]);
+      expect(await payments.find()).toEqual(rows);
+    });
 
     it("fills a subclass's column in that subclass's rows alone", async () => {
       const { manager } = await open(Message, Email);

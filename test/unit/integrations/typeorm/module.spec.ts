@@ -121,6 +121,17 @@ describe('SnowflakeTypeOrmModule', () => {
     }
     const { manager } = await start(SQLJS, [Legacy]);
     expect(await manager.save(new Legacy())).toEqual({ id: '7' });
+    await manager.clear(Legacy);
+    expect((await manager.insert(Legacy, new Legacy())).identifiers).toEqual([{ id: '7' }]);
+  });
+
+  it("calls the application's hooks before it fills, and after", async () => {
+    const { manager, subscribers } = await start(SQLJS, [Order]);
+    const seen = [];
+    const note = ({ entity }) => void seen.push(entity.id);
+    subscribers.unshift({ beforeInsert: note, afterInsert: note });
+    const { identifiers } = await manager.insert(Order, {});
+    expect(seen).toEqual([undefined, identifiers[0].id]);
   });
 
   it('stores nothing when no ID can be issued', async () => {
