@@ -45,7 +45,7 @@ const RECORDED = [
 const CALLS = Symbol('calls');
 type Recorder = Builder & { [CALLS]?: Insert['calls'] };
 
-/** Checks the IDs that `rows` have, and fills the rest. It returns a promise only if any are missing. */
+/** Checks the IDs that `rows` have, and fills the rest. It returns a promise only if it must wait. */
 export type Fill = (
   entity: EntityMetadata,
   rows: readonly ObjectLiteral[],
@@ -166,9 +166,7 @@ async function runWithoutListeners(insert: Insert, run: Run, fill: Fill): Promis
       `${embedded.label} is embedded, so several rows cannot get it in one call with listeners off. They were not inserted. Turn listeners on, or insert one row at a time.`,
     );
   }
-  const filling = fill(entity, rows);
-  if (!filling) return runInsert(insert, run);
-  await filling;
+  await fill(entity, rows);
   const result = await runInsert(insert, run);
   rows.forEach((row, i) => {
     for (const { column } of columns) {

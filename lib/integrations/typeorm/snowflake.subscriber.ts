@@ -69,8 +69,13 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     entity: row,
     metadata,
   }: InsertEvent<ObjectLiteral | undefined>): Promise<void> | undefined {
-    // A junction table's rows have no entity.
-    return row && this.fill(metadata, [row]);
+    try {
+      // A junction table's rows have no entity.
+      return row && this.fill(metadata, [row]);
+    } catch (error) {
+      // After a throw, TypeORM would leave the promises of the earlier rows unhandled.
+      return Promise.reject(error);
+    }
   }
 
   beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
@@ -81,7 +86,8 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
 
   private readonly fill: Fill = (metadata, rows) => {
     const slots: IdSlot[] = [];
-    let hasEmbedded = false;
+    // A subscriber that comes after this one may set the ID too.
+    let mustWait = this.dataSource.subscribers.at(-1) !== this;
     for (const row of rows) {
       const entity = entityOfRow(metadata, row);
       const columns = this.checked.get(entity);
@@ -95,13 +101,12 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
       for (const column of columns) {
         const slot = emptySlot(row, column);
         if (slot) slots.push(slot);
-        hasEmbedded ||= column.path.includes('.');
+        // Rows may share an embedded object, so each must have its slots before the first gets an ID.
+        mustWait ||= column.path.includes('.');
       }
     }
     if (slots.length === 0) return undefined;
-    // Wait until every row of this insert has its slots. Otherwise a row that shares an embedded object
-    // with this one would find this row's ID there.
-    return hasEmbedded
+    return mustWait
       ? Promise.resolve().then(() => this.filler.fill(slots))
       : this.filler.fill(slots);
   };

@@ -125,13 +125,22 @@ describe('SnowflakeTypeOrmModule', () => {
     expect((await manager.insert(Legacy, new Legacy())).identifiers).toEqual([{ id: '7' }]);
   });
 
-  it("calls the application's hooks before it fills, and after", async () => {
+  it.each(['unshift', 'push'])('fills after a subscriber that is added with %s', async (add) => {
     const { manager, subscribers } = await start(SQLJS, [Order]);
+    await manager.insert(Order, {});
     const seen = [];
     const note = ({ entity }) => void seen.push(entity.id);
-    subscribers.unshift({ beforeInsert: note, afterInsert: note });
+    subscribers[add]({ beforeInsert: note, afterInsert: note });
     const { identifiers } = await manager.insert(Order, {});
     expect(seen).toEqual([undefined, identifiers[0].id]);
+  });
+
+  it('leaves no promise unhandled when one row gets no ID and the next has a bad one', async () => {
+    let now = Date.now();
+    const { manager } = await start(SQLJS, [Order], { clock: () => now });
+    now = layouts.twitter.expiresAt.getTime();
+    await expect(manager.insert(Order, [{}, { id: '007' }])).rejects.toThrow(/leading zero/);
+    expect(await manager.count(Order)).toBe(0);
   });
 
   it('stores nothing when no ID can be issued', async () => {
