@@ -69,12 +69,35 @@ export function checkedId(value: unknown): string {
   return typeof value === 'string' && SHORT_ID.test(value) ? value : String(readId(value));
 }
 
-/** The IDs that we have written to each row. */
-const made = new WeakMap<ObjectLiteral, unknown[]>();
+/** `new` gives back the row itself, so a subclass adds its private fields to that row. */
+class OnRow {
+  constructor(row: ObjectLiteral) {
+    return row;
+  }
+}
+
+/** The IDs that we have written to a row. No other code sees them, and a WeakMap would slow each insert. */
+class MadeIds extends OnRow {
+  readonly #ids: unknown[];
+
+  private constructor(row: ObjectLiteral, id: unknown) {
+    super(row);
+    this.#ids = [id];
+  }
+
+  static add(row: ObjectLiteral, id: unknown): void {
+    if (#ids in row) row.#ids.push(id);
+    else void new MadeIds(row, id);
+  }
+
+  static of(row: ObjectLiteral): unknown[] | undefined {
+    return #ids in row ? row.#ids : undefined;
+  }
+}
 
 /** Whether `row` has an ID in this column that we made for it. */
 export function isMade(row: ObjectLiteral, column: ColumnMetadata): boolean {
-  return made.get(row)?.includes(valueOf(row, column)) ?? false;
+  return MadeIds.of(row)?.includes(valueOf(row, column)) ?? false;
 }
 
 export function isEmpty(row: ObjectLiteral, column: ColumnMetadata): boolean {
@@ -106,7 +129,7 @@ export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | 
     get: () => valueOf(row, column),
     set(id) {
       setValue(row, column, id);
-      if (!made.get(row)?.push(id)) made.set(row, [id]);
+      MadeIds.add(row, id);
     },
   };
 }
