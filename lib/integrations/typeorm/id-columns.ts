@@ -78,16 +78,10 @@ class OnRow {
 
 /** The IDs that we have written to a row. No other code sees them, and a WeakMap would slow each insert. */
 class MadeIds extends OnRow {
-  readonly #ids: unknown[];
-
-  private constructor(row: ObjectLiteral, id: unknown) {
-    super(row);
-    this.#ids = [id];
-  }
+  readonly #ids: unknown[] = [];
 
   static add(row: ObjectLiteral, id: unknown): void {
-    if (#ids in row) row.#ids.push(id);
-    else void new MadeIds(row, id);
+    (#ids in row ? row : new MadeIds(row)).#ids.push(id);
   }
 
   static of(row: ObjectLiteral): unknown[] | undefined {

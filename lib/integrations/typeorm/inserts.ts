@@ -75,14 +75,16 @@ export function guardInserts(dataSource: DataSource, fill: Fill): void {
   wrapBuilder(dataSource.createQueryBuilder().insert());
 }
 
-/** On MongoDB, `insert()` has no builder, and calls no subscriber. */
+/** On MongoDB, `insert()` has no builder and calls no subscriber. It goes through these two. */
 export function guardMongoInserts(dataSource: DataSource, fill: Fill): void {
   for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
-  wrap(dataSource.manager, 'insert', async (manager, args, original) => {
-    const { metadata } = manager.getRepository(args[0] as EntityTarget<ObjectLiteral>);
-    await tableOf(metadata).source?.fill(metadata, [args[1] as ObjectLiteral].flat());
-    return original.apply(manager, args);
-  });
+  for (const name of ['insertOne', 'insertMany']) {
+    wrap(dataSource.manager, name, async (manager, args, original) => {
+      const { metadata } = manager.getRepository(args[0] as EntityTarget<ObjectLiteral>);
+      await tableOf(metadata).source?.fill(metadata, [args[1] as ObjectLiteral].flat());
+      return original.apply(manager, args);
+    });
+  }
 }
 
 /** The decorators call this, so that an insert can tell the user if no generator was ever connected. */
