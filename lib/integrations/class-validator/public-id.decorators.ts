@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import { Expose, Transform, type ExposeOptions, type TransformFnParams } from 'class-transformer';
 import { ValidateBy, type ValidationArguments, type ValidationOptions } from 'class-validator';
 import { SnowflakeConfigError } from '../../errors.js';
+import { markName } from '../../nest/marked-names.js';
 import { prefixOf } from '../../public-id/codec.js';
 import {
   keyRingOf,
@@ -134,6 +135,8 @@ export function ExposePublicId(
     mapItems(value, (id) => (id === undefined || id === null ? id : toPublicId(type, id)));
   return (target, property) => {
     markDirection('out', target, property);
+    markName(target, property);
+    markName(target, options.name ?? property);
     Transform(encode, { toPlainOnly: true })(target, property);
     Expose(options)(target, property);
   };

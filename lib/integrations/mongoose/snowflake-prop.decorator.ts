@@ -1,6 +1,7 @@
 import { Prop } from '@nestjs/mongoose';
 import type { SchemaTypeOptions } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
+import { markStoredName } from '../../nest/marked-names.js';
 import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
 import { isRecord } from '../../problems.js';
 import { show } from '../../show.js';
@@ -70,6 +71,7 @@ export function SnowflakeProp(options: SnowflakePropOptions = {}): PropertyDecor
         `was given a generator, but only an _id without a ref gets a new ID. To fill this property, add @SnowflakeId({ generator }).`,
       );
     }
+    markStoredName(target, property);
     Prop({
       ...rest,
       ...idDefinition(array, reference),

@@ -2,6 +2,7 @@ import { Column, PrimaryColumn, type ColumnOptions } from 'typeorm';
 import { readName } from '../../nest/generator-name.js';
 import { SnowflakeConfigError } from '../../errors.js';
 import { readIdType, typeMismatch, type IdType } from '../../nest/id-type.js';
+import { markStoredName } from '../../nest/marked-names.js';
 import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
 import { readOptions } from '../../read-options.js';
 import { markForeignKey } from './id-columns.js';
@@ -83,6 +84,7 @@ export function SnowflakeColumn({
       );
     }
     watchInserts();
+    markStoredName(target, property);
     markForeignKey(target.constructor, mark);
     Column({ ...column, type })(target, property);
   };

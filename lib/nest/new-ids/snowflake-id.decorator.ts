@@ -12,6 +12,7 @@ import { readOptions } from '../../read-options.js';
 import { show } from '../../show.js';
 import { DEFAULT_NAME, missingGenerator, readName } from '../generator-name.js';
 import { readIdType, typeMismatch, type IdType } from '../id-type.js';
+import { markStoredName } from '../marked-names.js';
 import { getSnowflakeToken, type SnowflakeService } from '../snowflake.service.js';
 import { IdIssuer, refusePerId } from './id-issuer.js';
 import { markIdProperty } from './id-properties.js';
@@ -59,6 +60,7 @@ export function SnowflakeId(
       Placeholder(newIdPipe(`@SnowflakeId() in ${member}()`, name, as))(target, key, index);
     } else {
       checkType(member, Reflect.getMetadata('design:type', target, key!), as);
+      markStoredName(target, key!);
       markIdProperty(target.constructor, {
         property: key!,
         generator: name === DEFAULT_NAME ? undefined : name,

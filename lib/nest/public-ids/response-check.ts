@@ -1,3 +1,4 @@
+import { isMarkedName } from '../marked-names.js';
 import {
   exceptionsUnder,
   isBinaryOrStream,
@@ -42,6 +43,8 @@ interface Slot {
  * - A new ID refuses a response if it is the whole body, or stands in `Location`.
  * - Anywhere else, a known ID is replaced by its public form. It may stand in a user's text, which
  *   must not fail a response.
+ * - A raw ID under a name that a class has marked is hidden. Other objects may use that name too, so it
+ *   must not fail a response either.
  *
  * It works on the JSON of a body, so it sees what the client would, and changes no object that the
  * application may keep.
@@ -114,7 +117,10 @@ export class ResponseCheck {
 
   /** Mends a string, a number, or the keys of an object. */
   private mendOne(value: unknown, slot: Slot): unknown {
-    if (typeof value === 'string') return this.mendText(value, slot);
+    if (typeof value === 'string') {
+      const mended = this.mendText(value, slot);
+      return mended === value && this.isMarkedId(value, slot) ? HIDDEN : mended;
+    }
     if (typeof value === 'number' && Number.isInteger(value)) {
       const mended = this.mendText(String(value), slot);
       return mended === String(value) ? value : mended;
@@ -125,6 +131,10 @@ export class ResponseCheck {
     if (mended.includes(REFUSED)) return REFUSED;
     if (mended.every((key, i) => key === keys[i])) return value;
     return Object.fromEntries(Object.values(value).map((item, i) => [mended[i], item]));
+  }
+
+  private isMarkedId(text: string, { path }: Slot): boolean {
+    return !!path && LONG_NUMBER.test(text) && isMarkedName(path.key) && this.rules.isRawId(text);
   }
 
   private mendText(text: string, { path, kind }: Slot): string | typeof REFUSED {

@@ -38,14 +38,18 @@ import {
   NoRawIdsInterceptor,
   ParsePublicIdPipe,
   PublicIdModule,
+  SnowflakeId,
   SnowflakeModule,
   SnowflakeService,
 } from 'nestjs-snowflake-id';
 import { ExposePublicId, IsPublicId } from 'nestjs-snowflake-id/class-validator';
+import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
 import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
+import { SnowflakeColumn, SnowflakePrimaryColumn } from 'nestjs-snowflake-id/typeorm';
 import { of } from 'rxjs';
 import { io } from 'socket.io-client';
+import { Column } from 'typeorm';
 import { useCleanup } from '../../support/cleanup.js';
 import { FastifyAdapter } from '../../support/fastify.js';
 import { serve } from '../../support/nest-app.js';
@@ -327,6 +331,48 @@ describe.each([
     answer = (id) => ({ id, self: `/orders/${id}` });
     await http.get(`/allowed/${publicId()}`).expect(200, answer(RAW));
   });
+});
+
+describe('a property that a class marks as an ID', () => {
+  class Invoice {
+    @ExposePublicId(OrderId) @SnowflakePrimaryColumn() id: string = RAW;
+    @SnowflakeColumn() createdBy: string = TWEET;
+    @SnowflakeColumn() source!: string;
+    @SnowflakeId() trace!: string;
+    @SnowflakeProp() members!: string[];
+    @ExposePublicId(OrderId, { name: 'payer' }) paidBy!: string;
+  }
+
+  it('has its raw ID hidden, whatever its name, and the log says so', async () => {
+    const providers = [{ provide: APP_INTERCEPTOR, useClass: ClassSerializerInterceptor }];
+    const { http, logs } = await start({ providers });
+    answer = () => new Invoice();
+    await http.get('/plain').expect(200, { id: publicId(), createdBy: '[hidden]' });
+    expect(logs).toEqual([expect.stringMatching(/^warn .* at "createdBy".* @ExposePublicId/)]);
+    const row = (id) => ({ trace: id, members: [id, '42'], paidBy: id, payer: id });
+    answer = () => [row(RAW)];
+    await http.get('/plain').expect(200, [row('[hidden]')]);
+    await http.get(`/orders/${publicId()}`).expect(200, [row(publicId())]);
+    await http.get(`/allowed/${publicId()}`).expect(200, [row(RAW)]);
+  });
+
+  it('keeps text, and any value if another entity has text under that name', async () => {
+    class Quote {
+      @SnowflakePrimaryColumn() id!: string;
+      @Column('text') source: string | null = TWEET;
+    }
+    const { http } = await start({ guard: { except: ['trace'] } });
+    const body = { source: new Quote().source, createdBy: `See ${TWEET}`, trace: TWEET };
+    answer = () => body;
+    await http.get('/plain').expect(200, body);
+  });
+});
+
+it("fails on an ID in a user's JSON, until its path is excepted", async () => {
+  const body = { posts: [{ metadata: { id: TWEET } }] };
+  expect(await (await start()).statusOf(body)).toBe(500);
+  const { statusOf } = await start({ guard: { except: ['posts.metadata'] } });
+  expect(await statusOf(body)).toBe(200);
 });
 
 it('knows a public ID that came in a form with a file', async () => {
