@@ -12,8 +12,6 @@ import {
 } from './store-link.js';
 import type { LeaseTerms } from './terms.js';
 
-/** A fault that is not waited out, such as one dropped connection, still gets a few quick tries. */
-const QUICK_TRIES = 3;
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 2000;
 /** Running replicas notice within a second that their store is back. */
@@ -66,7 +64,7 @@ export class StartUp {
         if (this.needsPin) await this.pin();
         return await step();
       } catch (error) {
-        const pauseMs = this.pauseToWaitOut(error, tries) ?? this.pauseToRetry(error, tries);
+        const pauseMs = this.pauseToWaitOut(error, tries);
         if (pauseMs === undefined) throw this.explain(error);
         await this.runtime.host.sleep(pauseMs);
       }
@@ -103,13 +101,6 @@ export class StartUp {
   private awayOf(error: unknown): StoreAway | undefined {
     if (!(error instanceof TooManyFences)) return this.wait.storeAway(error);
     return { reason: 'it has restarted or lost records so often that the next fence must wait' };
-  }
-
-  private pauseToRetry(error: unknown, tries: number): number | undefined {
-    if (!(error instanceof UnknownOutcome) || tries >= QUICK_TRIES) return undefined;
-    // Silence has cost a whole deadline already, or the whole timeout.
-    if (error.timedOut && (this.hasWaited || !this.link.hasAnswered)) return undefined;
-    return FIRST_PAUSE_MS;
   }
 
   private noteWait(cause: string, limitMs = this.wait.timeoutMs): true {

@@ -42,7 +42,7 @@ describe('start-up with a store', () => {
   });
 
   it('gives back a claim that was stored, if it fails all the same', async () => {
-    let refusals = 2;
+    let refusals = 1;
     process.network = (call) => {
       if (isNodeWrite(call) && call.write!.expected === null) call.commit().fail();
       else if (world.store.scope().size > 0 && refusals-- > 0) call.fail();
