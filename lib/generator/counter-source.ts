@@ -1,8 +1,10 @@
 import { LayoutExpiredError, LeaseError, SequenceExhaustedError } from '../errors.js';
 import type { Runtime } from '../host.js';
 import { reserveBlock, type Block } from '../lease/blocks.js';
+import { valuesPerMs } from '../lease/counter-fence.js';
 import { Fence } from '../lease/fence.js';
 import { LeaseState } from '../lease/lease-state.js';
+import { describeNarrowCounter } from '../lease/loss-messages.js';
 import { processOf } from '../lease/record.js';
 import type { StartUp } from '../lease/start-up.js';
 import { inBackground, type StoreLink } from '../lease/store-link.js';
@@ -58,6 +60,10 @@ export class CounterSource implements IdSource {
       this.endWait?.();
     });
     this.require(1);
+    const { structure } = this.terms;
+    if (this.newest!.fence.history && valuesPerMs(structure) === 0) {
+      this.runtime.emit('config-warning', describeNarrowCounter(structure));
+    }
     const first = this.newest!.floor + 1;
     this.state.acquired(this.node, `Counting on node ${this.node} from ${first} ${setUp}.`);
   }

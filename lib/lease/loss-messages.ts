@@ -78,6 +78,14 @@ export function emptyCounterError({ name }: IdStructure): LeaseError {
   );
 }
 
+export function describeNarrowCounter({ name }: IdStructure): string {
+  return (
+    `Layout "${name}" has no timestamp and under 42 sequence bits, so it stops whenever the store may have lost writes, even after a harmless restart. IDs stay unique. ` +
+    'To go on, you must then stop every replica, and run: npx nestjs-snowflake-id fence --above N. ' +
+    `A new layout avoids such stops if you give it 42 sequence bits or more, or keep its records in MongoDB or Kubernetes. ${COUNTER_RUNBOOK}`
+  );
+}
+
 export function stoppedCounterError({ name }: IdStructure): LeaseError {
   return new LeaseError(
     `The node store may have lost writes, and layout "${name}" has too few sequence bits to skip every value that may be in use. ` +

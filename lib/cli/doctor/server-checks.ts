@@ -1,5 +1,7 @@
 // The checks of the server behind a store, and of the way to it.
 import { processHost, TIMED_OUT, within } from '../../host.js';
+import { valuesPerMs } from '../../lease/counter-fence.js';
+import { describeNarrowCounter } from '../../lease/loss-messages.js';
 import { describeFailure, UnknownOutcome, type Snapshot } from '../../lease/store-link.js';
 import type { LeaseTerms } from '../../lease/terms.js';
 import type { OpenStore } from '../../connect/open-store.js';
@@ -78,14 +80,15 @@ export async function checkDurability(
 export function checkFailover(kind: string, { history }: Snapshot, terms: LeaseTerms): Finding {
   if (kind in LOSSLESS) return finding(LOSSLESS[kind]);
   const risk = 'IDs can repeat if a failover loses writes.';
-  if (!terms.structure.timestamp) {
-    return finding(
-      'no fence protects a layout without a timestamp',
-      `${risk} Use synchronous replication.`,
-    );
-  }
   if (terms.fenceMode === 'off') {
     return finding('the fence is off', `${risk} Set SNOWFLAKE_FENCE=on.`);
+  }
+  const { structure } = terms;
+  if (history && !structure.timestamp && valuesPerMs(structure) === 0) {
+    return finding(
+      'a restart or a failover would stop this counter',
+      describeNarrowCounter(structure),
+    );
   }
   if (history) return finding('a failover would be noticed, and would raise a fence');
   return finding(

@@ -70,6 +70,19 @@ describe('doctor on PostgreSQL', () => {
     );
   });
 
+  it('warns that a narrow counter would stop after a restart, and not of a wide one', async () => {
+    const counter = (bits, SNOWFLAKE_FENCE = 'on') =>
+      diagnose('starts', {
+        ...at(db.url),
+        SNOWFLAKE_NAMESPACE: `counter-${bits}`,
+        SNOWFLAKE_LAYOUT: `node:2,sequence:${bits}`,
+        SNOWFLAKE_FENCE,
+      });
+    expect((await counter(41)).failover).toMatchObject(flagged('warning', /fence --above N/));
+    expect((await counter(41, 'off')).failover.summary).toBe('the fence is off');
+    expect((await counter(42)).failover.status).toBe('ok');
+  });
+
   it('warns that a failover would go unnoticed, or unfenced', async () => {
     const off = await diagnose('starts', { ...at(db.url), SNOWFLAKE_FENCE: 'off' });
     expect(off.failover).toMatchObject(flagged('warning', /SNOWFLAKE_FENCE=on/));

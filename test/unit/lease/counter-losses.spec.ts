@@ -109,6 +109,19 @@ describe('a counter of at least 42 bits', () => {
 });
 
 describe('a narrower counter', () => {
+  it('warns at start-up that a restart of the store would stop it, if one would', async () => {
+    const warningsOf = async (options, history?: string) => {
+      world = new World();
+      world.store.history = history;
+      const { events } = await world.start(options);
+      return events.filter(({ type }) => type === 'config-warning').map(({ message }) => message);
+    };
+    expect(await warningsOf(NARROW, 'a')).toEqual([expect.stringContaining('fence --above N')]);
+    expect(await warningsOf(WIDE, 'a')).toEqual([]);
+    expect(await warningsOf(NARROW)).toEqual([]);
+    expect(await warningsOf({ ...NARROW, lease: { fence: 'off' } }, 'a')).toEqual([]);
+  });
+
   it('takes no block after a loss, until the operator says where to go on', async () => {
     const kept = await earlierDeploy(NARROW);
     const holder = await world.start(NARROW);
