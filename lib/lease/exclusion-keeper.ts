@@ -23,6 +23,8 @@ const SEARCHED = 'searched';
 export class ExclusionKeeper {
   /** By the key of the node. */
   private readonly seen = new Map<string, NodeRecord>();
+  /** The keys of the nodes that looked leased at their last check, although nobody included them. */
+  private readonly suspected = new Set<string>();
   private reviewedAt = -Infinity;
   private isReviewing = false;
   /** The end of the fence under which the node records were last checked, once they have been. */
@@ -37,13 +39,6 @@ export class ExclusionKeeper {
   /** For start-up, which takes the copies on trust to stay quick. The first review checks them. */
   async load(): Promise<void> {
     this.remember(await this.readCopies());
-  }
-
-  /** Checks each exclusion against the record of its node. */
-  async checkAll(): Promise<void> {
-    const copies = await this.readCopies();
-    this.remember(copies);
-    for (const [key, exclusion] of this.seen) await this.check(key, exclusion, copies.get(key));
   }
 
   /** Reviews once a lease, and after each new fence. It runs beside renewals, so it delays none. */
@@ -61,7 +56,7 @@ export class ExclusionKeeper {
   }
 
   /** Checks each exclusion that is new or whose copy has changed, or all of them. */
-  private async review(checksAll: boolean): Promise<void> {
+  async review(checksAll = true): Promise<void> {
     const { link, terms } = this;
     const copies = await this.readCopies();
     const known = new Set(this.seen.keys());
@@ -95,6 +90,7 @@ export class ExclusionKeeper {
     const lost = `The store has lost the exclusion of node ${key} for ${show(name)}`;
     const found = await link.readOne(nodeScope(terms), key);
     const record = recordOf(found);
+    const wasSuspected = this.suspected.delete(key);
     if (!record) return;
     const isIncluded = wasIncluded(exclusion, record, readRecord(copy ?? ''));
     // A release lowers the ceiling, so the last holder's earlier records can be above the exclusion's.
@@ -110,6 +106,9 @@ export class ExclusionKeeper {
         ? ''
         : ` If ${processOf(record.holder)} has leased that node since the loss, their IDs can repeat.`;
       runtime.emit('store-unsafe', `${lost}, so it was written back.${doubt}`);
+    } else if (!isIncluded && !wasSuspected) {
+      // It may be an old record from a restore that has no fence yet. The next renewal raises that.
+      return void this.suspected.add(key);
     } else {
       this.seen.delete(key);
       if (!isIncluded) {

@@ -35,6 +35,7 @@ export class Lease {
   private reportedSpan: Span | undefined;
   private fencedSpan: Span | undefined;
   private cancelTimer = (): void => {};
+  private stopListening: (() => void) | undefined;
 
   constructor(
     private readonly link: StoreLink,
@@ -64,6 +65,7 @@ export class Lease {
     }
     link.policy = inBackground(terms.timing.periodMs, (silence) => this.fail(silence));
     this.setUp = setUp;
+    this.stopListening = link.onReconnect(() => this.renewAgain());
     this.announce();
     this.schedule();
   }
@@ -73,7 +75,7 @@ export class Lease {
     if (this.isCaughtUp) this.startRenewal();
   }
 
-  /** Renews as soon as it can, because the store may have changed since the last renewal began. */
+  /** Renews as soon as it can after a reconnect, because a holder that misses a fence lapses (R2). */
   renewAgain(): void {
     void Promise.resolve(this.renewal).then(() => this.startRenewal());
   }
@@ -102,6 +104,7 @@ export class Lease {
     const { node } = this.span;
     this.state.released();
     this.cancelTimer();
+    this.stopListening?.();
     try {
       await this.giveBack();
       emit('lease-released', `Released node ${node}.`, { node });
@@ -185,8 +188,10 @@ export class Lease {
     if (this.reservation.isReleased) return false;
     // A store that has lost the record has probably lost the pins too.
     if (loss === 'vanished') await pinLayout(this.link, this.terms);
-    // Otherwise this generator could claim a node whose exclusion was lost.
-    await this.keeper.checkAll();
+    // Otherwise this generator could claim a node whose exclusion was lost. The view comes first,
+    // because only its fence tells a record that the loss brought back from a new lease (X7).
+    await this.fence.view(span.node);
+    await this.keeper.review();
     const hasClaimed = await this.claim(() => this.nodes.findAgain(span));
     if (hasClaimed) this.announce();
     else this.state.lost(span.node, trouble);

@@ -75,7 +75,6 @@ export class StoreLink {
   policy: CallPolicy = { isAwaited: true, deadlineMs: () => DEADLINE_MS };
   /** As of the last read. */
   skewMs = 0;
-  hasAnswered = false;
   /**
    * Calls run in the async context of start-up. In the context of a request, a library that keeps a
    * transaction in `AsyncLocalStorage` could add our write to it, and later roll that write back.
@@ -124,6 +123,11 @@ export class StoreLink {
     return this.call(async () => this.store[DETAILS]?.location()).catch(() => undefined);
   }
 
+  /** Returns how to stop, if the store can tell when its client has connected again. */
+  onReconnect(listener: () => void): (() => void) | undefined {
+    return this.store[DETAILS]?.onReconnect?.(listener);
+  }
+
   /**
    * The first answer to any copy of the call counts, however late it is. Sending twice is safe: a
    * read changes nothing, and only one copy of a write finds the value that it expects.
@@ -149,7 +153,6 @@ export class StoreLink {
       };
       const onAnswer = (reply: T): void => {
         cancelTimer();
-        this.hasAnswered = true;
         resolve(reply);
       };
       const onError = (cause: unknown): void => {

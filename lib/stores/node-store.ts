@@ -23,6 +23,8 @@ export interface StoreDetails {
   checkAccess(): Promise<void>;
   /** The store's warnings, where it matters of which kind each is. */
   risks?(): Promise<StoreRisk[]>;
+  /** Tells of each new connection of the application's client. Returns how to stop. */
+  onReconnect?(listener: () => void): () => void;
 }
 
 /**

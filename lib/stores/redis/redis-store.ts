@@ -1,5 +1,6 @@
 import { showCause } from '../../show.js';
 import { DETAILS, KIND, type NodeStore, type StoreRisk } from '../node-store.js';
+import { watchReconnects } from './reconnects.js';
 import { adaptRedis, type RedisClient } from './redis-client.js';
 import { NO_DETECTOR, risksOfServer } from './redis-warnings.js';
 
@@ -105,6 +106,7 @@ export function redisStore(client: RedisClient): NodeStore {
     warnings: async () => (await risks()).map(({ message }) => message),
     [DETAILS]: {
       risks,
+      onReconnect: (listener) => watchReconnects(client, listener),
       async location() {
         // The key as the server gets it, after any prefix that the client adds.
         const prefix = String(await run('return KEYS[1]', ''));

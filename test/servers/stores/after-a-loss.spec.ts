@@ -3,6 +3,7 @@ import { afterAll, describe, expect, it } from '@jest/globals';
 import { Redis } from 'ioredis';
 import { createGenerator, defineLayout, redisStore } from 'nestjs-snowflake-id/core';
 import pg from 'pg';
+import { createClient } from 'redis';
 import { cli, output } from '../../unit/cli/command-line.js';
 import { startFailoverCluster } from '../../support/failover-cluster.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
@@ -113,6 +114,24 @@ describe('an exclusion', () => {
     await expect(start(server, { node: 7 })).rejects.toThrow(EXCLUDED);
   });
 
+  it.concurrent('is written back over old rows that are put into the same table', async () => {
+    const server = await own(startPostgres());
+    const pool = new pg.Pool({ connectionString: server.url });
+    clients.push(() => pool.end());
+    const holder = await start(server, { node: 7, lease: SHORT_LEASE });
+    await pool.query('CREATE TABLE backup AS SELECT * FROM snowflake_nodes');
+    await holder.ids.close();
+    const isExcluded = async () =>
+      (await cli('nodes exclude 7 --for java', settings(server))).status === 0;
+    await until('the node is excluded', isExcluded);
+    const replica = await start(server, { node: 1, lease: SHORT_LEASE });
+    await pool.query('DELETE FROM snowflake_nodes; INSERT INTO snowflake_nodes TABLE backup');
+    await until('it says so', () =>
+      /exclusion of node 7/.test(replica.said('store-unsafe').join()),
+    );
+    await expect(start(server, { node: 7 })).rejects.toThrow(EXCLUDED);
+  });
+
   it.concurrent("is ready only when a clock that is behind has passed the node's IDs", async () => {
     const server = await own(startRedis());
     const replica = await start(server, { node: 7 });
@@ -152,20 +171,48 @@ describe('an exclusion', () => {
 });
 
 describe('fences', () => {
-  it.concurrent('leave a running replica its true timestamps through four restarts', async () => {
-    const server = await own(startRedis(['--appendonly', 'yes', '--appendfsync', 'always']));
-    const replica = await start(server);
-    const { ids } = replica;
-    for (let restarts = 1; restarts <= 4; restarts++) {
-      await server.restart();
-      const ceiling = ceilingOf(replica);
-      await until(
-        'it has renewed behind the fence',
-        () => ids.metrics().losses === restarts && ceilingOf(replica) > ceiling,
-      );
-    }
-    expect(replica.said('lease-lost')).toEqual([]);
-    expect(ids.layout.timestampOf(ids.nextId())).toBeLessThanOrEqual(Date.now());
+  const WAYS = {
+    address: ({ url }) => ({ storeUrl: url }),
+    ioredis: (server) => ({ store: redisStore(connect(server)) }),
+    async 'node-redis'({ url }) {
+      const client = await createClient({ url })
+        .on('error', () => {})
+        .connect();
+      clients.push(() => client.destroy());
+      return { store: redisStore(client) };
+    },
+  };
+
+  it.concurrent.each(Object.keys(WAYS))(
+    'leave a replica on %s its true timestamps, though another fences each of three restarts',
+    async (way) => {
+      const server = await own(startRedis(['--appendonly', 'yes', '--appendfsync', 'always']));
+      const other = await start(server);
+      // No renewal is due while the test runs, so the replica must notice each restart by itself.
+      const options = { ...(await WAYS[way](server)), lease: { durationMs: 600_000 } };
+      const fleet = [await start({}, options), await start({}, { ...options, maxDriftMs: 1000 })];
+      for (let restarts = 1; restarts <= 3; restarts++) {
+        const ceilings = fleet.map(ceilingOf);
+        await server.restart();
+        await until('all know', () =>
+          [other, ...fleet].every(({ ids }) => ids.metrics().losses === restarts),
+        );
+        await until('both have renewed', () => fleet.every((it, i) => ceilingOf(it) > ceilings[i]));
+      }
+      for (const { ids, said } of fleet) {
+        expect(said('lease-lost')).toEqual([]);
+        expect(ids.layout.timestampOf(ids.nextId())).toBeLessThanOrEqual(Date.now());
+      }
+    },
+  );
+
+  it.concurrent('are looked for with one listener on a client, and not after close()', async () => {
+    const client = connect(await own(startRedis()));
+    const fleet = [];
+    for (let i = 0; i < 12; i++) fleet.push(await start({}, { store: redisStore(client) }));
+    expect(client.listenerCount('ready')).toBe(1);
+    await Promise.all(fleet.map(({ ids }) => ids.close()));
+    expect(client.listenerCount('ready')).toBe(0);
   });
 
   it.concurrent('do not pile up past four leases', async () => {

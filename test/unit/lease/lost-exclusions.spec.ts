@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
+import { LeaseError } from 'nestjs-snowflake-id/core';
 import { isExclusion } from '../../../lib/lease/record.js';
 import { healthy, isNodeRead, refusing } from '../../support/virtual-store.js';
 import { World } from '../../support/virtual-world.js';
@@ -33,6 +34,58 @@ describe('a running replica writes an exclusion back', () => {
     await world.run(2 * RENEWAL_MS);
     expect(isExclusion(world.store.record(7))).toBe(true);
     expect(warningsOf(replica)).toEqual([expect.stringMatching(/written back\. If .* can repeat/)]);
+  });
+
+  describe('over old rows that are put back into the same table', () => {
+    /** Resolves to a replica that knows the exclusion, and a restore to a lease from before it. */
+    async function excludeAfterBackup() {
+      const replica = await world.start({ node: 1 });
+      const holder = await world.start({ node: 7 });
+      const kept = world.store.log.length;
+      await world.run(20_000);
+      await holder.close();
+      await world.run(5000);
+      await exclude(7);
+      await world.run(5 * LEASE_MS);
+      return { replica, restore: () => world.store.restore(kept) };
+    }
+
+    it('between two renewals', async () => {
+      (await excludeAfterBackup()).restore();
+      await world.run(RENEWAL_MS);
+      expect(isExclusion(world.store.record(7))).toBe(true);
+    });
+
+    it('before it claims again, so that it does not take that node itself', async () => {
+      const { replica, restore } = await excludeAfterBackup();
+      replica.crash();
+      await world.start({ lease: { range: [6, 7] } });
+      restore();
+      world.store.scope().set('6', `v1 ${world.store.now + 2 * LEASE_MS} 0f other:1`);
+      await world.run(RENEWAL_MS);
+      expect(isExclusion(world.store.record(7))).toBe(true);
+    });
+
+    it('between a renewal and its look at the exclusions', async () => {
+      const { replica, restore } = await excludeAfterBackup();
+      const read = await world.until(replica.trap(({ scope }) => scope === LIST));
+      restore();
+      read.deliver();
+      await world.run(RENEWAL_MS);
+      expect(isExclusion(world.store.record(7))).toBe(true);
+      expect(warningsOf(replica)).toEqual([expect.stringContaining('written back')]);
+    });
+  });
+
+  it('over the claim of a newcomer that saw no loss, which then stops', async () => {
+    await exclude(7);
+    const replica = await world.start({ node: 1 });
+    world.store.wipe();
+    const newcomer = await world.start({ node: 7 });
+    await world.run(2 * RENEWAL_MS);
+    expect(isExclusion(world.store.record(7))).toBe(true);
+    expect(warningsOf(replica)).toEqual([expect.stringMatching(/written back\. If .* can repeat/)]);
+    expect(() => newcomer.ids.nextId()).toThrow(LeaseError);
   });
 
   it('after each wipe, and says so', async () => {
@@ -143,12 +196,12 @@ describe('a running replica leaves alone', () => {
     expect(warningsOf(replica)).toEqual([expect.stringContaining('nodes exclude 7 --for java')]);
   });
 
-  it('a node that a newcomer has leased since the wipe, and warns of it', async () => {
+  it('a node that a newcomer has leased behind the fence, and warns of it', async () => {
     await exclude(7);
     const replica = await world.start({ node: 1 });
     world.store.wipe();
-    await world.start({ node: 7 });
-    await world.run(3 * LEASE_MS);
+    await world.start({ node: 7, lease: { fence: 'strict' } });
+    await world.run(2 * RENEWAL_MS);
     expect(isExclusion(world.store.record(7))).toBe(false);
     expect(warningsOf(replica)).toEqual([expect.stringContaining('nodes exclude 7 --for java')]);
   });
