@@ -93,9 +93,11 @@ export class ExclusionKeeper {
     const wasSuspected = this.suspected.delete(key);
     if (!record) return;
     const isIncluded = wasIncluded(exclusion, record, readRecord(copy ?? ''));
+    // An unchanged copy is left by an inclusion with version 0.3, but also by some restores.
+    const isInDoubt = copy === writeRecord(exclusion) && record.holder !== exclusion.holder;
     // A release lowers the ceiling, so the last holder's earlier records can be above the exclusion's.
     const isBehindFence = async (): Promise<boolean> =>
-      !isIncluded && record.ceiling <= (await loadFence(link, terms)).record.until;
+      (!isIncluded || isInDoubt) && record.ceiling <= (await loadFence(link, terms)).record.until;
     let next = exclusion;
     if (isExclusion(record)) {
       this.seen.set(key, (next = record));

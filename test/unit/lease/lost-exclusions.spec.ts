@@ -56,6 +56,15 @@ describe('a running replica writes an exclusion back', () => {
       expect(isExclusion(world.store.record(7))).toBe(true);
     });
 
+    it('though newer rows, such as its copy, were left in the table', async () => {
+      const { restore } = await excludeAfterBackup();
+      const copy = world.store.scope(LIST).get('7')!;
+      restore();
+      world.store.scope(LIST).set('7', copy);
+      await world.run(RENEWAL_MS);
+      expect(isExclusion(world.store.record(7))).toBe(true);
+    });
+
     it('before it claims again, so that it does not take that node itself', async () => {
       const { replica, restore } = await excludeAfterBackup();
       replica.crash();
@@ -181,6 +190,23 @@ describe('a running replica leaves alone', () => {
     await world.run(LEASE_MS);
     expect(holder.ids.status()).toMatchObject({ node: 7, lease: { state: 'held' } });
     expect([older, holder].flatMap(warningsOf)).toEqual([]);
+  });
+
+  it.each(['a lifted exclusion', 'a lease'])('%s that a fence then covers', async (record) => {
+    await exclude(7);
+    const copy = world.store.scope(LIST).get('7')!;
+    const replica = await world.start({ node: 1 });
+    await world.run(RENEWAL_MS);
+    replica.network = refusing;
+    await include(7);
+    if (record === 'a lease') {
+      await world.run(2 * LEASE_MS);
+      await (await world.start({ node: 7 })).close();
+    } else world.store.scope(LIST).set('7', copy);
+    world.store.failOver();
+    replica.network = healthy;
+    await world.run(2 * RENEWAL_MS);
+    expect([isExclusion(world.store.record(7)), warningsOf(replica)]).toEqual([false, []]);
   });
 
   it('a node that was leased after a restore, and warns though an old copy came back', async () => {
