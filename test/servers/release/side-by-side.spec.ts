@@ -5,14 +5,17 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { Test } from '@nestjs/testing';
+import { Redis } from 'ioredis';
 import * as nest from 'nestjs-snowflake-id';
 import * as core from 'nestjs-snowflake-id/core';
 import { objectsIn } from '../../unit/cli/command-line.js';
 import { useCleanup } from '../../support/cleanup.js';
 import { isAscending, START } from '../../support/clocked-generator.js';
+import { startHangingProxy } from '../../support/hanging-proxy.js';
 import { startKubernetes } from '../../support/kubernetes.js';
 import { startMongodb } from '../../support/mongodb.js';
 import { openStore } from '../../support/open-store.js';
+import { startRedis } from '../../support/servers.js';
 import { STORE_HOMES } from '../../support/store-homes.js';
 import { typeErrors } from '../../support/type-check.js';
 import { until } from '../../support/until.js';
@@ -297,6 +300,23 @@ describe.each(STORES)('on %s', (kind, startHome) => {
       expect((await store.read('nodes:0:excluded')).values).toMatchObject(exclusions);
     });
   });
+});
+
+it.each(ORDERS)('in %s, a claim starts above one that Redis has lost', async (_, first, second) => {
+  const server = later(await startRedis(['--appendonly', 'no']), (it) => it.stop());
+  const relay = later(await startHangingProxy(server), (it) => it.stop());
+  const lease = { range: [5, 5], fence: 'on' };
+  await (await first.start({ storeUrl: server.url, lease })).close();
+  const admin = new Redis(server.url);
+  await admin.save().finally(() => admin.disconnect());
+  const old = await first.start({ storeUrl: relay.url, lease });
+  const { ceiling } = old.status().lease;
+
+  relay.hang();
+  await server.restart('SIGKILL');
+  const young = await second.start({ storeUrl: server.url, lease });
+  expect(young.layout.timestampOf(young.nextId())).toBeGreaterThan(ceiling);
+  relay.resume();
 });
 
 describe.each([

@@ -4,6 +4,7 @@ import { Redis } from 'ioredis';
 import { createGenerator, defineLayout, redisStore } from 'nestjs-snowflake-id/core';
 import pg from 'pg';
 import { createClient } from 'redis';
+import { healthOf } from '../../../lib/generator/health.js';
 import { cli, output } from '../../unit/cli/command-line.js';
 import { startFailoverCluster } from '../../support/failover-cluster.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
@@ -82,6 +83,11 @@ describe('a layout without a timestamp', () => {
   it.concurrent('waits for the operator if its sequence is too narrow for that', async () => {
     const cluster = await own(startFailoverCluster('redis'));
     const options = counter(32);
+    const { ids, said } = await start(cluster, options);
+    await ids.close();
+    expect(said('config-warning')).toEqual([
+      expect.stringContaining('even after a harmless restart'),
+    ]);
     const last = await loseBlock(cluster, options);
     await expect(start(cluster, options)).rejects.toThrow('fence --above N');
 
@@ -227,6 +233,33 @@ describe('fences', () => {
     expect(ids.layout.timestampOf(ids.nextId())).toBeLessThanOrEqual(Date.now() + 4 * 600_000);
   });
 
+  it.concurrent('do not pile up either if replicas read different histories', async () => {
+    const server = await own(startRedis());
+    const client = connect(server);
+    const fleet = [];
+    for (const history of ['one primary', 'another primary']) {
+      const store = redisStore(client);
+      const read = store.read.bind(store);
+      store.read = async (...args) => ({ ...(await read(...args)), history });
+      fleet.push(await start({}, { store, lease: SHORT_LEASE }));
+    }
+    await until('one says why it takes no more time', () =>
+      fleet.some(({ said }) => /more than four leases ahead/.test(said('lease-lost').join())),
+    );
+    const fenceEnd = Number((await client.hget('snowflake:pins:default', 'fence:0')).split(' ')[3]);
+    expect(fenceEnd).toBeLessThanOrEqual(Date.now() + 4 * SHORT_LEASE.durationMs);
+  });
+
+  it.concurrent('make a new replica say that its timestamps are ahead', async () => {
+    const server = await own(startRedis(['--appendonly', 'yes', '--appendfsync', 'always']));
+    await (await start(server)).ids.close();
+    await server.restart('SIGKILL');
+    const { ids, said } = await start(server);
+    await until('it warns', () => ids.nextId() && said('timestamps-off').length > 0);
+    expect(said('timestamps-off')).toEqual([expect.stringContaining('ahead of the clock')]);
+    expect(healthOf(ids).details.driftMs).toBeGreaterThan(30_000);
+  });
+
   it.concurrent('need --force for a lease that looks mistyped', async () => {
     const server = await own(startRedis());
     const env = { SNOWFLAKE_STORE_URL: server.url, SNOWFLAKE_LEASE_MS: '60000000' };
@@ -260,6 +293,9 @@ describe('a replica that is cut off', () => {
     await until('it warns', () => ids.nextId() && said('timestamps-off').length > 0);
     expect(ids.status().driftMs).toBeLessThan(-1000);
     expect(said('timestamps-off')).toEqual([expect.stringContaining('behind the clock')]);
+    const { state, details } = healthOf(ids);
+    expect([state, details.driftMs < -1000, details.reserve > 0]).toEqual(['degraded', true, true]);
+    expect(JSON.stringify(details)).not.toContain(ids.status().lease.holder);
     relay.resume();
     await until('it has recovered', () => said('timestamps-recovered').length > 0);
   });
