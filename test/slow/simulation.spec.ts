@@ -20,7 +20,7 @@ const MUST_OCCUR = [
   ['node excluded', 'node held', 'node included', 'ID of another issuer'],
   ['wait for fence', 'wait for earlier IDs', 'inclusion undone', 'exclusion written back'],
   ['ID above a fence', 'ID under a fence', 'counter above a fence'],
-  ['dump loaded', 'fence held back'],
+  ['dump loaded', 'fence held back', 'fence for a shorter lease', 'value from the operator'],
   ['lease-lost', 'lease-waiting', 'lease-recovered', 'lease-released', 'release-failed'],
   ['store-unreachable', 'clock-skew', 'clock-regression', 'start refused', 'recovered'],
   ['LeaseError', 'SequenceExhaustedError', 'ClockRegressionError', 'GeneratorClosedError'],

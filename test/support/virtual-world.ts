@@ -138,6 +138,7 @@ export class VirtualProcess {
     const fence = () => new Fence(link, { ...terms, fenceMode: 'on' }, runtime, 'command');
     return {
       exclusions: new Exclusions(link, terms, runtime),
+      view: () => fence().view(0),
       raiseFence: () => fence().raiseByHand(),
       countAbove: (highest: number) => countAbove(link, terms, fence(), highest),
     };

@@ -25,6 +25,8 @@ const STORES = [
 /** What the generators of one run have in common. Few nodes and short sequences force them to meet. */
 export class Fleet {
   readonly counts: boolean;
+  /** A counter that has no marks, on a store that loses writes, so the operator must help it. */
+  readonly needsOperator: boolean;
   readonly store: (typeof STORES)[number];
   readonly tickMs: number;
   readonly durationMs: number;
@@ -39,6 +41,7 @@ export class Fleet {
     const store = STORES[seed % STORES.length];
     // After a wipe, only the operator knows where a counter may go on.
     this.store = this.counts && store === 'wiped' ? 'asynchronous' : store;
+    this.needsOperator = seed % 20 === 0 && this.losesAcknowledgedWrites;
     this.tickMs = tickMs;
     this.durationMs = this.pick(leases);
     this.versions = [this.layout(0)];
@@ -102,7 +105,7 @@ export class Fleet {
       { name: 'zone', bits: 1 },
       { name: 'worker', bits: 1 },
     ];
-    const counterBits = this.losesAcknowledgedWrites ? 48 : 30;
+    const counterBits = this.losesAcknowledgedWrites && !this.needsOperator ? 48 : 30;
     const sequence = { name: 'sequence', bits: this.counts ? counterBits : 2 };
     const fields = [
       { name: 'version', bits: 1, value: version },

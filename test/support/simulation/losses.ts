@@ -1,4 +1,5 @@
-import { readFence } from '../../../lib/lease/record.js';
+import { forEmptyStore, raisedFence } from '../../../lib/lease/fence-changes.js';
+import { readFence, writeFence } from '../../../lib/lease/record.js';
 import { isFenceWrite } from '../virtual-store.js';
 import type { VirtualProcess, World } from '../virtual-world.js';
 import type { Fleet } from './fleet.js';
@@ -88,5 +89,18 @@ export class Losses {
     this.saw('wipe');
     store.wipe();
     this.wipedAt = store.now;
+    if (this.world.random() < 0.3) this.fenceForShortLease();
+  }
+
+  /** The first to reach the empty store has a shorter lease, and crashes before it claims. */
+  private fenceForShortLease() {
+    const { store } = this.world;
+    const leaseMs = Math.ceil(this.fleet.durationMs / 6);
+    const empty = readFence(`v1 - 0 0 ${leaseMs} ${leaseMs} 0`)!;
+    const fence = forEmptyStore(raisedFence(empty, store.now, 0));
+    store.scope('pins:default').set('fence:0', writeFence(fence));
+    this.saw('fence for a shorter lease');
+    // The rule for this case holds only if someone with the longer lease comes while that could run.
+    this.operator.waits.push(this.operator.look(this.fleet.durationMs).catch(() => {}));
   }
 }

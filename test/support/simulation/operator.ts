@@ -77,6 +77,28 @@ export class Operator {
     }
   }
 
+  /** Tells a narrow counter where to go on, and tries again until that has worked. */
+  async countAbove(highest: number) {
+    const process = this.world.spawn();
+    for (let version = 0; version < this.fleet.versions.length;) {
+      try {
+        await this.command(process, version).countAbove(highest);
+        this.saw('value from the operator');
+        version++;
+      } catch (error) {
+        if (!(error instanceof SnowflakeError)) throw error;
+        await process.host.sleep(this.fleet.longestLeaseMs / 2);
+      }
+    }
+  }
+
+  /** Reads a node, and so raises any fence that is due. */
+  async look(afterMs: number) {
+    const process = this.world.spawn();
+    await process.host.sleep(afterMs);
+    await this.command(process).view();
+  }
+
   async includeAll() {
     const process = this.world.spawn();
     process.network = healthy;

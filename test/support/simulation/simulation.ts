@@ -38,6 +38,9 @@ export class Simulation {
   private faultRate = 0;
   private outageEnds = 0;
   private failure: unknown;
+  private highestUsed = 0;
+  /** Set while the operator keeps every replica stopped. */
+  private counting: Promise<void> | undefined;
 
   constructor(
     seed: number,
@@ -86,7 +89,9 @@ export class Simulation {
     const someLeases = () => world.random() * fleet.durationMs * fleet.pick([0.1, 1, 3]);
     const member = fleet.pick([...this.members]) as Member | undefined;
     const roll = world.random() * 100;
-    if (!member || roll < 10) {
+    if (this.counting) {
+      if (roll < 10) this.losses.strike();
+    } else if (!member || roll < 10) {
       // Most start with a clock that the store accepts.
       const offsetMs = world.store.offsetMs + (world.random() - 0.5) * fleet.durationMs * 0.7;
       if (this.members.size < MAX_MEMBERS) this.join(offsetMs);
@@ -106,11 +111,23 @@ export class Simulation {
       member.process.pause(someLeases());
     } else if (roll > 97) {
       if (!fleet.counts) this.operator.act();
+      else if (fleet.needsOperator) void this.countAbove();
     } else if (member.ids && member.process.running) {
       if (roll < 28) this.close(member);
       else if (roll < 30) this.shutDown(member);
       else this.issue(member);
     }
+  }
+
+  /** Rule B4, as the manual asks: stop every replica, and only then look for the highest value. */
+  private countAbove() {
+    for (const { process } of this.members) process.crash();
+    this.members.clear();
+    for (const { ids } of this.closed) void ids?.close();
+    return (this.counting = this.operator.countAbove(this.highestUsed).then(
+      () => void (this.counting = undefined),
+      (error) => void (this.failure ??= error),
+    ));
   }
 
   private stepClock(whose: string, clock: { offsetMs: number }, sizeMs: number) {
@@ -218,6 +235,7 @@ export class Simulation {
     const used = this.fleet.counts ? parts.sequence : (parts as DecodedSnowflake).timestamp;
     const { ceiling } = this.world.store.record(parts.node, member.scope) ?? {};
     const fencedUntil = member.ids!.fencedUntil();
+    this.highestUsed = Math.max(this.highestUsed, used);
     assert(
       this.fleet.losesAcknowledgedWrites || used <= ceiling,
       `${parts.id} uses ${used}, but the store's ceiling is ${ceiling}.`,
@@ -264,10 +282,11 @@ export class Simulation {
     if (fleet.durationMs < 1000) for (const call of this.unanswered) call.fail();
     else await world.run(5000);
     await world.until(Promise.all([...this.members, ...this.closed].flatMap(({ waits }) => waits)));
-    await world.until(Promise.all(this.operator.waits));
+    await world.until(Promise.all([...this.operator.waits, this.counting]));
     await world.run(3 * fleet.durationMs);
     if (!fleet.counts) await world.until(this.operator.includeAll());
     await this.outlastLeases();
+    if (fleet.needsOperator) await world.until(this.countAbove());
   }
 
   /** Waits until all that is reserved now is in the past, and every generator has renewed since. */
