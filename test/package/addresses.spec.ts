@@ -39,6 +39,7 @@ function launch(env: Env, script = 'dist/main.js', cwd = app.folder) {
   later(child, () => child.kill('SIGKILL'));
   return {
     outcome: () => ended.then(([status]) => ({ status, log })),
+    logs: (text: string) => until(`it logs ${text}`, () => log.includes(text)),
     async ids(): Promise<string[]> {
       const [, url] = await until('it serves', () => {
         if (child.exitCode !== null) throw new Error(log);
@@ -94,6 +95,14 @@ describe('one application, with one line for its IDs', () => {
     await Promise.all(replicas.map((replica) => replica.stop()));
     // A lease would last for longer than this waits.
     await until('all are released', async () => (await nodesInUse()).size === 0, 20_000);
+  });
+
+  it('waits for a server that is busy', async () => {
+    const { url } = await started(startRedis(['--min-replicas-to-write', '1']));
+    const replica = launch(at(url));
+    await replica.logs('NOREPLICAS');
+    await app.run('redis-cli', ['-u', url, 'CONFIG', 'SET', 'min-replicas-to-write', '0']);
+    expect(await replica.ids()).toHaveLength(5000);
   });
 
   it('stops on a wrong address, password or driver, and says which', async () => {

@@ -30,8 +30,16 @@ async function expectCoreAndBinToWork(): Promise<void> {
     process.stdout.write((await createGenerator({ node: 7 })).nextId());`);
   const bin = (...args: string[]) => app.run(`node_modules/.bin/${manifest.name}`, args);
   expect(JSON.parse(await bin('decode', id, '--json'))).toMatchObject({ id, node: 7 });
-  const piped = `echo ${id} | node_modules/.bin/${manifest.name} decode --json`;
-  expect(JSON.parse(await app.run('sh', ['-c', piped]))).toMatchObject({ id });
+  const decode = (input: string) =>
+    app.run('sh', [
+      '-c',
+      `echo '${input}' | node_modules/.bin/${manifest.name} decode --json 2>&1`,
+    ]);
+  for (const input of [id, `["${id}"]`, `[{"ID": ${id}, "Contents": "hi"}]`]) {
+    expect(await decode(input)).toContain(`{"id":"${id}"`);
+  }
+  const rounded = '[1541815603606036500, 1190000000123456800, 1190000000123457000]';
+  expect(await decode(rounded)).toContain('If JavaScript or jq rounded them');
   expect(await bin('--version')).toContain(manifest.version);
 }
 
