@@ -1,6 +1,7 @@
 // `aggregate()` and `watch()`, whose pipelines and results Mongoose hands on untouched.
 import type { EventEmitter } from 'node:events';
 import type { Aggregate, mongo } from 'mongoose';
+import { checkedCursor } from './collection.js';
 import type { AnyModel, Data } from './internals.js';
 import { castPipeline, contextOf } from './pipelines.js';
 import { shapeOf, shapeWith, toText, withPathsAsKeys } from './shapes.js';
@@ -39,7 +40,8 @@ export function wrapAggregate(model: AnyModel): void {
 function openCursor(model: AnyModel, stages: unknown[], options?: Data): Cursor | Promise<Cursor> {
   const context = contextOf(model.db, shapeOf(model.schema), options?.let);
   const [cast, output] = castPipeline(stages, context);
-  const convert = (cursor: Cursor): Cursor => cursor.map((result) => toText(output, result));
+  const convert = (cursor: Cursor): Cursor =>
+    checkedCursor(cursor, model, { pipeline: cast }).map((result) => toText(output, result));
   // Until it is connected, Mongoose gives a promise in place of the cursor.
   const cursor = model.collection.aggregate(cast as Data[], options) as Cursor | Promise<Cursor>;
   return 'then' in cursor ? cursor.then(convert) : convert(cursor);

@@ -26,6 +26,16 @@ export function wrapSerializing(prototype: Document, schema: Schema): void {
 }
 
 export function wrapDocuments(prototype: Document, schema: Schema): void {
+  // Mongoose runs no getter for a populated list, which holds IDs again once one is added to it.
+  for (const [name, path] of Object.entries(schema.paths)) {
+    const property = Object.getOwnPropertyDescriptor(prototype, name);
+    if (!property?.get || path.instance !== 'Array' || !idTypeOf(path)) continue;
+    Object.defineProperty(prototype, name, {
+      get() {
+        return viewOfIds(property.get!.call(this));
+      },
+    });
+  }
   // Mongoose runs no getter for a path that leads through a map.
   if (Object.keys(schema.paths).some((path) => path.endsWith('$*'))) {
     wrap<Document>(prototype, 'get', (get, args, document) => {

@@ -1,4 +1,5 @@
 // Follows IDs through an aggregation expression, and casts the constants that meet one.
+import { SnowflakeConfigError } from '../../errors.js';
 import type { Data } from './internals.js';
 import {
   anyOf,
@@ -38,9 +39,11 @@ const RESULTS = new Map<string, 'all' | string[]>(
   ).flatMap(([operands, names]) => names.split(' ').map((name) => [`$${name}`, operands] as const)),
 );
 
-const isPath = (value: unknown): value is string => typeof value === 'string' && value[0] === '$';
+export const isPath = (value: unknown): value is string =>
+  typeof value === 'string' && value[0] === '$';
 
-const isDigits = (value: unknown): boolean => typeof value === 'string' && /^\d+$/.test(value);
+export const isDigits = (value: unknown): boolean =>
+  typeof value === 'string' && /^\d+$/.test(value);
 
 function operatorOf(expression: Data): string | undefined {
   const [name] = Object.keys(expression);
@@ -144,6 +147,7 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
   }
   const operands = expression[operator];
   if (operator === '$literal') return { $literal: castConstant(operands, target) };
+  refuseDate(operator, operands, scope);
   const compares = COMPARES.test(operator);
   const shape = compares ? resultOf(operands, scope) : resultOf(expression, scope);
   const shared = !compares && target?.shape ? target : { shape, path: operator };
@@ -155,6 +159,17 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
   });
   const result = { ...expression, [operator]: cast };
   return RESULTS.has(operator) ? result : castOnServer(result, scope, target);
+}
+
+/** MongoDB reads the time of an ObjectId, but would take an ID for a count of milliseconds. */
+function refuseDate(operator: string, operands: unknown, scope: Scope): void {
+  const converts =
+    operator === '$convert' && isPlain(operands) && [9, 'date'].includes(operands.to as string);
+  if (!converts && operator !== '$toDate') return;
+  if (resultOf(converts ? operands.input : operands, scope) !== ID) return;
+  throw new SnowflakeConfigError(
+    `The pipeline was not run, because ${operator} would make a wrong date of an ID. Store the date in a property of its own, or decode() the ID in your code.`,
+  );
 }
 
 function castConstant(value: unknown, target?: Target): unknown {

@@ -5,7 +5,7 @@ import { Problems } from '../../problems.js';
 import { wrapSubdocuments } from './documents.js';
 import { classesOf, discriminatorsOf, discriminatorTagOf, setDefault } from './internals.js';
 import { newIdDefault, newIdFor, type Fill } from './new-ids.js';
-import { idTypeOf, keepStoredValues } from './schema-type.js';
+import { idTypeOf, keepStoredValues, validateText } from './schema-type.js';
 
 export interface IdPath {
   readonly path: SchemaType;
@@ -25,6 +25,8 @@ export function markPaths(root: Schema): void {
   for (const schema of schemasIn(root)) {
     for (const path of Object.values(schema.paths)) {
       if (path.schema && idPathsIn(path.schema).length > 0) wrapSubdocuments(path, path.schema);
+      const idType = idTypeOf(path);
+      if (idType) [path, idType].forEach(validateText);
     }
     // Fails now, and not in a query, if Mongoose has moved the tags.
     discriminatorsOf(schema).forEach(discriminatorTagOf);

@@ -12,7 +12,6 @@ export type AnyQuery = Query<unknown, Data>;
 
 interface PrivateQuery {
   op?: string;
-  _distinct?: string;
   _transforms: ((result: unknown) => unknown)[];
 }
 
@@ -89,10 +88,6 @@ export function operationOf(query: AnyQuery): string {
   return (query as unknown as PrivateQuery).op ?? '';
 }
 
-export function distinctFieldOf(query: AnyQuery): string {
-  return (query as unknown as PrivateQuery)._distinct ?? '';
-}
-
 /** As `query.transform()`, but ahead of the transforms that the application has added. */
 export function transformFirst(query: AnyQuery, transform: (result: unknown) => unknown): void {
   (query as unknown as PrivateQuery)._transforms.unshift(transform);
@@ -147,7 +142,6 @@ export function checkInternals(): void {
   check('the event "model" of a connection', () => announced.includes(model));
   check('Model.Query', () => Object.getPrototypeOf(query) === queryPrototypeOf(model));
   check('Query.op', () => operationOf(query) === 'distinct');
-  check('Query._distinct', () => distinctFieldOf(query) === 'text');
   check('Query._transforms', () => {
     query.transform(String);
     return (query as unknown as PrivateQuery)._transforms.includes(String);

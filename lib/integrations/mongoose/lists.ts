@@ -1,6 +1,6 @@
 // Mongoose runs a list's getter for `list[i]`, but many of its methods read the stored integers
 // directly. So a document hands out a view of the list, with its own version of those methods.
-import { Document } from 'mongoose';
+import { Document, mongo } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { serializingForServer } from './serialize.js';
 import { asInteger, asText } from './stored-ids.js';
@@ -17,6 +17,9 @@ export const isView = (value: object): boolean => views.has(value);
 function viewWith(methods: Methods): (list: unknown) => unknown {
   const handler: ProxyHandler<List> = {
     get(list, name, view) {
+      // Mongoose would copy a list of its own from the stored integers, as into a Mixed value of an
+      // update. But the pull() of Mongoose 8.7 gets the view from the document, and must know it.
+      if (name === 'isMongooseArray' && methods.addToSet && !running) return false;
       const value: unknown = Reflect.get(list, name);
       if (typeof value !== 'function' || value === Reflect.get(Array.prototype, name)) return value;
       if (name === 'constructor' || typeof name === 'symbol') return value;
@@ -51,16 +54,40 @@ function exact(id: unknown, path: string): unknown {
   return typeof id === 'number' ? String(asInteger(id, path)) : id;
 }
 
+/** The method of a list of IDs that Mongoose is running, if it is one that needs help. */
+let running: string | undefined;
+
+function run(list: List, name: string, args: unknown[]): unknown {
+  running = name;
+  try {
+    return list[name](...args);
+  } finally {
+    running = undefined;
+  }
+}
+
+/** Up to 9.0, `addToSet()` does arithmetic on each new item. That throws for a bigint, but not for a Long. */
+export function asItem(id: bigint): unknown {
+  return running === 'addToSet' ? mongo.Long.fromBigInt(id) : id;
+}
+
 /** The getter of a list of IDs. */
 export const viewOfIds = viewWith({
   ...each(['filter', 'flat', 'flatMap', 'map', 'slice'], (name) => (list, ...args) => {
     return (Array.from(list) as List)[name](...args);
   }),
   ...each(['shift', '$shift'], (name) => (list) => asText(list[name]())),
-  ...each(['splice', 'addToSet', 'toObject'], (name) => (list, ...args) => {
+  ...each(['splice', 'toObject'], (name) => (list, ...args) => {
     const ids = list[name](...args);
     return ids && allAsText(ids);
   }),
+  addToSet: (list, ...ids) => allAsText(run(list, 'addToSet', ids)),
+  ...each(
+    ['pull', 'remove'],
+    (name) =>
+      (list, ...ids) =>
+        run(list, name, ids),
+  ),
   indexOf: (list, id, from) => list.indexOf(exact(id, 'indexOf()'), from as number),
   includes: (list, id, from) => list.includes(exact(id, 'includes()'), from as number),
   sort(list, compare) {

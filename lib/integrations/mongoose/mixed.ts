@@ -1,10 +1,10 @@
 // A Mixed property has no schema, so nothing could turn a stored integer back into a string. An ID
 // is therefore text there, also in a document or a list that is assigned to it.
-import { Document, type SchemaType } from 'mongoose';
+import { Document } from 'mongoose';
 import { schemasIn } from './id-paths.js';
 import { itemTypeOf, type AnyModel } from './internals.js';
 import { isView } from './lists.js';
-import { hasIds, isPlain, mapValues, shapeOf, toText } from './shapes.js';
+import { hasIds, isMixed, isPlain, mapValues, shapeOf, toText } from './shapes.js';
 import { wrap } from './wrap.js';
 
 const REFUSAL =
@@ -13,11 +13,8 @@ const REFUSAL =
 export function keepIdsAsText(model: AnyModel): void {
   const types = [...schemasIn(model.schema)]
     .flatMap(({ paths }) => Object.values(paths))
-    .flatMap((path) =>
-      path.instance === 'Array' && isMixed(itemTypeOf(path))
-        ? [path, itemTypeOf(path)!]
-        : [path].filter(isMixed),
-    );
+    .filter(isMixed)
+    .flatMap((path) => (path.instance === 'Array' ? [path, itemTypeOf(path)!] : [path]));
   for (const type of types) {
     if (type.validators.some(({ validator }) => validator === hasNoIntegers)) continue;
     // No setter runs for a change inside the value.
@@ -34,10 +31,6 @@ export function keepIdsAsText(model: AnyModel): void {
     }
     return mark.apply(document, args);
   });
-}
-
-function isMixed(type: SchemaType | undefined): boolean {
-  return type?.instance === 'Mixed' && !type.options.ref && !type.options.refPath;
 }
 
 function hasNoIntegers(value: unknown): boolean {

@@ -4,19 +4,15 @@
 import type { Connection, Schema } from 'mongoose';
 import type { IdFiller, IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
+import { wrapCollection } from './collection.js';
 import { wrapDocuments } from './documents.js';
 import { fillOf } from './id-paths.js';
 import type { AnyModel, Data } from './internals.js';
 import { runUpdate, withIdsFrom } from './new-ids.js';
-import {
-  castArrayFilters,
-  castFilter,
-  castUpdate,
-  contextOf,
-  refuseUndefinedIds,
-} from './pipelines.js';
+import { castArrayFilters, castFilter, castUpdate, contextOf } from './pipelines.js';
 import { castIds, visitIdsOfCopy } from './plain-documents.js';
 import { wrapQueries } from './queries.js';
+import { checkRanges } from './ranges.js';
 import { convertError, convertWriteResult } from './results.js';
 import { isPlain, mapValues, shapeAt, shapeOf, toText } from './shapes.js';
 import { wrapWatch } from './aggregations.js';
@@ -28,6 +24,12 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
   wrapDocuments(model.prototype, schema);
   wrapQueries(model);
   wrapWatch(model);
+  wrapCollection(model);
+  wrap(model, 'useConnection', (useConnection, args) => {
+    useConnection.apply(model, args);
+    wrapCollection(model);
+    return model;
+  });
 
   /** Wraps an async method, and converts the IDs in its errors. */
   function wrapAsync(
@@ -129,14 +131,16 @@ function withTextInTransform(schema: Schema, options: unknown): unknown {
 export function wrapConnection(connection: Connection): void {
   wrap(connection, 'bulkWrite', async (bulkWrite, [operations, options]) => {
     if (!Array.isArray(operations)) return bulkWrite.call(connection, operations, options);
-    const cast = operations.map((write: Data | undefined) => {
-      const model =
+    const cast: unknown[] = [];
+    for (const write of operations as (Data | undefined)[]) {
+      const named =
         typeof write?.model === 'string' ? connection.models[write.model] : write?.model;
-      if (typeof model !== 'function') return write;
-      const upserts = upsertsIn([{ [String(write?.name)]: write }]);
-      for (const upsert of upserts) refuseObjectId(model as AnyModel, upsert);
-      return castWrite(model as AnyModel, write, options);
-    });
+      const model = typeof named === 'function' && (named as AnyModel);
+      cast.push(model ? castWrite(model, write, options) : write);
+      if (!model) continue;
+      for (const each of upsertsIn([{ [String(write?.name)]: write }])) refuseObjectId(model, each);
+      await checkRanges(model, [cast.at(-1) as Data]);
+    }
     return runUpdate({ connection, hasId: () => false }, () =>
       bulkWrite.call(connection, cast, options),
     );
@@ -147,7 +151,6 @@ export function wrapConnection(connection: Connection): void {
 function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): unknown {
   if (!isPlain(write)) return write;
   const context = contextOf(db, shapeOf(schema), isRecord(options) ? options.let : undefined);
-  refuseUndefinedIds(write.filter, context.document);
   return mapValues(write, (value, key) => {
     if (key === 'filter') return castFilter(value, context);
     if (key === 'arrayFilters') return castArrayFilters(value, write.update, context);

@@ -39,27 +39,19 @@ export function castFilter(filter: unknown, scope: Scope): unknown {
   return mapValues(filter, (value, key) => {
     if (key === '$expr') return castExpression(value, scope);
     if (key === '$and' || key === '$or' || key === '$nor') return castFilter(value, scope);
-    return mapIds(shapeAt(scope.document, key), value, castCondition, key);
+    const shape = shapeAt(scope.document, key);
+    if (shape === ID && lacksId(value, key)) asInteger(undefined, key);
+    return mapIds(shape, value, castCondition, key);
   });
 }
 
 /**
- * For the filter of a write. An ObjectId has an `_id`, which is itself, but a string has none. So
- * `{ author: post.author._id }` would hit each document that has no author.
+ * An ObjectId has an `_id`, which is itself, but a string has none. So `{ author: post.author._id }`
+ * would match each document that has no author. Mongoose promises `null` for `findById(undefined)`.
  */
-export function refuseUndefinedIds(filter: unknown, shape: Shape): void {
-  for (const [path, value] of conditionsIn(filter)) {
-    if (value === undefined && path !== '_id' && shapeAt(shape, path) === ID)
-      asInteger(value, path);
-  }
-}
-
-export function conditionsIn(filter: unknown): [path: string, condition: unknown][] {
-  return Object.entries(isPlain(filter) ? filter : {}).flatMap(([path, value]) =>
-    Array.isArray(value) && /^\$(and|or|nor)$/.test(path)
-      ? value.flatMap(conditionsIn)
-      : [[path, value]],
-  );
+function lacksId(condition: unknown, path: string): boolean {
+  if (!isPlain(condition)) return condition === undefined && path !== '_id';
+  return Array.isArray(condition.$in) && condition.$in.includes(undefined);
 }
 
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */
@@ -83,16 +75,21 @@ export function castUpdate(update: unknown, schema: Schema, context: Context): u
   });
 }
 
-/** Mongoose 8 does not cast these in a `bulkWrite`. Each filter names a `$[name]` of the update. */
-export function castArrayFilters(filters: unknown, update: unknown, scope: Scope): unknown {
+/** Each `$[name]` in an update, with the path of the list whose items it picks. */
+export function arrayFilterPaths(update: unknown): [name: string, list: string][] {
   const fields = isPlain(update) ? [update, ...Object.values(update).filter(isPlain)] : [];
-  const items = fields
+  return fields
     .flatMap((each) => Object.keys(each))
     .flatMap((path) => [...path.matchAll(/\.\$\[(\w+)\]/g)])
-    .map(({ 1: name, input, index }): [string, Shape] => [
-      name,
-      shapeAt(scope.document, input.slice(0, index)),
-    ]);
+    .map(({ 1: name, input, index }) => [name, input.slice(0, index)]);
+}
+
+/** Mongoose 8 does not cast these in a `bulkWrite`. */
+export function castArrayFilters(filters: unknown, update: unknown, scope: Scope): unknown {
+  const items = arrayFilterPaths(update).map(([name, list]): [string, Shape] => [
+    name,
+    shapeAt(scope.document, list),
+  ]);
   return castFilter(filters, { ...scope, document: shapeWith(items) });
 }
 
@@ -100,7 +97,7 @@ export function castPipeline(stages: unknown[], context: Context): Cast<unknown[
   const last = stages.at(-1);
   const { $out, $merge } = isPlain(last) ? last : ({} as Data);
   const written = $out ?? (isPlain($merge) ? $merge.into : $merge);
-  const destination = context.destination ?? collectionShape(written, context);
+  const destination = context.destination ?? collectionShape(written, context.connection);
   let { document } = context;
   const cast = stages.map((stage) => {
     if (!isPlain(stage)) return stage;
@@ -239,7 +236,7 @@ export function castFields(spec: Data, context: Context, isProjection: boolean):
       if (names.length > 0 && names[0][0] !== '$' && stored !== ID) {
         return castUnder(`${path}.`, value as Data);
       }
-      computed.push([path, stored ?? resultOf(value, context)]);
+      computed.push([path, stored && stored !== DIGITS ? stored : resultOf(value, context)]);
       const result = castExpression(value, context, { shape: stored, path, isStored: true });
       // A projection would take a bare integer to mean "keep this field".
       return typeof result === 'bigint' && stored ? { $literal: result } : result;
@@ -250,11 +247,14 @@ export function castFields(spec: Data, context: Context, isProjection: boolean):
 
 /** For a stage that reads the collection named by `spec[key]`. */
 function castJoin(spec: Data, key: string, context: Context): Cast {
-  let joined = collectionShape(spec[key], context);
+  let joined = collectionShape(spec[key], context.connection);
   const local = shapeAt(context.document, String(spec.localField));
-  if (local === DIGITS && shapeAt(joined, String(spec.foreignField)) === ID) {
+  const sides = [local, shapeAt(joined, String(spec.foreignField))];
+  if (sides.includes(DIGITS) && sides.includes(ID)) {
+    const [text, convert] =
+      local === ID ? [spec.foreignField, '$toString'] : [spec.localField, '$toLong'];
     throw new SnowflakeConfigError(
-      `The pipeline was not run, because the localField "${String(spec.localField)}" of its $lookup is text, which matches no stored ID. In the stage that sets that field, write the ID as BigInt(id).`,
+      `The pipeline was not run, because its $lookup joins "${String(text)}", which holds text, to IDs that are stored as integers. Convert the localField with ${convert} in an earlier stage.`,
     );
   }
   const { variables } = withVariables(context, spec.let);
@@ -277,7 +277,7 @@ function castJoin(spec: Data, key: string, context: Context): Cast {
 }
 
 /** What the connection's models say of a collection, which a stage names as text or as `{ coll }`. */
-function collectionShape(source: unknown, { connection }: Context): Shape {
+export function collectionShape(source: unknown, connection: Connection): Shape {
   if (isPlain(source) && source.db !== undefined && source.db !== connection.name) return undefined;
   const name = isPlain(source) ? source.coll : source;
   if (name === undefined) return undefined;

@@ -1,19 +1,12 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
 import type { Cursor } from 'mongoose';
-import { SnowflakeConfigError } from '../../errors.js';
+import { beforeFind } from './collection.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
-import {
-  castFields,
-  castFilter,
-  castUpdate,
-  conditionsIn,
-  contextOf,
-  refuseUndefinedIds,
-} from './pipelines.js';
+import { castFields, castFilter, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
-import { ID, isPlain, shapeAt, mapIds, shapeOf, toText, type Shape } from './shapes.js';
+import { isPlain, mapIds, shapeOf, toText, type Shape } from './shapes.js';
 import { castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertOf } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
@@ -46,25 +39,10 @@ export function wrapQueries(model: AnyModel): void {
     return (result) => convertQueryResult(shape, query, result);
   }
 
-  let hasNoOldKeys = false;
-
-  /** MongoDB compares an integer only with numbers, so paging would never reach an ObjectId. */
-  async function refuseOldKeys(): Promise<void> {
-    const old: Data = { _id: { $type: 'objectId' } };
-    hasNoOldKeys = !(await model.collection.findOne(old, { projection: { _id: 1 } }));
-    if (hasNoOldKeys) return;
-    throw new SnowflakeConfigError(
-      `The query was not run, because its range of _id would skip the documents of ${model.modelName} that still have an ObjectId. Copy them to new IDs, or add $type: 'long' to the range to leave them out.`,
-    );
-  }
-
   // Mongoose calls cast() after the middleware, which may have changed the filter or the update.
   wrap<AnyQuery>(queries, 'cast', (cast, args, query) => {
     const context = contextFor(query);
     const update = query.getUpdate();
-    if (/update|replace|delete/i.test(operationOf(query))) {
-      refuseUndefinedIds(query.getFilter(), context.document);
-    }
     // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
     if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
     const castCopy = castUpdate(update, schema, context);
@@ -77,7 +55,6 @@ export function wrapQueries(model: AnyModel): void {
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
     try {
       if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
-      if (!hasNoOldKeys && hasKeyRange(query.getFilter(), shapeOf(schema))) await refuseOldKeys();
       transformFirst(query, converterOf(query));
       if (!query.getUpdate()) return await exec.apply(query, args);
       // The query is read again for each path, since middleware can still change it.
@@ -93,6 +70,16 @@ export function wrapQueries(model: AnyModel): void {
   });
 
   wrap<AnyQuery>(queries, 'cursor', (cursor, args, query) => {
+    // For a cursor, Mongoose calls cast() before the middleware, which may add to the filter or replace it.
+    const castLater = (): void => {
+      const filter = query.getFilter();
+      beforeFind.set(filter, () => Object.assign(filter, castFilter(filter, contextFor(query))));
+    };
+    castLater();
+    wrap(query, 'setQuery', (setQuery, given) => {
+      setQuery.apply(query, given);
+      castLater();
+    });
     const convert = converterOf(query);
     // Releases differ in whether the query's transforms or the cursor's run first.
     let first: string | undefined;
@@ -101,16 +88,6 @@ export function wrapQueries(model: AnyModel): void {
     transformFirst(query, convertIfFirst('query'));
     return (cursor.apply(query, args) as Cursor).map(convertIfFirst('cursor'));
   });
-}
-
-function hasKeyRange(filter: Data, shape: Shape): boolean {
-  const isRange = (condition: unknown): boolean =>
-    isPlain(condition) &&
-    !condition.$type &&
-    Object.keys(condition).some((key) => /^\$[gl]t/.test(key));
-  return conditionsIn(filter).some(
-    ([path, condition]) => path === '_id' && isRange(condition) && shapeAt(shape, path) === ID,
-  );
 }
 
 /** `lean({ transform })` runs first, on each document and then on each of its subdocuments. */

@@ -1,12 +1,14 @@
 // Mongoose hands on some results and errors just as the driver gave them, with a Long, a number or a
 // bigint for each ID. These functions turn those IDs into strings.
 import { isRecord } from '../../problems.js';
-import { distinctFieldOf, operationOf, type AnyQuery, type Data } from './internals.js';
+import { distinctPaths } from './collection.js';
+import { operationOf, type AnyQuery, type Data } from './internals.js';
 import { isPlain, shapeAt, toText, type Shape } from './shapes.js';
 
 export function convertQueryResult(shape: Shape, query: AnyQuery, result: unknown): unknown {
   const operation = operationOf(query);
-  if (operation === 'distinct') return toText(shapeAt(shape, distinctFieldOf(query)), result);
+  const listed = distinctPaths.get(result as object);
+  if (listed) return toText(shapeAt(shape, listed), result);
   if (!operation.startsWith('find')) {
     convertKeys(shape, result, ['upsertedId']);
   } else if (query.getOptions().includeResultMetadata && isRecord(result)) {

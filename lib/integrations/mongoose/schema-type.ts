@@ -3,9 +3,10 @@
 import { Document, Error as MongooseError, Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
-import { viewOfIds } from './lists.js';
+import { asItem, viewOfIds } from './lists.js';
 import { serialize } from './serialize.js';
 import { asInteger, isExact, textOfIds, TYPE_NAME } from './stored-ids.js';
+import type { Method } from './wrap.js';
 
 /**
  * Stricter than Mongoose's `BigInt`, which accepts `'0x10'`, `''` and a rounded number. Unlike that
@@ -29,7 +30,7 @@ class SnowflakeType extends bigIntType() {
       }
       if (!isLoading) value = value._id ?? value;
     }
-    if (!isLoading) return asInteger(value, this.path, this);
+    if (!isLoading) return asItem(asInteger(value, this.path, this));
     try {
       const isStoredInteger = typeof value === 'number' && isExact(value);
       return asInteger(isStoredInteger ? String(value) : value, this.path, this);
@@ -57,6 +58,21 @@ export function keepStoredValues(path: SchemaType): void {
     }
   };
 }
+
+/** Mongoose runs no getter for a validator, which would compare a bigint with strings. */
+export function validateText(path: SchemaType): void {
+  for (const rule of path.validators) {
+    const validator = rule.validator as Method;
+    if (rule.type === 'required' || typeof validator !== 'function' || takeText.has(validator))
+      continue;
+    rule.validator = function (this: unknown, ids: unknown, ...rest: unknown[]) {
+      return validator.call(this, textOfIds(ids), ...rest) as boolean;
+    };
+    takeText.add(rule.validator);
+  }
+}
+
+const takeText = new WeakSet<object>();
 
 /** The definition of a path that holds one ID, or a list of them. */
 export function idDefinition(list: boolean, reference: object): object {

@@ -2,7 +2,7 @@
 // A list has the shape of its items, as in MongoDB's own paths. `undefined` means "no known ID".
 import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
-import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
+import { discriminatorsOf, discriminatorTagOf, itemTypeOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
 import { textOfIds } from './stored-ids.js';
 
@@ -20,7 +20,7 @@ interface Fields {
 /** The shape of an ID itself. */
 export const ID: Fields = { fields: new Map() };
 
-/** The shape of a pipeline's constant that is text with only digits. It may yet meet an ID. */
+/** The shape of what may be an ID as text: a constant with only digits, or any part of a Mixed value. */
 export const DIGITS: Fields = { fields: new Map() };
 
 export function hasIds(shape: Fields): boolean {
@@ -57,14 +57,22 @@ export function shapeOf(schema: Schema): Fields {
 }
 
 function addPath(shape: Fields, path: SchemaType): void {
-  const inner = path.schema ? shapeOf(path.schema) : idTypeOf(path) && ID;
+  const mixed = isMixed(path) ? DIGITS : undefined;
+  const inner = path.schema ? shapeOf(path.schema) : idTypeOf(path) ? ID : mixed;
   const [name, ...rest] = path.path.split('.');
   if (inner) shape.fields.set(name, withField(shape.fields.get(name), rest, inner)!);
+}
+
+/** Whether the path is Mixed, or is a list of such values. */
+export function isMixed(path: SchemaType | undefined): boolean {
+  const type = path?.instance === 'Array' ? itemTypeOf(path) : path;
+  return type?.instance === 'Mixed' && !type.options.ref && !type.options.refPath;
 }
 
 /** The shape at a path such as `lines.product`, `lines.0.product` or `lines.$[].product`. */
 export function shapeAt(shape: Shape, path: string): Shape {
   for (const step of path.split('.')) {
+    if (shape === DIGITS) break;
     const field = shape?.fields.get(step) ?? shape?.fields.get('$*');
     shape = field ?? (/^(\d+|\$|\$\[\w*\])$/.test(step) ? shape : undefined);
   }
@@ -102,7 +110,7 @@ export function anyOf(choices: Shape[]): Shape {
 
 /** Turns the IDs in a result into strings. It changes objects in place, and returns the result. */
 export function toText(shape: Shape, value: unknown): unknown {
-  if (!shape) return value;
+  if (!shape || shape === DIGITS) return value;
   if (shape === ID) return textOfIds(value);
   if (typeof value !== 'object' || value === null || value instanceof Document) return value;
   if (Array.isArray(value)) {
@@ -152,7 +160,7 @@ export function mapIds(
   convert: (id: unknown, path: string) => unknown,
   path = '',
 ): unknown {
-  if (!shape || value === null || value === undefined) return value;
+  if (!shape || shape === DIGITS || value === null || value === undefined) return value;
   if (Array.isArray(value)) return Array.from(value, (item) => mapIds(shape, item, convert, path));
   if (value instanceof Map) return mapIds(shape, Object.fromEntries(value), convert, path);
   if (!isPlain(value)) return shape === ID ? convert(value, path) : value;

@@ -1,8 +1,8 @@
 // Code that was written for ObjectIds gives the same result with our IDs, or is refused.
 import { describe, expect, it } from '@jest/globals';
 import { Prop, Schema } from '@nestjs/mongoose';
-import mongoose from 'mongoose';
-import { start, stored } from './app.js';
+import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
+import { definitionOf, start, stored } from './app.js';
 import { Order, Product, shop } from './shop.js';
 
 const ID = '653247040368672769';
@@ -49,7 +49,7 @@ describe('a document in a Mixed property', () => {
     const meta = { order, extras: order.extras, lines: order.lines };
     await audits.create({ meta, history: [order] });
     await audits.insertMany([{ meta, history: [order] }]);
-    const update = { meta: { ...meta, extras: [ID] }, $push: { history: order } };
+    const update = { meta, $push: { history: order } };
     await audits.updateOne({ meta: null }, update, { upsert: true });
     const loaded = await audits.findById(await audits.create({}));
     loaded.history.push(order);
@@ -60,6 +60,23 @@ describe('a document in a Mixed property', () => {
     const expected = { meta: { order: copy, ...lists }, history: [copy] };
     const found = await audits.find({ 'meta.order._id': ID }).lean();
     expect(found).toMatchObject([expected, expected, expected, expected]);
+  });
+
+  it('is joined by an expression, and is refused as the field of a $lookup', async () => {
+    const { audits, order } = await open();
+    await audits.create({ meta: { order: ID } });
+    const $lookup = { from: 'orders', localField: 'meta.order', foreignField: '_id', as: 'found' };
+    await expect(audits.aggregate([{ $lookup }])).rejects.toThrow(/"meta.order".*\$toLong/);
+    const back = { from: 'audits', localField: '_id', foreignField: 'meta.order', as: 'found' };
+    await expect(order.constructor.aggregate([{ $lookup: back }])).rejects.toThrow(/\$toString/);
+
+    const pipeline = [{ $match: { $expr: { $eq: ['$_id', '$$id'] } } }];
+    for (const stages of [
+      [{ $set: { 'meta.order': { $toLong: '$meta.order' } } }, { $lookup }],
+      [{ $lookup: { from: 'orders', let: { id: '$meta.order' }, pipeline, as: 'found' } }],
+    ]) {
+      expect(await audits.aggregate(stages)).toMatchObject([{ found: [{ _id: ID }] }]);
+    }
   });
 
   it('is refused if it was put inside the present value', async () => {
@@ -113,7 +130,7 @@ describe('an ID that a stage adds as a constant', () => {
     await Promise.all([orders.create({}), products.create({ _id: ID })]);
     const $lookup = { from: 'products', localField: 'me', foreignField: '_id', as: 'found' };
     const join = (me) => orders.aggregate([{ $addFields: { me } }, { $lookup }]);
-    await expect(join(ID)).rejects.toThrow(/"me".*BigInt\(id\)/);
+    await expect(join(ID)).rejects.toThrow(/"me".*\$toLong/);
     for (const me of [BigInt(ID), { $toLong: ID }]) {
       expect(await join(me)).toMatchObject([{ found: [{ _id: ID }] }]);
     }
@@ -157,17 +174,47 @@ describe('a pipeline that writes to a collection', () => {
   });
 });
 
-describe('a range of _id', () => {
-  it('is refused while it would skip old ObjectIds, unless it names its type', async () => {
+describe('a habit that needs an ObjectId', () => {
+  it('is refused if it reads the time with $toDate', async () => {
     const [, products] = await shop();
-    const old = new mongoose.Types.ObjectId();
-    await products.collection.insertMany([{ _id: old }, { _id: 2n }]);
-    for (const filter of [{ _id: { $gt: '1' } }, { $or: [{ _id: { $lte: '2' } }] }]) {
-      await expect(products.find(filter).sort('_id')).rejects.toThrow(/would skip/);
-      await expect(products.deleteMany(filter)).rejects.toThrow(/would skip/);
+    await products.create({ _id: '7' });
+    for (const at of [{ $toDate: '$_id' }, { $convert: { input: '$_id', to: 'date' } }]) {
+      await expect(products.aggregate([{ $set: { at } }])).rejects.toThrow(/decode/);
     }
-    expect(await products.countDocuments({ _id: { $gt: '1', $type: 'long' } })).toBe(1);
-    await products.collection.deleteOne({ _id: old });
-    expect(await products.countDocuments({ _id: { $gt: '1' } })).toBe(1);
+    const at = { $toDate: { $add: ['$_id', 1] } };
+    expect(await products.aggregate([{ $set: { at } }])).toMatchObject([{ at: new Date(8) }]);
+  });
+
+  it('is refused if it searches by the _id of a reference', async () => {
+    const [orders] = await shop();
+    const order = await orders.create({ gift: ID, extras: [ID] });
+    await orders.create({});
+    const $in = order.extras.map((extra) => extra._id);
+    for (const filter of [{ gift: order.gift._id }, { gift: { $in } }, { _id: { $in } }]) {
+      for (const read of [orders.find(filter), orders.aggregate([{ $match: filter }])]) {
+        await expect(read).rejects.toMatchObject({ name: 'CastError' });
+      }
+    }
+    expect(await orders.countDocuments({ gift: null })).toBe(1);
+    expect(await orders.findById(undefined)).toBeNull();
+  });
+});
+
+describe("the application's own code in a schema", () => {
+  it('is given strings in a validator', async () => {
+    @Schema()
+    class Team {
+      @SnowflakeProp({ required: true }) owner: string;
+      @SnowflakeProp() members: string[];
+    }
+    const seen = [];
+    const { schema } = definitionOf(Team);
+    schema.path('owner').validate((id) => seen.push(id) > 0);
+    schema.path('members').validate((ids) => seen.push(ids.filter(Boolean)) > 0);
+    const [teams] = await start([Team]);
+    await teams.create({ owner: ID, members: [ID] });
+    await teams.updateOne({}, { owner: '7' }, { runValidators: true });
+    expect(seen).toEqual([ID, [ID], '7']);
+    await expect(teams.create({})).rejects.toThrow(/owner.*required/);
   });
 });

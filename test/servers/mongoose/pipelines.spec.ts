@@ -106,6 +106,19 @@ describe.each(['7', '653247040368672769'])('the ID %s', (id) => {
   });
 });
 
+it.each(['where', 'setQuery'])('casts what middleware gives to %s() in a cursor', async (add) => {
+  @Schema()
+  class Page extends Keyed {
+    @SnowflakeProp() tenant: string;
+  }
+  definitionOf(Page).schema.pre('find', function () {
+    this[add]({ tenant: '5' });
+  });
+  const [pages] = await start([Page]);
+  await pages.create([{ tenant: '6' }, { tenant: '5' }]);
+  expect(await pages.find().cursor().next()).toMatchObject({ tenant: '5' });
+});
+
 describe('a pipeline', () => {
   it.each(['abc', '', 2 ** 60])('refuses %j as an ID, and changes nothing', async (id) => {
     const [orders] = await shop();

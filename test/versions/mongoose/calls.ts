@@ -292,6 +292,10 @@ const queries = {
   },
   'Query.[Symbol.asyncIterator]': ({ find, filter }) => drain(find().where(filter())),
   'Query.cursor': ({ find, references }) => drain(find().populate(references()).cursor()),
+  'Query.cursor middleware': ({ find, id }) => {
+    const owner = id();
+    return drain(find().cursor({ alsoWhere: () => ({ owner }) }));
+  },
   'Cursor.next': ({ find, filter }) => find().where(filter()).cursor().next(),
   'Cursor.map': ({ find }) =>
     drain(
@@ -447,6 +451,9 @@ const lists = {
   }),
   'Array.pull populated': editing(async (user, { id }) =>
     (await user.populate('members')).members.pull(id()),
+  ),
+  'Array.addToSet populated': editing(async (user, { id, load, pick }) =>
+    (await user.populate('members')).members.addToSet(await pick([id, load])()),
   ),
   'Array.unshift populated': editing(async (user, { id }) =>
     (await user.populate('members')).members.unshift(id()),

@@ -55,6 +55,10 @@ export async function loadRelease(project: Consumer, release: string, url: strin
     };
     const schema = schemaOf(user, { discriminatorKey: 'kind' });
     schema.virtual('staff', { ref: 'User', localField: '_id', foreignField: 'owner' });
+    schema.pre('find', function () {
+      const { alsoWhere } = this.getOptions();
+      if (alsoWhere) this.where(alsoWhere());
+    });
     const discriminators = [{ name: 'Admin', schema: schemaOf({ deputy: reference({}) }) }];
     const imports = [
       MongooseModule.forRoot(url, { dbName: `${name}-${release.replaceAll('.', '-')}` }),

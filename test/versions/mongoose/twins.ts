@@ -23,6 +23,36 @@ export function describeTwins(orm, offset: number) {
     expect(listed.filter((name) => !known.includes(name))).toEqual([]);
   });
 
+  it('adds to a set atomically', async () => {
+    const { User } = orm.ours;
+    const [a, b] = IDS.slice(-2).map(String);
+    const { _id } = await User.create({ _id: a, members: [a] });
+    for (const user of [await User.findById(_id), await User.findById(_id).populate('members')]) {
+      expect(user.members.addToSet(a, b, b)).toEqual([b]);
+      await user.save();
+      expect([...user.members.pull(b)]).toEqual([a]);
+    }
+    const row = await User.collection.findOne({ _id: BigInt(_id) }, { useBigInt64: true });
+    expect(row.members).toEqual(IDS.slice(-2));
+  });
+
+  it('refuses a range that would skip an old ObjectId', async () => {
+    const { User } = orm.ours;
+    await User.collection.insertOne({ _id: 1n, votes: [{ by: new User.base.Types.ObjectId() }] });
+    const filter = { 'votes.by': { $gt: '1' } };
+    for (const call of [
+      () => User.find(filter),
+      () => User.find(filter).cursor().next(),
+      () =>
+        User.aggregate([{ $match: filter }])
+          .cursor()
+          .next(),
+      () => User.bulkWrite([{ deleteMany: { filter } }]),
+    ]) {
+      await expect(call()).rejects.toThrow(/would skip/);
+    }
+  });
+
   it('gives and stores the same with our IDs as with ObjectIds', async () => {
     const twins = [new Twin(orm.ours.User, true), new Twin(orm.native.User, false)];
     const steps = Object.keys(calls).flatMap((name) => FORMS.map((form) => ({ name, form })));
@@ -102,10 +132,8 @@ class Twin {
       message = error.message;
     }
     const isRefused = mayRefuse && /Cast to \S*Snowflake|Cast to Embedded/i.test(message);
-    // Mongoose 8 and 9.0 do arithmetic on each value that addToSet() is given.
-    const isLimit = name === 'Array.addToSet' && /convert a BigInt/.test(message);
     const rows = await this.readRows();
-    return { outcome: { ...outcome, rows }, message, isRefused: isRefused || isLimit };
+    return { outcome: { ...outcome, rows }, message, isRefused };
   }
 
   /** A plain copy, in which an ID is the same text for both twins if it has the type that it should. */

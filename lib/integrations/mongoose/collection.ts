@@ -1,0 +1,57 @@
+// Each query, cursor and bulkWrite of a model ends in a call to its collection. Only there is the
+// filter complete, with what middleware has added to it.
+import type { AnyModel, Data } from './internals.js';
+import { checkRanges } from './ranges.js';
+import { isPlain } from './shapes.js';
+import { wrap } from './wrap.js';
+
+/** What to do with a filter just before `find()` sends it. */
+export const beforeFind = new WeakMap<object, () => void>();
+
+/** The path that each result of `distinct()` lists. A query does not tell it. */
+export const distinctPaths = new WeakMap<object, string>();
+
+const WITH_FILTER = `findOne countDocuments deleteOne deleteMany replaceOne updateOne updateMany
+  findOneAndDelete findOneAndReplace findOneAndUpdate`.split(/\s+/);
+
+const wrapped = new WeakSet<object>();
+
+export function wrapCollection(model: AnyModel): void {
+  const { collection } = model;
+  if (wrapped.has(collection)) return;
+  wrapped.add(collection);
+  const after = (calls: Data[], send: () => unknown): unknown =>
+    checkRanges(model, calls)?.then(send) ?? send();
+
+  for (const name of WITH_FILTER) {
+    wrap(collection, name, (send, args, self) => {
+      const [filter, update, options] = args as (Data | undefined)[];
+      const call = { filter, update, arrayFilters: options?.arrayFilters };
+      return after([call], () => send.apply(self, args));
+    });
+  }
+  wrap(collection, 'bulkWrite', (send, args, self) => {
+    const writes = [args[0]].flat().flatMap((each) => (isPlain(each) ? Object.values(each) : []));
+    return after(writes.filter(isPlain), () => send.apply(self, args));
+  });
+  wrap(collection, 'distinct', async (send, args, self) => {
+    const values = await after([{ filter: args[1] }], () => send.apply(self, args));
+    distinctPaths.set(values as object, String(args[0]));
+    return values;
+  });
+  wrap(collection, 'find', (find, args, self) => {
+    beforeFind.get(args[0] as object)?.();
+    return checkedCursor(find.apply(self, args) as object, model, { filter: args[0] });
+  });
+}
+
+/** A cursor is returned at once, and sends nothing until it is read. So its reads wait for the check. */
+export function checkedCursor<T extends object>(cursor: T, model: AnyModel, call: Data): T {
+  const check = checkRanges(model, [call]);
+  if (!check) return cursor;
+  check.catch(() => {}); // The cursor may never be read.
+  for (const name of ['next', 'tryNext', 'hasNext', 'toArray']) {
+    wrap(cursor, name, (read, args) => check.then(() => read.apply(cursor, args)));
+  }
+  return cursor;
+}
