@@ -15,7 +15,7 @@ export class SnowflakeDriver extends PostgreSqlDriver {
     sql,
   ) => super.nativeUpdateMany(name, where, data, this.keepKey(name, options), sql);
 
-  private keepKey<O extends UpsertOptions<any>>(name: EntityName, options?: O) {
+  private keepKey<T, O extends UpsertOptions<T>>(name: EntityName<T>, options?: O) {
     if (!options || !(this.metadata.get(name).prototype instanceof SnowflakeEntity)) return options;
     return {
       ...options,

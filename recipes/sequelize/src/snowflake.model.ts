@@ -6,11 +6,11 @@ export abstract class SnowflakeModel extends Model {
   @Column({ type: DataType.BIGINT, primaryKey: true, defaultValue: newId })
   declare id: string;
 
-  static override initialize(attributes: S.ModelAttributes, options: S.InitOptions): any {
+  static override initialize<MS>(attributes: S.ModelAttributes, options: S.InitOptions) {
     if (options.sequelize.getDialect() === 'sqlite') {
       throw new Error(`${this.name} cannot use SQLite, whose driver rounds IDs. Use PostgreSQL.`);
     }
-    return super.initialize(attributes, options);
+    return super.initialize(attributes, options) as MS;
   }
 
   // Sequelize's own upsert would write a given ID over the key of the row that it finds.
