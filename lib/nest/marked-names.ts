@@ -29,3 +29,6 @@ export function isMarkedName(name: string): boolean {
   }
   return true;
 }
+
+/** The names under which an ORM stores JSON with no schema. A user may have chosen the keys in it. */
+export const freeFormNames = new Set<string>();

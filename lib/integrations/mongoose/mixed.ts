@@ -1,6 +1,7 @@
 // A Mixed property has no schema, so nothing could turn a stored integer back into a string. An ID
 // is therefore text there, also in a document or a list that is assigned to it.
 import { Document } from 'mongoose';
+import { freeFormNames } from '../../nest/marked-names.js';
 import { schemasIn } from './id-paths.js';
 import { itemTypeOf, type AnyModel } from './internals.js';
 import { isView } from './lists.js';
@@ -9,6 +10,13 @@ import { wrap } from './wrap.js';
 
 const REFUSAL =
   'A document or a list was put inside this Mixed value, and its IDs could not be read back as strings. Put the result of its toObject() there, or assign the whole property.';
+
+/** Tells the guard of public IDs where users may choose the keys. */
+export function markFreeForm({ schema }: AnyModel): void {
+  for (const path of [...schemasIn(schema)].flatMap(({ paths }) => Object.values(paths))) {
+    if (isMixed(path) || path.instance === 'Map') freeFormNames.add(path.path.split('.').at(-1)!);
+  }
+}
 
 export function keepIdsAsText(model: AnyModel): void {
   const types = [...schemasIn(model.schema)]

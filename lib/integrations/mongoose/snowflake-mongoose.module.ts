@@ -11,7 +11,7 @@ import { wrapSerializing } from './documents.js';
 import { idPathsIn, markPaths } from './id-paths.js';
 import { checkInternals, onNewModel, type AnyModel } from './internals.js';
 import { wrapConnection, wrapModel } from './model-methods.js';
-import { keepIdsAsText } from './mixed.js';
+import { keepIdsAsText, markFreeForm } from './mixed.js';
 import { generatorsOf } from './new-ids.js';
 import { forgetShapes } from './shapes.js';
 import { STORED_BITS } from './stored-ids.js';
@@ -113,6 +113,7 @@ class ConnectionIds implements OnModuleInit {
     markPaths(model.schema);
     wrapSerializing(model.prototype, model.schema);
     keepIdsAsText(model);
+    markFreeForm(model);
     wrapAggregate(model);
     this.wrapIfItHasIds(model);
     // A schema can gain its first ID later, from a discriminator or by being compiled again.

@@ -13,7 +13,12 @@ interface Table {
   readonly foreignKeys: readonly { readonly source: Columns; readonly target: Columns }[];
 }
 
+interface Model {
+  readonly fields: Record<string, { readonly type: { readonly codecId?: string } }>;
+}
+
 export interface Contract {
+  readonly domain: { readonly namespaces: Record<string, { models?: Record<string, Model> }> };
   readonly storage: {
     readonly namespaces: Record<string, { readonly entries: { table?: Record<string, Table> } }>;
   };
@@ -37,6 +42,15 @@ function tablesOf({ storage }: Contract): Table[] {
 export function idColumnNames(contract: Contract): Set<string> {
   const columns = tablesOf(contract).flatMap((table) => Object.entries(table.columns));
   return new Set(columns.filter(([, { codecId }]) => codecId === CODEC_ID).map(([name]) => name));
+}
+
+/** The names of the fields of the types `Json` and `Jsonb`, in any model. */
+export function jsonFieldNames({ domain }: Contract): string[] {
+  return Object.values(domain.namespaces)
+    .flatMap(({ models }) => Object.values(models ?? {}))
+    .flatMap(({ fields }) => Object.entries(fields))
+    .filter(([, { type }]) => type.codecId?.startsWith('pg/json'))
+    .map(([name]) => name);
 }
 
 /** The columns that have `@onCreate(snowflake())`, each as in `Order.id`. */

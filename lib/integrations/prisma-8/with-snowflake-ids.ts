@@ -1,5 +1,6 @@
 import type { SqlMiddleware } from '@prisma/orm-family-sql/runtime';
 import { SnowflakeConfigError } from '../../errors.js';
+import { freeFormNames } from '../../nest/marked-names.js';
 import {
   bitsOf,
   isGenerator,
@@ -8,7 +9,13 @@ import {
 } from '../../nest/new-ids/id-issuer.js';
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
-import { generatedColumns, idColumnNames, mistypedForeignKeys, type Contract } from './contract.js';
+import {
+  generatedColumns,
+  idColumnNames,
+  jsonFieldNames,
+  mistypedForeignKeys,
+  type Contract,
+} from './contract.js';
 import { runtimeExtension } from './extension.js';
 import { havingCheck } from './having-check.js';
 
@@ -34,6 +41,7 @@ export function withSnowflakeIds<const Options extends ClientOptions>(
 ): NoInfer<Options> {
   const contract = contractOf(options);
   checkSetUp(contract, snowflake);
+  for (const name of jsonFieldNames(contract)) freeFormNames.add(name);
   return {
     ...options,
     extensions: [...(options.extensions ?? []), runtimeExtension(snowflake)],

@@ -1,4 +1,5 @@
 import { SnowflakeConfigError } from '../../errors.js';
+import { freeFormNames } from '../../nest/marked-names.js';
 import { IdFiller } from '../../nest/new-ids/id-filler.js';
 import { bitsOf, type IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { show } from '../../show.js';
@@ -40,6 +41,9 @@ export function withSnowflakeIds<
   }
   const facts = readClient(client);
   const { models, generators } = planModels(facts.schema, snowflake, fields);
+  for (const { name, type } of facts.schema.flatMap((model) => model.fields)) {
+    if (type === 'Json') freeFormNames.add(name);
+  }
   const filler = new IdFiller((key) => generators.get(key)!);
   const avoidHarmfulJoins = joinGuard(facts);
   const driver = new DriverCheck(client, facts.provider, [...models.values()]);

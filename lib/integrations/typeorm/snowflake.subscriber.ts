@@ -1,12 +1,14 @@
 import type { OnModuleInit } from '@nestjs/common';
-import type {
-  DataSource,
-  EntityMetadata,
-  EntitySubscriberInterface,
-  InsertEvent,
-  ObjectLiteral,
+import {
+  getMetadataArgsStorage,
+  type DataSource,
+  type EntityMetadata,
+  type EntitySubscriberInterface,
+  type InsertEvent,
+  type ObjectLiteral,
 } from 'typeorm';
 import type { AnyLayout } from '../../layout/layout.js';
+import { freeFormNames } from '../../nest/marked-names.js';
 import { IdFiller, type FindGenerator, type IdSlot } from '../../nest/new-ids/id-filler.js';
 import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
@@ -20,6 +22,8 @@ import { checkInternals, declarationOf, entityOfRow, hasQueryBuilder } from './i
 import { checkParameters, unquoteDecimals, type DecimalTables } from './parameters.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
+
+const JSON_TYPES: unknown[] = ['json', 'jsonb', 'simple-json', 'hstore', Object];
 
 const subscribers = new WeakMap<DataSource, SnowflakeSubscriber>();
 
@@ -115,6 +119,9 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     const { dataSource } = this;
     if (!dataSource.isInitialized || dataSource.subscribers.includes(this)) return;
     checkInternals(dataSource);
+    for (const { options, propertyName } of getMetadataArgsStorage().columns) {
+      if (JSON_TYPES.includes(options.type)) freeFormNames.add(propertyName);
+    }
     const columns = transformIds(dataSource);
     this.columnNames = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
     this.decimalTables = decimalTables(columns, dataSource);

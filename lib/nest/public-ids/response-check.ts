@@ -1,4 +1,4 @@
-import { isMarkedName } from '../marked-names.js';
+import { freeFormNames, isMarkedName } from '../marked-names.js';
 import {
   exceptionsUnder,
   isBinaryOrStream,
@@ -33,13 +33,14 @@ interface Slot {
   readonly key: string | number;
   readonly path: Path | undefined;
   readonly except: Exceptions;
-  readonly kind: BodyKind;
+  readonly kind: BodyKind | 'free-form';
 }
 
 /**
  * Checks what is sent in answer to one request.
  *
- * - A raw ID in a property that is named like one refuses a result, and is hidden in an error.
+ * - A raw ID in a property that is named like one refuses a result. It is hidden in an error, and
+ *   in stored JSON whose keys a user may have chosen.
  * - A new ID refuses a response if it is the whole body, or stands in `Location`.
  * - Anywhere else, a known ID is replaced by its public form. It may stand in a user's text, which
  *   must not fail a response.
@@ -140,7 +141,7 @@ export class ResponseCheck {
   private mendText(text: string, { path, kind }: Slot): string | typeof REFUSED {
     if (!LONG_NUMBER.test(text)) return text;
     const isNamedId = path !== undefined && isNamedLikeId(path.key) && this.rules.isRawId(text);
-    if (isNamedId && kind !== 'error') return REFUSED;
+    if (isNamedId && kind !== 'error' && kind !== 'free-form') return REFUSED;
     const encoded = this.known.encodeIn(text);
     if (encoded !== text) return encoded;
     if (path === undefined && kind === 'result' && this.rules.isJustIssued(text)) return REFUSED;
@@ -155,9 +156,14 @@ function addSlots(slots: Slot[], holder: object, { path, except, kind }: Slot): 
   }
   for (const key of Object.keys(holder)) {
     const rest = exceptionsUnder(key, except);
-    const inner = kind !== 'graphql' ? kind : key === 'errors' ? 'error' : 'result';
+    const inner = kindUnder(key, kind);
     if (rest) slots.push({ holder, key, path: { key, parent: path }, except: rest, kind: inner });
   }
+}
+
+function kindUnder(key: string, kind: Slot['kind']): Slot['kind'] {
+  if (kind === 'graphql') return key === 'errors' ? 'error' : 'result';
+  return freeFormNames.has(key) ? 'free-form' : kind;
 }
 
 /** Gives `undefined` for what JSON cannot hold, such as a cycle. The platform reports that. */

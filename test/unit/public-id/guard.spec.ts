@@ -49,10 +49,11 @@ import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { SnowflakeColumn, SnowflakePrimaryColumn } from 'nestjs-snowflake-id/typeorm';
 import { of } from 'rxjs';
 import { io } from 'socket.io-client';
-import { Column } from 'typeorm';
+import { Column, Entity } from 'typeorm';
 import { useCleanup } from '../../support/cleanup.js';
 import { FastifyAdapter } from '../../support/fastify.js';
 import { serve } from '../../support/nest-app.js';
+import { SQLJS, start as startTypeOrm } from '../integrations/typeorm/app.js';
 import { OrderId, UserId } from './example/ids.js';
 import { OrderIdScalar } from './example/orders.resolver.js';
 import { SECRET } from './plain-format.js';
@@ -368,7 +369,21 @@ describe('a property that a class marks as an ID', () => {
   });
 });
 
-it("fails on an ID in a user's JSON, until its path is excepted", async () => {
+it("hides an ID in a user's JSON that TypeORM stores, and sends the page", async () => {
+  @Entity()
+  class Note {
+    @SnowflakePrimaryColumn({ type: 'varchar' }) id!: string;
+    @Column('simple-json') settings!: object;
+  }
+  await startTypeOrm(SQLJS, [Note]);
+  const { http, statusOf } = await start();
+  const page = (id) => ({ notes: [{ settings: { pinned: [{ id }], link: `x.com/${TWEET}` } }] });
+  answer = () => page(TWEET);
+  await http.get('/plain').expect(200, page('[hidden]'));
+  expect(await statusOf({ id: RAW, settings: {} })).toBe(500);
+});
+
+it('fails on an ID in JSON of no known column, until its path is excepted', async () => {
   const body = { posts: [{ metadata: { id: TWEET } }] };
   expect(await (await start()).statusOf(body)).toBe(500);
   const { statusOf } = await start({ guard: { except: ['posts.metadata'] } });
