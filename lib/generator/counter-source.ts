@@ -34,6 +34,7 @@ export class CounterSource implements IdSource {
   private refilling: Promise<void> | undefined;
   private cancelTimer: (() => void) | undefined;
   /** Set while callers wait for that block. */
+  private wait: Promise<void> | undefined;
   private endWait: (() => void) | undefined;
   private isClosed = false;
 
@@ -165,11 +166,11 @@ export class CounterSource implements IdSource {
 
   /** Ends with `refill`, or when the store has gone silent. Until then the process stays alive. */
   private waitFor(refill: Promise<void>): Promise<void> {
-    return new Promise((resolve) => {
+    return (this.wait ??= new Promise<void>((resolve) => {
       const letExit = this.runtime.host.after(Infinity, () => {}, true);
       this.endWait = () => resolve(letExit());
       void refill.then(this.endWait);
-    });
+    }).finally(() => (this.wait = undefined)));
   }
 
   private refillIn(ms: number): void {

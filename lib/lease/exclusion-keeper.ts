@@ -18,6 +18,8 @@ import type { LeaseTerms } from './terms.js';
 
 /** Among the copies, this key says that the node records have been searched for exclusions. */
 const SEARCHED = 'searched';
+/** An inclusion by version 0.3 changes no copy, so a review also checks about this many at random. */
+const SAMPLE_SIZE = 16;
 
 /** Remembers the exclusions, and writes back those that the store loses (rule X7 of the protocol). */
 export class ExclusionKeeper {
@@ -41,12 +43,12 @@ export class ExclusionKeeper {
     this.remember(await this.readCopies());
   }
 
-  /** Reviews once a lease, and after each new fence. It runs beside renewals, so it delays none. */
+  /** Reviews once a lease, after a new fence, and while a node is suspected. It delays no renewal. */
   reviewIfDue(fenceUntil: number): void {
     const { durationMs, periodMs } = this.terms.timing;
     const isNewFence = fenceUntil !== this.checkedUnder;
     const isOld = this.runtime.host.elapsed() - this.reviewedAt > durationMs - periodMs;
-    if (this.isReviewing || !(isNewFence || isOld)) return;
+    if (this.isReviewing || !(isNewFence || isOld || this.suspected.size > 0)) return;
     this.isReviewing = true;
     void this.review(isNewFence)
       .then(() => (this.checkedUnder = fenceUntil))
@@ -55,7 +57,7 @@ export class ExclusionKeeper {
       .finally(() => (this.isReviewing = false));
   }
 
-  /** Checks each exclusion that is new or whose copy has changed, or all of them. */
+  /** Checks each exclusion that is new or suspected, or whose copy has changed, or all of them. */
   async review(checksAll = true): Promise<void> {
     const { link, terms } = this;
     const copies = await this.readCopies();
@@ -66,8 +68,10 @@ export class ExclusionKeeper {
     this.remember(copies);
     for (const [key, exclusion] of this.seen) {
       const copy = copies.get(key);
-      const isAsBefore = known.has(key) && copy === writeRecord(exclusion);
-      if (checksAll || !isAsBefore) await this.check(key, exclusion, copy);
+      const isAsBefore =
+        known.has(key) && copy === writeRecord(exclusion) && !this.suspected.has(key);
+      const isInSample = this.runtime.host.random() * this.seen.size < SAMPLE_SIZE;
+      if (checksAll || !isAsBefore || isInSample) await this.check(key, exclusion, copy);
     }
     if (mustSearch) await link.compareAndSet(exclusionScope(terms), SEARCHED, undefined, 'v1');
     this.reviewedAt = this.runtime.host.elapsed();
@@ -94,10 +98,11 @@ export class ExclusionKeeper {
     if (!record) return;
     const isIncluded = wasIncluded(exclusion, record, readRecord(copy ?? ''));
     // An unchanged copy is left by an inclusion with version 0.3, but also by some restores.
-    const isInDoubt = copy === writeRecord(exclusion) && record.holder !== exclusion.holder;
+    const mayBeLost =
+      !isIncluded || (copy === writeRecord(exclusion) && record.holder !== exclusion.holder);
     // A release lowers the ceiling, so the last holder's earlier records can be above the exclusion's.
     const isBehindFence = async (): Promise<boolean> =>
-      (!isIncluded || isInDoubt) && record.ceiling <= (await loadFence(link, terms)).record.until;
+      mayBeLost && record.ceiling <= (await loadFence(link, terms)).record.until;
     let next = exclusion;
     if (isExclusion(record)) {
       this.seen.set(key, (next = record));
@@ -108,7 +113,7 @@ export class ExclusionKeeper {
         ? ''
         : ` If ${processOf(record.holder)} has leased that node since the loss, their IDs can repeat.`;
       runtime.emit('store-unsafe', `${lost}, so it was written back.${doubt}`);
-    } else if (!isIncluded && !wasSuspected) {
+    } else if (mayBeLost && !wasSuspected) {
       // It may be an old record from a restore that has no fence yet. The next renewal raises that.
       return void this.suspected.add(key);
     } else {

@@ -99,6 +99,8 @@ export class StartUp {
   }
 
   private awayOf(error: unknown): StoreAway | undefined {
+    // With no cause, the store has answered, but other writes or a loss came in between.
+    if (error instanceof UnknownOutcome && error.cause === undefined) return {};
     if (!(error instanceof TooManyFences)) return this.wait.storeAway(error);
     return { reason: 'it has restarted or lost records so often that the next fence must wait' };
   }

@@ -59,22 +59,28 @@ export function redisStore(client: RedisClient): NodeStore {
   const redis = adaptRedis(client);
   /** Checks use a key that is in use, since an ACL or a cluster can treat each key differently. */
   let lastScope = '';
-  const run = (
+  /** The store itself then makes the client reconnect, so a renewal after each reconnect would loop. */
+  let wasOnReplica = false;
+
+  async function run(
     script: string,
     scope: string,
     ...args: (string | null | undefined)[]
-  ): Promise<unknown> =>
-    redis
-      .eval(
-        script,
-        `snowflake:${scope}`,
-        args.filter((arg) => typeof arg === 'string'),
-      )
-      .catch((error: unknown) => {
-        // After a switchover, only a new connection follows the address to the new primary.
-        if (/\bREADONLY /.test(showCause(error))) redis.reconnect();
-        throw error;
-      });
+  ): Promise<unknown> {
+    try {
+      const texts = args.filter((arg) => typeof arg === 'string');
+      const reply = await redis.eval(script, `snowflake:${scope}`, texts);
+      wasOnReplica = false;
+      return reply;
+    } catch (error) {
+      // After a switchover, only a new connection follows the address to the new primary.
+      if (/\bREADONLY /.test(showCause(error))) {
+        wasOnReplica = true;
+        redis.reconnect();
+      }
+      throw error;
+    }
+  }
 
   const read: NodeStore['read'] = async (scope, key) => {
     lastScope = scope;
@@ -106,7 +112,7 @@ export function redisStore(client: RedisClient): NodeStore {
     warnings: async () => (await risks()).map(({ message }) => message),
     [DETAILS]: {
       risks,
-      onReconnect: (listener) => watchReconnects(client, listener),
+      onReconnect: (listener) => watchReconnects(client, () => wasOnReplica || listener()),
       async location() {
         // The key as the server gets it, after any prefix that the client adds.
         const prefix = String(await run('return KEYS[1]', ''));

@@ -1,4 +1,5 @@
 // In a switchover the old primary becomes a read-only replica, and keeps its open connections.
+import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Redis } from 'ioredis';
 import mysql from 'mysql2/promise';
@@ -220,6 +221,25 @@ describe('Redis', () => {
     await expect(write()).rejects.toThrow(/is a replica/);
     front.sendNewTo(primary);
     expect(await until('it writes', () => write().catch(() => false))).toBe(true);
+  });
+
+  it('asks for no renewal after a reconnect that it caused itself, which would loop', async () => {
+    const front = await own(startHangingProxy(replica));
+    const client = ioredis(front.url);
+    const store = redisStore(client);
+    await client.ping();
+    let renewals = 0;
+    later(
+      store[DETAILS].onReconnect(() => renewals++),
+      (stop) => stop(),
+    );
+    front.sendNewTo(primary);
+    await Promise.all([once(client, 'ready'), expect(store.read('s')).rejects.toThrow('replica')]);
+    expect(renewals).toBe(0);
+    await store.read('s');
+    client.disconnect(true);
+    await once(client, 'ready');
+    expect(renewals).toBe(1);
   });
 
   it.each([

@@ -6,6 +6,7 @@ import {
   LeaseError,
   SequenceExhaustedError,
 } from 'nestjs-snowflake-id/core';
+import { AT_ONCE } from '../../../lib/generator/generator.js';
 import { hanging, healthy, isNodeWrite, refusing } from '../../support/virtual-store.js';
 import { World } from '../../support/virtual-world.js';
 
@@ -154,4 +155,14 @@ describe('a layout without a timestamp', () => {
     expect(process.eventTypes).toEqual(['lease-acquired', 'lease-lost']);
     expect(world.store.scope().get('0')).toBe('v1 many');
   });
+});
+
+it('a counter lets the process end while the store hangs, after a row has asked for an ID', async () => {
+  const replica = await world.start(plain());
+  replica.network = hanging;
+  replica.ids.nextIds(replica.ids.metrics().reserve!);
+  expect(replica.ids[AT_ONCE]()).toBeUndefined(); // as IdFiller.fill does, before nextIdAsync
+  await expect(world.until(replica.ids.nextIdAsync())).rejects.toThrow('reserved IDs are left');
+  await world.run(600_000);
+  expect(replica.keptAlive).toBe(false);
 });

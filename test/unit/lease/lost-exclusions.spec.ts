@@ -232,3 +232,64 @@ describe('a running replica leaves alone', () => {
     expect(warningsOf(replica)).toEqual([expect.stringContaining('nodes exclude 7 --for java')]);
   });
 });
+
+it('a harmless restart does not undo an inclusion by 0.3 under a live 0.3 holder', async () => {
+  await exclude(7);
+  const copy = world.store.scope(LIST).get('7')!;
+  const replica = await world.start({ node: 1 });
+  await world.run(RENEWAL_MS);
+  await include(7);
+  world.store.scope(LIST).set('7', copy); // 0.3 does not touch the copy
+  await world.run(2 * LEASE_MS);
+  // As 0.3, this holder sees no copies and writes none.
+  const old = world.spawn();
+  old.network = (call) =>
+    call.scope === LIST
+      ? call.reply(call.write ? true : { now: world.store.now, values: { searched: 'v1' } })
+      : call.deliver();
+  const holder = await old.start({ node: 7 });
+  await world.run(60 * LEASE_MS);
+  world.store.failOver(); // loses nothing
+  await world.run(3 * RENEWAL_MS);
+  expect({
+    excluded: isExclusion(world.store.record(7)),
+    canIssue: holder.ids.status().canIssue,
+    fences: replica.ids.metrics().losses,
+  }).toEqual({ excluded: false, canIssue: true, fences: 1 });
+});
+
+it('a restore that leaves the copy keeps the exclusion, though a young replica looks first', async () => {
+  const replica = await world.start({ node: 1 });
+  const holder = await world.start({ node: 7 });
+  const dump = new Map(world.store.scope());
+  await world.run(20_000);
+  await holder.close();
+  await world.run(5000);
+  await exclude(7);
+  await world.run(5 * LEASE_MS);
+  await world.run(10_000 - (world.now % 10_000) + 5000); // half way between two renewals
+  const young = await world.start({ node: 2 });
+  await world.run(7000);
+  for (const [key, text] of dump) world.store.scope().set(key, text); // newer rows stay
+  await world.run(3 * LEASE_MS);
+  expect(replica.eventTypes).toContain('lease-lost'); // its own record did show the loss
+  expect({
+    excluded: isExclusion(world.store.record(7)),
+    warnings: [replica, young].flatMap(warningsOf).length,
+  }).toEqual({ excluded: true, warnings: 1 });
+});
+
+it('warns within two renewals that a newcomer has leased a lost exclusion', async () => {
+  const replica = await world.start({ node: 1 });
+  const before = world.store.log.length;
+  await exclude(7);
+  const made = world.store.log.slice(before);
+  await world.run(2 * LEASE_MS);
+  // The failover takes the exclusion; the replica's own record survives.
+  for (const { scope, key } of made) world.store.scope(scope).delete(key);
+  world.store.failOver();
+  await world.start({ node: 7 });
+  const at = world.now;
+  while (warningsOf(replica).length === 0 && world.now - at < 3 * LEASE_MS) await world.run(500);
+  expect(world.now - at).toBeLessThan(2 * RENEWAL_MS + 500);
+});

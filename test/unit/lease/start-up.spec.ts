@@ -141,3 +141,13 @@ describe('lease options', () => {
     expect(process.eventTypes).toEqual(['lease-acquired']);
   });
 });
+
+it('start-up survives a failover that takes a rival’s pin between its write and its read', async () => {
+  const trapped = process.trap(({ key, write }) => key === 'constants' && !!write);
+  const starting = process.launch();
+  const write = await world.until(trapped);
+  await world.start({ node: 1 });
+  write.commit().reply();
+  world.store.failOver(0);
+  await expect(world.until(starting)).resolves.toBeDefined();
+});
