@@ -5,8 +5,8 @@ import { readIdType, typeMismatch, type IdType } from '../../nest/id-type.js';
 import { markStoredName } from '../../nest/marked-names.js';
 import { SnowflakeId } from '../../nest/new-ids/snowflake-id.decorator.js';
 import { readOptions } from '../../read-options.js';
+import { watchDataSources } from './guards.js';
 import { markForeignKey } from './id-columns.js';
-import { watchInserts } from './inserts.js';
 
 /** TypeORM's column options, with `generator` and `as` added. `name` is the name of the column. */
 export interface SnowflakePrimaryColumnOptions extends Omit<
@@ -39,7 +39,7 @@ export function SnowflakePrimaryColumn({
 }: SnowflakePrimaryColumnOptions = {}): PropertyDecorator {
   return (target, property) => {
     SnowflakeId({ generator, as })(target, property);
-    watchInserts();
+    watchDataSources();
     PrimaryColumn({ ...column, type, update: false })(target, property);
   };
 }
@@ -83,7 +83,7 @@ export function SnowflakeColumn({
         `@SnowflakeColumn(): ${target.constructor.name}.${String(property)} ${mismatch}`,
       );
     }
-    watchInserts();
+    watchDataSources();
     markStoredName(target, property);
     markForeignKey(target.constructor, mark);
     Column({ ...column, type })(target, property);

@@ -12,10 +12,10 @@ import { holdsIds } from './id-types.js';
 import { columnAt, entityOf, keyOf, WHERE_IN_IDS, withoutOwnTransformer } from './internals.js';
 import { wrap } from './wrap.js';
 
-export function guardCriteria(dataSource: DataSource): void {
+export function guardManager(anyManager: EntityManager): void {
   // Some releases take a bigint for an object with no conditions, and so change every row.
   for (const name of ['update', 'delete', 'softDelete', 'restore']) {
-    wrap(dataSource.manager, name, (manager, [target, criteria, ...rest], original) => {
+    wrap(anyManager, name, (manager, [target, criteria, ...rest], original) => {
       const isOurs = keyOf(metadataOf(manager, target)).some(holdsIds);
       return original.call(manager, target, isOurs ? asText(criteria) : criteria, ...rest);
     });
@@ -23,7 +23,7 @@ export function guardCriteria(dataSource: DataSource): void {
 
   // These pass their result through parseFloat.
   for (const name of ['minimum', 'maximum']) {
-    wrap(dataSource.manager, name, async (manager, args, original) => {
+    wrap(anyManager, name, async (manager, args, original) => {
       const result = await original.apply(manager, args);
       const column = columnAt(metadataOf(manager, args[0]), String(args[1]));
       if (result === null || Number.isSafeInteger(result) || !column || !holdsIds(column)) {
@@ -34,9 +34,13 @@ export function guardCriteria(dataSource: DataSource): void {
       );
     });
   }
+}
 
-  // For a key with a transformer, whereInIds() writes a chain of ORs in place of IN. That is slow for a
-  // long list, and an empty list matches every row.
+/**
+ * For a key with a transformer, `whereInIds()` writes a chain of ORs in place of IN. That is slow for a
+ * long list, and an empty list matches every row.
+ */
+export function guardWhereInIds(dataSource: DataSource): void {
   const select = dataSource.createQueryBuilder();
   for (const builder of [select, select.update(), select.delete(), select.softDelete()]) {
     wrap(builder, WHERE_IN_IDS, (self, args, original) => {

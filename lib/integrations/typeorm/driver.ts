@@ -1,5 +1,6 @@
 // What each family of drivers can store, and how it hands whole numbers back.
 import type { DataSource, EntityMetadata } from 'typeorm';
+import { tokensOf } from '../../nest/sql-comparisons.js';
 import {
   columnsOf,
   declarationOf,
@@ -7,7 +8,7 @@ import {
   type ColumnMetadata,
   type SqlType,
 } from './internals.js';
-import { tokensOf, type DecimalTables } from './parameters.js';
+import type { DecimalTables } from './parameters.js';
 
 /** What is known about how one family of drivers stores and reads whole numbers. */
 interface Dialect {

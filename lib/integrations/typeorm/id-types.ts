@@ -52,11 +52,12 @@ export function transformIds(dataSource: DataSource): ColumnMetadata[] {
 
 /** It sends text, because MySQL compares a number with a `varchar` in floating point. */
 function plainTransformer(loadAs: IdType | undefined): ValueTransformer {
-  return transformerOf(checkedId, (id) =>
-    !loadAs || id === null || id === undefined || typeof id === loadAs
-      ? id
-      : asType(String(id as string | number | bigint), loadAs),
-  );
+  return transformerOf(checkedId, (id) => {
+    if (!loadAs || id === null || id === undefined || typeof id === loadAs) return id;
+    // Without a generator, nothing has checked the driver. As text, a rounded ID would pass for exact.
+    const mayBeRounded = typeof id === 'number' && !Number.isSafeInteger(id);
+    return asType(mayBeRounded ? checkedId(id) : String(id as string | number | bigint), loadAs);
+  });
 }
 
 /** For a column whose stored form is up to another transformer or driver. That may also take objects. */

@@ -87,7 +87,7 @@ export function guardMongoInserts(dataSource: DataSource, fill: Fill): void {
   }
 }
 
-/** The decorators call this, so that an insert can tell the user if no generator was ever connected. */
+/** So that an insert can tell the user if no generator was ever connected. */
 export function watchInserts(): void {
   wrapBuilder(Object.create(InsertQueryBuilder.prototype));
 }
@@ -105,22 +105,28 @@ function wrapBuilder(builder: Recorder): void {
     clone[CALLS] = { ...self[CALLS] };
     return clone;
   });
-  wrap(builder, 'execute', (self, _, original) =>
-    execute(self, () => original.call(self) as Promise<InsertResult>),
-  );
+  wrap(builder, 'execute', (self, _, original) => {
+    try {
+      return execute(self, () => original.call(self) as Promise<InsertResult>);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  });
 }
 
 function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const entity = entityOf(builder);
   const calls = builder[CALLS];
   const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
-  if (!entity || !calls || !values) return run();
+  if (!entity || !calls) return run();
 
   const { columns, key, source } = tableOf(entity);
-  const rows = Array.isArray(values) ? values : [values];
+  const rows = Array.isArray(values) ? values : values ? [values] : [];
   if (!source) return columns.length > 0 ? runWithoutGenerator(builder, run, columns, rows) : run();
   const { dataSource, fill } = source;
   const insert = { dataSource, entity, columns, key, builder, calls: { ...calls }, rows };
+  if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
+  if (!values) return run();
   const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
   return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
 }
@@ -129,7 +135,6 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
   const { calls, columns, dataSource, rows } = insert;
   if (columns.length === 0) return run();
   const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
-  if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
@@ -147,7 +152,7 @@ function runWithoutGenerator(
     const empty = columns.find(({ column }) => rows.some((row) => isEmpty(row, column)));
     if (!empty) return write();
     throw new SnowflakeConfigError(
-      `${empty.label} needs a new ID, but its data source has no generator, so the row was not inserted. Add SnowflakeTypeOrmModule.register() to the imports of your root module, with { dataSource: 'name' } for a named data source. In a script or a migration, call attachSnowflake().`,
+      `${empty.label} needs a new ID, but its data source has no generator, so the row was not inserted. Add SnowflakeTypeOrmModule.register() to the imports of your root module, with { dataSource: 'name' } for a named data source. In a script, call attachSnowflake() from "nestjs-snowflake-id/typeorm". migrationsRun comes before register(), so for that, call attachSnowflake() in the dataSourceFactory.`,
     );
   });
 }
@@ -201,11 +206,24 @@ function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean)
   return result;
 }
 
-/** Code for a serial key leaves the key out of `into(Order, columns)`. */
-function listNewIds({ builder, columns, entity, rows }: Insert, listed: string[]): void {
+/** Code for a serial key leaves the key out of `into(Order, columns)`, and gets a new one each time. */
+function listNewIds(insert: Insert, listed: string[]): void {
+  const { builder, calls, columns, dataSource, entity, rows } = insert;
   if (listed.length === 0) return;
-  const added = columns.filter(({ column }) => !rows.some((row) => isGiven(row, column)));
-  builder.into(entity.target, [...new Set([...listed, ...added.map(({ path }) => path)])]);
+  const added: string[] = [];
+  for (const { column, label, path } of columns.filter((each) => !listed.includes(each.path))) {
+    if (rows.length > 0 && !rows.some((row) => isGiven(row, column))) {
+      added.push(path);
+      for (const row of rows) if (isMade(row, column)) setValue(row, column, undefined);
+    } else if (calls.orIgnore && ['mysql', 'mariadb'].includes(dataSource.options.type)) {
+      throw new SnowflakeConfigError(
+        `This insert gives ${label} no value, so with orIgnore() MySQL would store 0 there and drop the other rows. Nothing was written. List that column, or pass values() that have no ID.`,
+      );
+    }
+  }
+  builder.into(entity.target, [...listed, ...added]);
+  // A second execute() must still know what the application has listed.
+  (builder as Recorder)[CALLS]!.into = calls.into;
 }
 
 /**

@@ -1,12 +1,9 @@
 // No transformer sees the parameters of SQL that is written as text, such as `where('o.id = :id')`.
 // TypeORM writes such text too, for relations and trees.
 import { SnowflakeConfigError } from '../../errors.js';
+import { comparisonsIn, tokensOf } from '../../nest/sql-comparisons.js';
 import { checkedId } from './id-columns.js';
 
-const TOKENS = /'[^']*'|`[^`]*`|\?|[\p{L}\d_$]+/gu;
-/** It follows a parameter that comes before its column, as in `$1 = "o"."id"`. */
-const COLUMN_AFTER = /\s*(?:[=<>!]+|(?:not\s+)?in\s*\()\s*(?:[\w"`]+\.)*["`]?(\w+)/y;
-const BETWEEN_COLUMN_AND_VALUE = new Set(['not', 'and', 'any']);
 /** A floating-point number holds this many digits exactly. */
 const SAFE_DIGITS = 15;
 
@@ -58,50 +55,9 @@ export function unquoteDecimals(sql: string, values: unknown[], columns: Decimal
   }
 }
 
-/** The words and parameters of `sql`, in lower case. */
-export function tokensOf(sql: string): string[] {
-  return (sql.toLowerCase().match(TOKENS) ?? []).map(unquoted);
-}
-
-function unquoted(token: string): string {
-  return token[0] === '`' ? token.slice(1, -1) : token;
-}
-
 function hasAlias(tokens: string[], table: string, alias: string): boolean {
   const names = (i: number): boolean => tokens[i + (tokens[i + 1] === 'as' ? 2 : 1)] === alias;
   return table === alias || tokens.some((token, i) => token === table && names(i));
-}
-
-/** A parameter, and the column that it is compared with. */
-interface Comparison {
-  readonly index: number;
-  readonly column: string;
-  /** The table or alias before the column, or else `''`. */
-  readonly qualifier: string;
-  /** Whether the parameter is in the list of an `IN` or a `BETWEEN`. */
-  readonly isList: boolean;
-}
-
-function* comparisonsIn(sql: string): Generator<Comparison> {
-  const text = sql.toLowerCase();
-  let [qualifier, column] = ['', ''];
-  let isList = false;
-  let questionMarks = 0;
-  for (const { 0: token, index: at } of text.matchAll(TOKENS)) {
-    if (token === '?' || /^\$\d+$/.test(token)) {
-      const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
-      COLUMN_AFTER.lastIndex = at + token.length;
-      const after = COLUMN_AFTER.exec(text)?.[1];
-      if (after) yield { index, qualifier: '', column: after, isList: false };
-      else yield { index, qualifier, column, isList };
-    } else if (token === 'in' || token === 'between') {
-      isList = true;
-    } else if (!/^['\d]/.test(token) && !BETWEEN_COLUMN_AND_VALUE.has(token)) {
-      qualifier = text[at - 1] === '.' ? column : '';
-      column = unquoted(token);
-      isList = false;
-    }
-  }
 }
 
 function isLong(value: unknown): boolean {

@@ -1,29 +1,23 @@
 import type { OnModuleInit } from '@nestjs/common';
-import {
-  getMetadataArgsStorage,
-  type DataSource,
-  type EntityMetadata,
-  type EntitySubscriberInterface,
-  type InsertEvent,
-  type ObjectLiteral,
+import type {
+  DataSource,
+  EntityMetadata,
+  EntitySubscriberInterface,
+  InsertEvent,
+  ObjectLiteral,
 } from 'typeorm';
 import type { AnyLayout } from '../../layout/layout.js';
-import { freeFormNames } from '../../nest/marked-names.js';
 import { IdFiller, type FindGenerator, type IdSlot } from '../../nest/new-ids/id-filler.js';
 import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
 import { checkColumns } from './column-check.js';
-import { guardCriteria } from './criteria.js';
-import { decimalTables, probeDriver, type DriverReads } from './driver.js';
+import { probeDriver, type DriverReads } from './driver.js';
+import { guardIds } from './guards.js';
 import { emptySlot, type CheckedColumn } from './id-columns.js';
-import { transformIds } from './id-types.js';
 import { guardInserts, guardMongoInserts, type Fill } from './inserts.js';
-import { checkInternals, declarationOf, entityOfRow, hasQueryBuilder } from './internals.js';
-import { checkParameters, unquoteDecimals, type DecimalTables } from './parameters.js';
+import { entityOfRow, hasQueryBuilder } from './internals.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
-
-const JSON_TYPES: unknown[] = ['json', 'jsonb', 'simple-json', 'hstore', Object];
 
 const subscribers = new WeakMap<DataSource, SnowflakeSubscriber>();
 
@@ -31,8 +25,6 @@ const subscribers = new WeakMap<DataSource, SnowflakeSubscriber>();
 export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleInit {
   private reads: Promise<DriverReads> | undefined;
   private readonly checked = new WeakMap<EntityMetadata, CheckedColumn[]>();
-  private columnNames = new Set<string>();
-  private decimalTables: DecimalTables = new Map();
   private findGenerator!: Find;
   private filler!: IdFiller;
   private generatorsStarted = false;
@@ -82,12 +74,6 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     }
   }
 
-  beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
-    if (!Array.isArray(parameters)) return;
-    checkParameters(query, parameters, this.columnNames);
-    unquoteDecimals(query, parameters, this.decimalTables);
-  }
-
   private readonly fill: Fill = (metadata, rows) => {
     const slots: IdSlot[] = [];
     // A subscriber that comes after this one may set the ID too.
@@ -118,19 +104,9 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
   private async subscribe(): Promise<void> {
     const { dataSource } = this;
     if (!dataSource.isInitialized || dataSource.subscribers.includes(this)) return;
-    checkInternals(dataSource);
-    for (const { options, propertyName } of getMetadataArgsStorage().columns) {
-      if (JSON_TYPES.includes(options.type)) freeFormNames.add(propertyName);
-    }
-    const columns = transformIds(dataSource);
-    this.columnNames = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
-    this.decimalTables = decimalTables(columns, dataSource);
-    if (hasQueryBuilder(dataSource)) {
-      guardCriteria(dataSource);
-      guardInserts(dataSource, this.fill);
-    } else {
-      guardMongoInserts(dataSource, this.fill);
-    }
+    guardIds(dataSource);
+    if (hasQueryBuilder(dataSource)) guardInserts(dataSource, this.fill);
+    else guardMongoInserts(dataSource, this.fill);
     this.reads = probeDriver(dataSource);
     dataSource.subscribers.push(this);
     const reads = await this.reads;

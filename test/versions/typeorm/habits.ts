@@ -227,6 +227,24 @@ export function describeHabits(orm, open, type) {
       expect(await users.findOneBy({ name: 'new' })).toMatchObject({ id: row.id });
     });
 
+    it('gives a reused object a new ID each time, when a list of columns leaves it out', async () => {
+      const row = { name: 'x' };
+      const query = insert(users, row).into('User', ['name']).orIgnore();
+      for (row.name of ['x', 'y']) await query.execute();
+      expect(await users.count()).toBe(5);
+    });
+
+    it('stores no ID of 0 when orIgnore() leaves the key without a value', async () => {
+      const copies = [insert(codes, { ...a, name: 'copy' })];
+      const select = users.createQueryBuilder('u').select('u.name');
+      const empty = codes.createQueryBuilder().insert();
+      if (empty.valuesFromSelect) copies.push(empty.valuesFromSelect(select));
+      for (const copy of copies) {
+        await refuses(() => copy.into('Code', ['name']).orIgnore().execute(), /Code\.id|"id"/);
+      }
+      expect(await codes.count()).toBe(0);
+    });
+
     it('reports a new key in each part of the result that has a serial one', async () => {
       for (const [repository, call] of [
         [users, (rows) => users.insert(rows)],

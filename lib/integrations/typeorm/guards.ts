@@ -1,0 +1,57 @@
+// The checks that need no generator. Every data source with a marked column gets them, so that a
+// script that never calls `attachSnowflake()` cannot delete the row next to the one that it means.
+import {
+  DataSource,
+  EntityManager,
+  getMetadataArgsStorage,
+  type EntitySubscriberInterface,
+} from 'typeorm';
+import { freeFormNames } from '../../nest/marked-names.js';
+import { guardManager, guardWhereInIds } from './criteria.js';
+import { decimalTables } from './driver.js';
+import { idColumnsOf } from './id-columns.js';
+import { transformIds } from './id-types.js';
+import { watchInserts } from './inserts.js';
+import { checkInternals, declarationOf, hasQueryBuilder } from './internals.js';
+import { checkParameters, unquoteDecimals } from './parameters.js';
+import { wrap } from './wrap.js';
+
+const JSON_TYPES: unknown[] = ['json', 'jsonb', 'simple-json', 'hstore', Object];
+
+/** The lists of entities that have been looked at. `initialize()` makes a new list each time. */
+const seen = new WeakSet<object>();
+
+/** The decorators call this. They may run inside `initialize()`, so it waits for a first use. */
+export function watchDataSources(): void {
+  watchInserts();
+  guardManager(Object.create(EntityManager.prototype));
+  wrap<DataSource>(Object.create(DataSource.prototype), 'getMetadata', (self, args, original) => {
+    guardIds(self);
+    return original.apply(self, args);
+  });
+}
+
+export function guardIds(dataSource: DataSource): void {
+  const entities = dataSource.entityMetadatas;
+  if (seen.has(entities)) return;
+  checkInternals(dataSource);
+  seen.add(entities);
+  if (!entities.some((entity) => idColumnsOf(entity).length > 0)) return;
+  const columns = transformIds(dataSource);
+  if (hasQueryBuilder(dataSource)) {
+    guardManager(dataSource.manager);
+    guardWhereInIds(dataSource);
+  }
+  const names = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
+  const decimals = decimalTables(columns, dataSource);
+  dataSource.subscribers.push({
+    beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
+      if (!Array.isArray(parameters)) return;
+      checkParameters(query, parameters, names);
+      unquoteDecimals(query, parameters, decimals);
+    },
+  } as EntitySubscriberInterface);
+  for (const { options, propertyName } of getMetadataArgsStorage().columns) {
+    if (JSON_TYPES.includes(options.type)) freeFormNames.add(propertyName);
+  }
+}
