@@ -20,7 +20,10 @@ interface Model {
 export interface Contract {
   readonly domain: { readonly namespaces: Record<string, { models?: Record<string, Model> }> };
   readonly storage: {
-    readonly namespaces: Record<string, { readonly entries: { table?: Record<string, Table> } }>;
+    readonly namespaces: Record<
+      string,
+      { readonly entries: { table?: Record<string, Table>; valueObject?: Record<string, Model> } }
+    >;
   };
   readonly execution?: {
     readonly mutations: {
@@ -51,6 +54,17 @@ export function jsonFieldNames({ domain }: Contract): string[] {
     .flatMap(({ fields }) => Object.entries(fields))
     .filter(([, { type }]) => type.codecId?.startsWith('pg/json'))
     .map(([name]) => name);
+}
+
+/** The fields of composite types that have the type `snowflake.Id`, each as in `Ref.id`. */
+export function compositeIds({ storage }: Contract): string[] {
+  return Object.values(storage.namespaces)
+    .flatMap(({ entries }) => Object.entries(entries.valueObject ?? {}))
+    .flatMap(([name, { fields }]) =>
+      Object.keys(fields)
+        .filter((field) => fields[field].type.codecId === CODEC_ID)
+        .map((field) => `${name}.${field}`),
+    );
 }
 
 /** The columns that have `@onCreate(snowflake())`, each as in `Order.id`. */

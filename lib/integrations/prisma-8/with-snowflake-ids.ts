@@ -10,6 +10,7 @@ import {
 import { isRecord, Problems } from '../../problems.js';
 import { show } from '../../show.js';
 import {
+  compositeIds,
   generatedColumns,
   idColumnNames,
   jsonFieldNames,
@@ -17,7 +18,7 @@ import {
   type Contract,
 } from './contract.js';
 import { runtimeExtension } from './extension.js';
-import { havingCheck } from './having-check.js';
+import { roundingCheck } from './rounding-check.js';
 
 interface ClientOptions {
   readonly contract: object;
@@ -45,7 +46,7 @@ export function withSnowflakeIds<const Options extends ClientOptions>(
   return {
     ...options,
     extensions: [...(options.extensions ?? []), runtimeExtension(snowflake)],
-    middleware: [...(options.middleware ?? []), havingCheck(idColumnNames(contract))],
+    middleware: [...(options.middleware ?? []), roundingCheck(idColumnNames(contract))],
   };
 }
 
@@ -76,6 +77,11 @@ function checkSetUp(contract: Contract, snowflake: unknown): void {
   for (const { from, to } of mistypedForeignKeys(contract)) {
     problems.add(
       `${from} is a foreign key to ${to}, but has another type, so it would not take or give IDs as strings. Give it the type snowflake.Id.`,
+    );
+  }
+  for (const field of compositeIds(contract)) {
+    problems.add(
+      `${field} is a snowflake.Id in a composite type, which Prisma stores as a JSON number, so it would be rounded. Give it the type String.`,
     );
   }
   problems.throwIfAny();

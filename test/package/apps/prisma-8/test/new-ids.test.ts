@@ -87,6 +87,15 @@ await it('refuses a foreign key to an ID that was left a BigInt', async () => {
   });
 });
 
+await it('refuses an ID in a composite type, where it would be a JSON number', async () => {
+  const generator = await createGenerator({ node: 9 });
+  const changed = structuredClone(contract);
+  const { id } = changed.domain.namespaces.public.models.Order.fields;
+  const valueObject = { Ref: { fields: { id } } };
+  Object.assign(changed.storage.namespaces.public.entries, { valueObject });
+  assert.throws(() => withSnowflakeIds({ contract: changed }, generator), /Ref.id .* type String/);
+});
+
 await it('says what to write, if it is given a client in place of options', async (test) => {
   const generator = await createGenerator({ node: 6 });
   const db = open(test, generator);

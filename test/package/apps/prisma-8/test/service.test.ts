@@ -66,6 +66,32 @@ await it('refuses a rounded ID in having, and takes an exact one as a parameter'
   assert.deepEqual(await exact.query(db.runtime(), { id }), [{ customer: 'Eve', rows: 1 }]);
 });
 
+await it('refuses +id in raw SQL, and in a statement that was prepared for a serial key', async () => {
+  const { id } = await Order.create({ customer: 'Fay' });
+  const raw = db.raw.sql`DELETE FROM "Order" WHERE id = ${+id}`.affectedCount().build();
+  await assert.rejects(async () => db.runtime().execute(raw), { status: 400 });
+  const prepared = await db.prepare({ id: 'pg/int4@1' }, (given) =>
+    db.sql.public.Order.select('customer')
+      .where((order, fns) => fns.eq(order.id, given.id as never))
+      .build(),
+  );
+  await assert.rejects(async () => prepared.query(db.runtime(), { id: +id }), { status: 400 });
+  assert.ok(await Order.first({ id }));
+});
+
+await it('refuses to read an ID as the type of a serial key', async () => {
+  const { id } = await Order.create({ customer: 'Gus' });
+  const raw = db.raw.sql`SELECT id AS key FROM "Order" WHERE customer = 'Gus'`;
+  const built = db.sql.public.Order.select('key', (order, fns) =>
+    fns.raw`${order.id}`.returns('pg/int4@1'),
+  );
+  for (const query of [raw.returnsRow({ key: 'pg/int4@1' }), built]) {
+    await assert.rejects(async () => db.runtime().query(query.build()), /would round its value/);
+  }
+  const exact = raw.returnsRow({ key: 'snowflake/id@1' }).build();
+  assert.deepEqual(await db.runtime().query(exact), [{ key: id }]);
+});
+
 await it('finds the rows that were created between two dates', async () => {
   const { id } = await Order.create({ customer: 'Cy' });
   const between = async (from: Date, to: Date) => {
