@@ -5,8 +5,10 @@ import { checkRanges } from './ranges.js';
 import { isPlain } from './shapes.js';
 import { wrap } from './wrap.js';
 
-/** What to do with a filter just before `find()` sends it. */
-export const beforeFind = new WeakMap<object, () => void>();
+type Convert = (document: unknown) => unknown;
+
+/** What to do with a filter just before `find()` sends it. It may say how to convert what is found. */
+export const beforeFind = new WeakMap<object, () => Convert | undefined>();
 
 /** The path that each result of `distinct()` lists. A query does not tell it. */
 export const distinctPaths = new WeakMap<object, string>();
@@ -40,8 +42,10 @@ export function wrapCollection(model: AnyModel): void {
     return values;
   });
   wrap(collection, 'find', (find, args, self) => {
-    beforeFind.get(args[0] as object)?.();
-    return checkedCursor(find.apply(self, args) as object, model, { filter: args[0] });
+    const convert = beforeFind.get(args[0] as object)?.();
+    const cursor = find.apply(self, args) as { map?(convert: Convert): unknown };
+    if (convert) cursor.map?.(convert);
+    return checkedCursor(cursor, model, { filter: args[0] });
   });
 }
 

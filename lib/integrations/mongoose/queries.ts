@@ -6,8 +6,8 @@ import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
 import { castFields, castFilter, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
-import { isPlain, mapIds, shapeOf, toText, type Shape } from './shapes.js';
-import { castId } from './stored-ids.js';
+import { isPlain, mapIds, shapeOf, toText, updateAsText, type Shape } from './shapes.js';
+import { asText, castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertOf } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
 
@@ -55,7 +55,11 @@ export function wrapQueries(model: AnyModel): void {
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
     try {
       if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
-      transformFirst(query, converterOf(query));
+      const convert = converterOf(query);
+      transformFirst(query, (result) => {
+        showAsText(query, shapeOf(schema));
+        return convert(result);
+      });
       if (!query.getUpdate()) return await exec.apply(query, args);
       // The query is read again for each path, since middleware can still change it.
       const update = {
@@ -73,7 +77,11 @@ export function wrapQueries(model: AnyModel): void {
     // For a cursor, Mongoose calls cast() before the middleware, which may add to the filter or replace it.
     const castLater = (): void => {
       const filter = query.getFilter();
-      beforeFind.set(filter, () => Object.assign(filter, castFilter(filter, contextFor(query))));
+      beforeFind.set(filter, () => {
+        Object.assign(filter, castFilter(filter, contextFor(query)));
+        // Middleware sees a lean document before any transform does.
+        return query.mongooseOptions().lean ? convert : undefined;
+      });
     };
     castLater();
     wrap(query, 'setQuery', (setQuery, given) => {
@@ -88,6 +96,14 @@ export function wrapQueries(model: AnyModel): void {
     transformFirst(query, convertIfFirst('query'));
     return (cursor.apply(query, args) as Cursor).map(convertIfFirst('cursor'));
   });
+}
+
+/** Middleware may log the filter or the update once they are sent, and JSON cannot hold a bigint. */
+function showAsText(query: AnyQuery, shape: Shape): void {
+  const filter = query.getFilter();
+  Object.assign(filter, mapIds(shape, filter, asText));
+  const update = query.getUpdate();
+  if (isPlain(update)) Object.assign(update, updateAsText(shape, update));
 }
 
 /** `lean({ transform })` runs first, on each document and then on each of its subdocuments. */

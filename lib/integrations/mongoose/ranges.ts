@@ -1,11 +1,13 @@
-// MongoDB compares an integer only with numbers, so a range of IDs skips each old ObjectId. This
-// finds the ranges in what is about to be sent, and refuses them while there are such values.
+// MongoDB compares an integer only with numbers, so a range of IDs skips each old ObjectId, and the
+// other way round. This finds the ranges in what is about to be sent, and refuses them while there
+// are such values.
 import { mongo, type Connection } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
 import { isDigits, isPath } from './expressions.js';
 import type { AnyModel, Data } from './internals.js';
 import { arrayFilterPaths, collectionShape } from './pipelines.js';
 import { ID, isPlain, shapeAt } from './shapes.js';
+import { isObjectId } from './stored-ids.js';
 
 type Place = [collection: string, path: string];
 /** The stored places that the value at a path may have come from. */
@@ -37,7 +39,7 @@ function searchOnce(connection: Connection, [name, path]: Place): Promise<void> 
     const filter = { [path]: { $type: 'objectId' } };
     if (await connection.collection(name).findOne(filter, { projection: { _id: 1 } })) {
       throw new SnowflakeConfigError(
-        `The query was not run, because its range of ${path} would skip the documents of ${name} that still have an ObjectId there. Give them new IDs, or add { '${path}': { $type: 'long' } } to the filter to leave them out.`,
+        `The query was not run, because its range of ${path} would skip documents. Some in ${name} still have an ObjectId there, and no range matches both those and IDs. Give them new IDs, or choose one kind by adding { '${path}': { $type: 'long' } } or $type: 'objectId' to the filter.`,
       );
     }
   };
@@ -98,10 +100,10 @@ function pathsIn(value: unknown): string[] {
   return Array.isArray(value) || isPlain(value) ? Object.values(value).flatMap(pathsIn) : [];
 }
 
-const isInteger = (value: unknown): boolean =>
-  typeof value === 'bigint' || mongo.Long.isLong(value) || isDigits(value);
+const isKey = (value: unknown): boolean =>
+  typeof value === 'bigint' || isObjectId(value) || mongo.Long.isLong(value) || isDigits(value);
 
-/** The paths that a filter or an expression orders against an integer, unless it names their type. */
+/** The paths that a filter or an expression orders against a key, unless it names their type. */
 function rangesIn(filter: unknown): string[] {
   const ranges: string[] = [];
   const typed: string[] = [];
@@ -110,7 +112,7 @@ function rangesIn(filter: unknown): string[] {
     if (!isPlain(value)) return;
     for (const [key, operand] of Object.entries(value)) {
       if (key === '$type') typed.push(path);
-      if (/^\$[gl]te?$/.test(key) && [operand].flat().some(isInteger)) {
+      if (/^\$[gl]te?$/.test(key) && [operand].flat().some(isKey)) {
         ranges.push(...(Array.isArray(operand) ? pathsIn(operand) : [path]));
       }
       visit(operand, key[0] === '$' ? path : join(path, key));

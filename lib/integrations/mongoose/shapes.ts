@@ -4,7 +4,7 @@ import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { discriminatorsOf, discriminatorTagOf, itemTypeOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
-import { textOfIds } from './stored-ids.js';
+import { asText, textOfIds } from './stored-ids.js';
 
 export type Shape = Fields | undefined;
 
@@ -149,6 +149,13 @@ function fieldsToText({ fields }: Fields, documents: Data[]): void {
 export const VALUE_OPERATORS = '$set $setOnInsert $min $max $push $addToSet $pull $pullAll'.split(
   ' ',
 );
+
+/** A copy of an update or a replacement, with each ID as a string. */
+export function updateAsText(shape: Shape, update: Data): Data {
+  return mapValues(update, (value, key) =>
+    mapIds(VALUE_OPERATORS.includes(key) ? shape : shapeAt(shape, key), value, asText),
+  );
+}
 
 /** The operators of filters and updates whose operand has the shape of the field itself. */
 const SAME_SHAPE = /^\$(eq|ne|gte?|lte?|in|nin|all|not|elemMatch|and|or|nor|each)$/;

@@ -1,11 +1,15 @@
 // One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
 import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoose';
 import { readId } from '../../layout/id.js';
+import { isRecord } from '../../problems.js';
 
 export const TYPE_NAME = 'Snowflake';
 
 /** MongoDB's 64-bit integers are signed, which leaves 63 bits for an ID. */
 export const STORED_BITS = 63;
+
+export const isObjectId = (value: unknown): boolean =>
+  isRecord(value) && value._bsontype === 'ObjectId';
 
 /** @throws CastError that names `path`, if `value` is not exactly one ID. */
 export function asInteger(value: unknown, path: string, type?: SchemaType): bigint {
@@ -13,7 +17,10 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
     return readId(value, STORED_BITS);
   } catch (error) {
     const refusal = new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
-    const message = `Cast to ${TYPE_NAME} failed at path "${path}". ${(error as Error).message}`;
+    const cause = isObjectId(value)
+      ? `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`
+      : (error as Error).message;
+    const message = `Cast to ${TYPE_NAME} failed at path "${path}". ${cause}`;
     // A query would rewrite the message, with only the name of the cause.
     throw Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
   }

@@ -55,8 +55,9 @@ describe('a range of IDs', () => {
       expect(await orders.find(filter)).toMatchObject([{ _id: '2' }]);
       expect(await orders.aggregate([{ $match: filter }])).toMatchObject([{ _id: '2' }]);
     }
-    const oldOnes = await orders.aggregate([{ $match: { _id: { $gte: old } } }]);
-    expect(oldOnes).toEqual([{ _id: old }]);
+    const from = (more) => orders.aggregate([{ $match: { _id: { $gte: old, ...more } } }]);
+    await expect(from({})).rejects.toThrow(SKIPS);
+    expect(await from({ $type: 'objectId' })).toEqual([{ _id: old }]);
   });
 
   it('looks for ObjectIds only once in a property that has none', async () => {

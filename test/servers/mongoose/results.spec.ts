@@ -234,3 +234,32 @@ describe('a release of Mongoose', () => {
     );
   });
 });
+
+it('shows strings to middleware that runs after a query', async () => {
+  @Schema({ versionKey: false })
+  class Task extends Keyed {
+    @SnowflakeProp() owner: string;
+  }
+  const seen = [];
+  const { schema } = definitionOf(Task);
+  schema.post(['updateOne', 'findOneAndUpdate'], function () {
+    seen.push(JSON.parse(JSON.stringify([this.getFilter(), this.getUpdate().$set])));
+  });
+  schema.post('find', (found) => void seen.push(structuredClone(found)));
+  const [tasks] = await start([Task]);
+  const { _id } = await tasks.create({});
+
+  const written = [{ $or: [{ _id: { $in: [_id] } }] }, { owner: _id }];
+  await tasks.updateOne(...written);
+  await tasks.findOneAndUpdate(...written);
+  await tasks.find().lean().cursor().next();
+  expect(seen).toEqual([written, written, [{ _id, owner: _id }]]);
+  expect(await stored(tasks)).toEqual([{ _id: BigInt(_id), owner: BigInt(_id) }]);
+});
+
+it('says that a value is an old ObjectId, and what to do', async () => {
+  const [orders] = await shop();
+  await expect(orders.findById(new mongoose.Types.ObjectId())).rejects.toThrow(
+    /[0-9a-f]{24} is an old ObjectId.* Give that document a new ID/,
+  );
+});
