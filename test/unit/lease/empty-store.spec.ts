@@ -43,6 +43,16 @@ describe('under “strict”, on a store that tells no history', () => {
     expect(timeOf(await world.start(STRICT))).toBeGreaterThan(ceilingOf(holder));
   });
 
+  it('nor are pins beside an exclusion', async () => {
+    const holder = await world.start(ON);
+    world.store.wipe();
+    const other = world.spawn();
+    void other.launch(ON);
+    await world.until(other.trap(isNodeWrite));
+    await world.until(world.spawn().command().exclusions.exclude(7, 'java'));
+    expect(timeOf(await world.start(STRICT))).toBeGreaterThan(ceilingOf(holder));
+  });
+
   it('nor are pins that were written after the wipe, beside a claim that arrived late', async () => {
     const holder = await world.start(ON);
     world.store.wipe();

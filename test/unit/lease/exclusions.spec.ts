@@ -147,6 +147,17 @@ describe('an exclusion', () => {
     expect(world.now).toBeGreaterThan(1.5 * LEASE_MS);
   });
 
+  it('is made again if the wipe comes while its copy is on the way', async () => {
+    const operator = world.spawn();
+    const excluding = operator.command().exclusions.exclude(7, 'java');
+    const isCopyWrite = ({ scope, write }) => Boolean(write) && scope.startsWith('excluded:');
+    const copy = await world.until(operator.trap(isCopyWrite));
+    world.store.wipe();
+    copy.deliver();
+    expect((await world.until(excluding)).outcome).toBe('excluded');
+    expect(world.store.record(7)).toMatchObject({ holder: expect.stringContaining('java') });
+  });
+
   it('is refused while the clocks disagree', async () => {
     await world.start({ node: 7 });
     world.store.offsetMs = 2 * LEASE_MS;

@@ -6,6 +6,7 @@ import {
   isFenceWrite,
   isNodeRead,
   isNodeWrite,
+  readOnly,
   refusing,
 } from '../../support/virtual-store.js';
 import { START, World } from '../../support/virtual-world.js';
@@ -84,6 +85,17 @@ describe('after a failover', () => {
       expect(eventTypes.filter((type) => type === 'store-fenced')).toHaveLength(1);
       expect([ids.metrics().losses, ids.status().lease!.state]).toEqual([1, 'held']);
     }
+  });
+
+  it('a view that it overtakes does not take the new fence for another loss', async () => {
+    const holder = await world.start({ node: 1 });
+    const read = (await world.until(holder.trap(isNodeRead))).commit();
+    world.store.failOver();
+    await world.start({ node: 2 });
+    const { until } = world.store.fence();
+    read.reply();
+    await world.run(RENEWAL_MS);
+    expect(world.store.fence().until).toBe(until);
   });
 
   it('a holder whose record is intact keeps true timestamps', async () => {
@@ -240,6 +252,16 @@ describe('after a failover', () => {
     expect(until - seenAt).toBe(1.5 * LEASE_MS);
   });
 
+  it('a long lease is not forgotten by a clock that is not trusted', async () => {
+    const holder = await world.start({ node: 1 });
+    await (await world.start({ node: 2, lease: { durationMs: 10 * LEASE_MS } })).close();
+    const before = world.store.fence();
+    holder.offsetMs = YEAR_MS;
+    world.store.offsetMs = 2 * YEAR_MS;
+    await world.run(2 * RENEWAL_MS);
+    expect(world.store.fence()).toEqual(before);
+  });
+
   it('a lease that is in use is never forgotten, not for a moment', async () => {
     await world.start({ node: 1 });
     await world.start({ node: 2, lease: { durationMs: 3 * LEASE_MS } });
@@ -352,6 +374,14 @@ describe('a loss that leaves the history as it is', () => {
     world.store.failOver(kept);
     await world.run(RENEWAL_MS);
     expect(timeOf(holder)).toBeGreaterThan(taker.ids.status().lease!.ceiling);
+    expect(holder.ids.metrics().losses).toBe(1);
+  });
+
+  it('is counted once with the fence off, however often the next claim fails', async () => {
+    const holder = await world.start({ node: 1, lease: { fence: 'off' } });
+    holder.network = readOnly;
+    world.store.scope().delete('1');
+    await world.run(3 * RENEWAL_MS);
     expect(holder.ids.metrics().losses).toBe(1);
   });
 

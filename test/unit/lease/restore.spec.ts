@@ -1,6 +1,12 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
-import { healthy, isFenceWrite, isNodeWrite, refusing } from '../../support/virtual-store.js';
+import {
+  healthy,
+  isFenceWrite,
+  isNodeRead,
+  isNodeWrite,
+  refusing,
+} from '../../support/virtual-store.js';
 import { World } from '../../support/virtual-world.js';
 
 const LEASE_MS = 60_000;
@@ -63,6 +69,19 @@ describe('after a dump is restored', () => {
     const holder = await world.start(ONE_NODE);
     restore();
     expect(timeOf(await world.start(ONE_NODE))).toBeGreaterThan(ceilingOf(holder));
+  });
+
+  it('nor does a fence in the dump that is newer than the one a replica has read', async () => {
+    await (await world.start(ONE_NODE)).close();
+    const slow = world.spawn();
+    const starting = slow.launch(ONE_NODE);
+    const read = await world.until(slow.trap(isNodeRead));
+    await world.until(world.spawn().command().raiseFence());
+    const kept = world.store.log.length;
+    const holder = await world.start(ONE_NODE);
+    world.store.loadDump(kept);
+    read.deliver();
+    expect(timeOf({ ids: await world.until(starting) })).toBeGreaterThan(ceilingOf(holder));
   });
 
   it('one fence is raised, however many replicas notice', async () => {
