@@ -260,6 +260,23 @@ describe('fences', () => {
     expect(healthOf(ids).details.driftMs).toBeGreaterThan(30_000);
   });
 
+  it.concurrent("leave a new replica's rows in a range whose end is open", async () => {
+    const server = await own(startPostgres());
+    await (await start(server)).ids.close();
+    await server.restart('SIGKILL');
+    const { ids, said } = await start(server);
+    const pool = new pg.Pool({ connectionString: server.url });
+    clients.push(() => pool.end());
+    await pool.query('CREATE TABLE orders AS SELECT $1::bigint AS id', [ids.nextId()]);
+    const rowsIn = async ({ gte, lt }) =>
+      (await pool.query('SELECT FROM orders WHERE id >= $1 AND id < $2', [gte, lt])).rowCount;
+
+    const weekAgo = Date.now() - 7 * 86_400_000;
+    expect(await rowsIn(ids.layout.range(weekAgo, Date.now()))).toBe(0);
+    expect(await rowsIn(ids.layout.range(weekAgo))).toBe(1);
+    expect(said('store-fenced')).toEqual([expect.not.stringContaining('do nothing')]);
+  });
+
   it.concurrent('need --force for a lease that looks mistyped', async () => {
     const server = await own(startRedis());
     const env = { SNOWFLAKE_STORE_URL: server.url, SNOWFLAKE_LEASE_MS: '60000000' };

@@ -1,6 +1,6 @@
 // Real servers lose acknowledged writes. Each namespace has one node on offer, so any wrong claim
 // collides, and each scenario also runs without the fence, where it must give duplicates.
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import { Redis } from 'ioredis';
 import { createGenerator } from 'nestjs-snowflake-id/core';
 import { useCleanup } from '../../support/cleanup.js';
@@ -171,4 +171,17 @@ describe("a Redis without persistence, under fence: 'strict'", () => {
     await expectFenced(strict, holder, newcomer);
     await until('the holder counts it', () => holder.metrics().losses > losses);
   });
+});
+
+it('an empty Redis counts as a loss by default, also where NODE_ENV is not set', async () => {
+  const env = { ...process.env, NODE_ENV: undefined };
+  later(jest.replaceProperty(process, 'env', env), (it) => it.restore());
+  const { url } = later(await startRedis(), (it) => it.stop());
+  const start = async (lease = {}) =>
+    later(await createGenerator({ storeUrl: url, node: 5, lease, onEvent() {} }), (it) =>
+      it.close(),
+    );
+  const { ceiling } = (await start({ fence: 'on' })).status().lease;
+  await later(new Redis(url), (it) => it.disconnect()).flushall();
+  expect(timestampOf(await start())).toBeGreaterThan(ceiling);
 });

@@ -5,8 +5,9 @@ import { createGenerator } from 'nestjs-snowflake-id/core';
 import { useCleanup } from '../../support/cleanup.js';
 import { startHangingProxy } from '../../support/hanging-proxy.js';
 import { openStore } from '../../support/open-store.js';
-import { startRedis } from '../../support/servers.js';
+import { startMariadb, startRedis } from '../../support/servers.js';
 import { until } from '../../support/until.js';
+import { diagnose } from '../../unit/cli/diagnose.js';
 import { KINDS, sideBySide, useServers } from './address-servers.js';
 
 const LEASE_MS = 4500;
@@ -125,6 +126,21 @@ describe('a generator on an address', () => {
       await KINDS[kind].promote(newServers[kind].url);
       expect(await newRecord()).toBeUndefined();
     }));
+
+  it('stays with the writer beside a reader with innodb_read_only, which doctor refuses', async () => {
+    const reader = later(await startMariadb(), (it) => it.stop());
+    await (await createGenerator({ storeUrl: reader.url, onEvent() {} })).close();
+    await reader.restart('SIGTERM', ['--innodb-read-only']);
+    const { address, service, oldRecord } = await runningOn('mysql', 'reader');
+    address.sendNewTo(reader, oldServers['mysql']);
+    const accepted = address.accepted();
+    await until('it has met each twice', () => address.accepted() >= accepted + 5);
+    await changes(oldRecord);
+    expect(['lease-lost', 'store-fenced'].map(service.count)).toEqual([0, 0]);
+
+    const { primary } = await diagnose('fails', { SNOWFLAKE_STORE_URL: reader.url });
+    expect(primary.status).toBe('problem');
+  });
 
   it('says so, and keeps issuing, when the name alternates between two primaries', () =>
     sideBySide(FOLLOWED, async (kind) => {
