@@ -14,14 +14,14 @@ const { values: flags, positionals: names } = parseArgs({
   options: { full: { type: 'boolean' }, trace: { type: 'boolean' } },
 });
 
-const all = searches.flatMap(({ name, settings, full, breaks = {} }) => [
+const all = searches.flatMap(({ name, settings, full, breaks = {}, finds = 'duplicate' }) => [
   { name, settings, full, expected: 'safe' },
   ...Object.entries(breaks).map(([change, changed]) => ({
     name: `${name}/${change}`,
     // The shortcuts assume the rules, so a duplicate is looked for without them.
     settings: { ...settings, SHORTCUTS: 0, SEEKS_DUPLICATE: 1, ...changed },
     full,
-    expected: 'duplicate',
+    expected: finds,
   })),
 ]);
 

@@ -11,14 +11,19 @@
 
 /* ---- Views ---- */
 
-#define HISTORY_CHANGED (store.history && me.fence.history && store.history != me.fence.history)
-#define SEES_LOSS (KEEPS(F2_PROOF) && me.hasProof || KEEPS(F2_HISTORY) && HISTORY_CHANGED)
+#define HISTORY (store.history + 4 * me.misreads)
+#define HISTORY_CHANGED (store.history && me.fence.history && HISTORY != me.fence.history)
+#define KNOWS_LONG_LEASE (me.hasLongLease || me.knowsLongLease)
+#define FENCE_IS_TOO_SHORT (me.fence.emptyFor && !me.fence.hasLongLease && KNOWS_LONG_LEASE)
+#define SEES_LOSS \
+  (KEEPS(F2_PROOF) && me.hasProof || KEEPS(F2_HISTORY) && HISTORY_CHANGED || \
+   KEEPS(F2_LONGER) && FENCE_IS_TOO_SHORT)
 #define FENCE_IS_BEHIND \
   ((store.history || UPGRADE) && !me.fence.exists || \
    KEEPS(F5) && me.fence.exists && me.hasLongLease && !me.fence.hasLongLease)
 #define MUST_WRITE_FENCE (!me.isUnfenced && (SEES_LOSS || FENCE_IS_BEHIND))
 #define IS_RUNNING (me.next == READ && !me.isStopped && !me.isOperator)
-#define TABLE (LOSS == DUMP -> losses : 0)
+#define TABLE (CHANGES_IDENTITY -> losses : 0)
 #define TABLE_CHANGED (me.table != TABLE && KEEPS(F8))
 #define HAS_VIEW (IS_RUNNING && !MUST_WRITE_FENCE && !TABLE_CHANGED)
 
@@ -94,22 +99,30 @@ inline raiseFence(raised, clock, known) {
   raised.until =
     MAX(clock + FENCE_LENGTH(LEASE_OF(raised)), i + KEEPS(F3_STEP) * PAST_FENCE(LEASE_OF(raised)));
   i = raised.until > MAX(clock, i) + PAST_FENCE(LEASE_OF(raised));
-  raised.raisedAt = (CLOCK_BACK && i -> clock + SKEW : 0)
+  raised.raisedAt = ((CLOCK_BACK || CLOCK_STEP) && i && KEEPS(R2_RAISED_AT) -> clock + SKEW : 0)
 }
 
-/* F1, the second read, when it calls for a new fence record: F3 and F5. */
+/* Only a generator that has had no view marks a fence as that of an empty store. */
+#define FENCES_EMPTY_STORE (LONG_LEASE_WIPED && !me.fence.exists && !KNOWS_LONG_LEASE)
+#define EMPTY_FOR FENCE_LENGTH((KEEPS(F2_LONGER_END) -> LONG_LEASE : LEASE))
+#define ENDS_TOO_FAR(f) (f.until > CLOCK + MAX_FENCE(LEASE_OF(f)))
+
+/* F1, the second read, when it calls for a new fence record: F3, F5 and F9. */
 inline prepareFence() {
   copyFence(me.newFence, me.fence);
   me.newFence.exists = true;
-  me.newFence.history = store.history;
+  me.newFence.history = HISTORY;
   me.newFence.hasLongLease = me.fence.hasLongLease || KEEPS(F5) && me.hasLongLease;
   if
-  :: SEES_LOSS -> raiseFence(me.newFence, CLOCK, me.outdated)
+  :: SEES_LOSS ->
+    me.newFence.hasLongLease = me.newFence.hasLongLease || KEEPS(F3_LONGEST) && me.knowsLongLease;
+    me.newFence.emptyFor = (FENCES_EMPTY_STORE -> EMPTY_FOR : 0);
+    raiseFence(me.newFence, CLOCK, me.outdated)
   :: else
   fi;
-  me.next = WRITE_FENCE;
+  me.next = (KEEPS(F9) && ENDS_TOO_FAR(me.newFence) -> READ : WRITE_FENCE);
   if
-  :: me.newFence.until + PAST_FENCE(LONG_LEASE) >= REACH ->
+  :: me.next == WRITE_FENCE && me.newFence.until + PAST_FENCE(LONG_LEASE) >= REACH ->
     assert(SEEKS_DUPLICATE);
     me.next = READ
   :: else
@@ -121,6 +134,8 @@ inline writeFence() {
   :: SAME_FENCE(store.fence, me.fence) -> copyFence(store.fence, me.newFence)
   :: else
   fi;
+  isTooFar = ENDS_TOO_FAR(store.fence);
+  assert(!isTooFar);
   me.next = READ
 }
 
@@ -135,12 +150,20 @@ inline writeFence() {
   (COUNTS || !me.hasSpan || !IS_MY_SPAN(me.node) || HAS_FALLEN || me.fence.until != me.spanUntil || \
    SHORTCUTS && me.node == 1 || !SHORTCUTS && me.expiresAt < CLOCK)
 
+/* B3 and B4. With a timestamp, the fence's floor is always `until`. */
+#define HAS_VALUE (store.countedUntil && (store.countedUntil == me.fence.until || !KEEPS(B4)))
+#define KNOWS_FLOOR (HAS_MARKS || !me.fence.until || HAS_VALUE || !KEEPS(B3_NO_MARKS))
+#define FENCE_IS_UNDER (HAS_VALUE -> store.countedIsUnder : !HAS_MARKS || me.fence.until < watched)
+
+#define WAITS_FOR_LONG_LEASE (UNAWARE_WAIT && !KNOWS_LONG_LEASE && !me.fence.hasLongLease)
+
 /* C1 and C6 */
 #define IS_FREE(n) \
-  (found(n).ceiling < CLOCK || found(n).ceiling < LIMIT && \
+  (found(n).ceiling < CLOCK || !HAS_MARKS || found(n).ceiling < LIMIT && \
    (found(n).token == RELEASED || abandonedAt[AT(me.server, n)] < NOW || \
     ANY_CLOCK || COUNTS || !KEEPS(C1)))
-#define MAY_CLAIM(n) (HAS_VIEW && WANTS_NODE && (IS_FREE(n) || IS_MINE(n)))
+#define MAY_CLAIM(n) \
+  (HAS_VIEW && WANTS_NODE && KNOWS_FLOOR && !WAITS_FOR_LONG_LEASE && (IS_FREE(n) || IS_MINE(n)))
 
 /* C3 and R3. Instead of following the IDs used, take any ceiling that they could call for. */
 inline chooseCeiling(knownFloor) {
@@ -149,7 +172,10 @@ inline chooseCeiling(knownFloor) {
   :: !AFTER_R6 && choice < (KEEPS(F4) -> LIMIT : REACH - 1) -> choice++
   :: break
   od;
-#if COUNTS
+#if !HAS_MARKS
+  /* Without marks there is no limit, and only the side of the watched value matters. */
+  if :: choice = watched :: choice = 0 fi;
+#elif COUNTS
   /* B2. A block may also end far under the limit. */
   if :: watched < choice -> choice = watched :: choice = 0 :: skip fi;
 #endif
@@ -170,13 +196,14 @@ inline prepareClaim() {
   :: IS_MY_ATTEMPT(node) -> i = (KEEPS(C4_TOKEN) -> found(node).floorIsUnder : me.lastFloorIsUnder)
   :: else -> i = found(node).ceiling < watched || !KEEPS(C2_CEILING)
   fi;
-  me.write.record.floorIsUnder = i && (me.fence.until < watched || !KEEPS(C2_FENCE));
+  me.write.record.floorIsUnder = i && (FENCE_IS_UNDER || !KEEPS(C2_FENCE));
   me.lastFloorIsUnder = !KEEPS(C4_TOKEN) && me.write.record.floorIsUnder;
   me.write.record.floorIsUnder = me.write.record.floorIsUnder && node == 0;
   /* A ceiling is never under its floor. */
   i = (IS_MY_ATTEMPT(node) && !COUNTS -> (node == 0 && !i -> watched : 0) : found(node).ceiling);
   choice = MAX(choice, i);
   prepareWrite(choice, LATEST);
+  me.knowsLongLease = LONG_LEASE_WIPED && me.fence.hasLongLease;
   me.writeExpiresAt = CLOCK + LEASE_OF(me)
 }
 
@@ -190,7 +217,7 @@ inline prepareClaim() {
    (own.token == ABSENT || HAS_FALLEN || !IS_MY_SPAN(me.node) && CLOCK < me.expiresAt && !COUNTS))
 #define MISSED_NO_FENCE (me.fence.follows && me.fence.follows == me.spanUntil)
 #define HAS_LAPSED \
-  (me.fence.until != me.spanUntil && \
+  (me.fence.until != me.spanUntil && (KEEPS(R2_SECOND) || !MISSED_NO_FENCE) && \
    me.expiresAt < (MISSED_NO_FENCE -> MAX(CLOCK + SKEW, me.fence.raisedAt) : me.fence.seenAt))
 #define MAY_RENEW \
   (HAS_VIEW && me.hasSpan && !COUNTS && \
@@ -209,7 +236,8 @@ inline prepareRenewal() {
 /* R6, by its rows. It answers only for a tick to come, and for the span that the record shows. */
 #define MAY_YIELD \
   (HAS_VIEW && me.hasWatched && watched > CLOCK && own.token == SPAN && !IS_MINE(me.node))
-#define IS_EARLIER_HOLDER (own.ceiling < me.ceiling && own.ceiling <= CLOCK)
+/* The holder's floor and the clock are both under the watched tick, so this allows for either. */
+#define IS_EARLIER_HOLDER (own.ceiling < me.ceiling && own.ceiling < watched)
 #define WAS_TAKEN_FAIRLY (own.ceiling >= me.ceiling && CLOCK >= me.expiresAt)
 #define STARTED_PAST_FENCE \
   (me.fence.until > me.spanUntil && own.ceiling > me.fence.until && \
@@ -221,9 +249,12 @@ inline yield() {
   assert(!isGiven || !(holder[0].hasWatched && holder[1].hasWatched))
 }
 
+/* F2's last case ends once all that the wipe took has passed, so it guards no past tick. */
+#define IS_EXEMPT (AFTER_R6 || LONG_LEASE_WIPED && watched < CLOCK)
+
 /* The promise. Whoever is given the watched tick may use it at once, or at any later time. */
 inline giveWatchedTick() {
-  assert(!isGiven || me.hasWatched || AFTER_R6);
+  assert(!isGiven || me.hasWatched || IS_EXEMPT);
   isGiven = true;
   me.hasWatched = true
 }
@@ -358,6 +389,7 @@ inline restart() {
   me.hasProof = false;
   me.outdated = 0;
   me.table = 0;
+  me.knowsLongLease = false;
   me.fence.exists = false;
   me.fence.until = 0;
   me.server = (overlapLeft -> OTHER : PRIMARY);

@@ -1,4 +1,33 @@
-/* An operator, who keeps node 0 for an issuer that takes no lease, and later gives it back. */
+/* An operator, who raises fences by hand and keeps node 0 for an issuer that takes no lease. */
+
+/* ---- The fence command ---- */
+
+/* F7 */
+inline fenceByHand() {
+  primary.fence.exists = true;
+  primary.fence.history = primary.history;
+  raiseFence(primary.fence, NOW - primary.lag, 0)
+}
+
+/* B4. The value is true when the fence is raised. Generators may run before it is stored. */
+#define MAY_GIVE_VALUE \
+  (commands < VALUES && (!HAS_MARKS || !isGiven && stored[AT(PRIMARY, 0)].token == ABSENT))
+
+inline fenceForValue() {
+  commands++;
+  fenceByHand();
+  commandUntil = primary.fence.until;
+  commandIsUnder = !isGiven || VALUE_TOO_LOW
+}
+
+inline storeValue() {
+  primary.countedUntil = commandUntil;
+  primary.countedIsUnder = commandIsUnder;
+  commandUntil = 0;
+  commandIsUnder = false
+}
+
+/* ---- Exclusions ---- */
 
 #define IS_AT_PROMPT (me.isOperator && me.next == READ)
 
@@ -47,15 +76,20 @@ inline prepareInclusion() {
   prepareWrite(choice, LIFTED)
 }
 
-/* X7. Some replica remembers an exclusion, and writes it back at any later time. */
+/*
+ * X7. Some replica remembers an exclusion, and writes it back at any later time. The model has no
+ * copies, and lets it do so even after an inclusion. That only adds behaviour.
+ */
 #define watchedRecord stored[AT(PRIMARY, 0)]
 #define MAY_REMEMBER (WRITES_BACK && !knowsExclusion && watchedRecord.token == EXCLUDED)
 #define IS_FROM_BEFORE \
   (watchedRecord.token == LIFTED -> watchedRecord.floorIsUnder || !knownIsUnder : \
    watchedRecord.ceiling < (knownIsUnder -> MIN(watched, NOW) : NOW))
+#define IS_BEHIND_FENCE \
+  (watchedRecord.ceiling <= primary.fence.until + (!KEEPS(X7_FENCE) && primary.fence.until >= NOW))
 #define MAY_WRITE_BACK \
   (knowsExclusion && watchedRecord.token != EXCLUDED && \
-   (IS_FROM_BEFORE || !KEEPS(X7)))
+   (IS_FROM_BEFORE || IS_BEHIND_FENCE || !KEEPS(X7)))
 
 inline remember() {
   knowsExclusion = true;

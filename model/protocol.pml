@@ -52,14 +52,19 @@ inline setUp() {
     stored[i].text = 1 + i % NODES;
     server[i / NODES].history = HAS_HISTORY
   }
+  primary.fence.exists = LONG_LEASE_WIPED;
+  primary.fence.hasLongLease = LONG_LEASE_WIPED;
+  primary.fence.history = LONG_LEASE_WIPED * HAS_HISTORY;
   for (i : 0 .. HOLDERS - 1) {
+    copyFence(holder[i].fence, primary.fence);
     holder[i].isUnfenced = i < UNFENCED;
-    holder[i].hasProof = STRICT && !UPGRADE
+    holder[i].hasProof = STRICT && !UPGRADE && !primary.fence.exists
   }
   primary.hasPins = UPGRADE;
   primary.hasOtherRecord = UPGRADE;
   watched = (WATCHED -> NOW + WATCHED : REACH);
   holder[0].hasLongLease = MIXED_LEASES;
+  holder[0].misreads = MISREADS;
   holder[0].isOperator = OPERATOR
 }
 
@@ -102,7 +107,7 @@ proctype generator() {
   :: STEP(overlapLeft && me.server == OTHER, "%d moves to the new primary\n", me.server = PRIMARY)
   :: STEP(overlapLeft && MOVE_BACK, "%d moves back to the old primary\n", me.server = OTHER)
 #endif
-#if LOSS == DUMP
+#if CHANGES_IDENTITY
   :: STEP(IS_RUNNING && TABLE_CHANGED, "%d reads the identity record\n", readIdentity())
   :: STEP(me.next == READ_FOR_IDENTITY, "%d prepares an identity record\n", prepareIdentity())
   :: STEP(me.next == WRITE_IDENTITY, "%d writes the identity record\n", writeIdentity())
@@ -161,6 +166,13 @@ init {
       do :: choice < CLOCK_BACK -> choice++ :: break od;
       EVENT("The store loses what the replica does not have\n", loseWrites())
     }
+#if CLOCK_STEP
+  :: EVENT_IF(MAY_STEP_BACK, "The store's clock goes back one unit\n", primary.lag++)
+#endif
+#if VALUES
+  :: EVENT_IF(MAY_GIVE_VALUE, "The operator raises a fence for a value\n", fenceForValue())
+  :: EVENT_IF(commandUntil, "The operator stores the value\n", storeValue())
+#endif
 #if UPGRADE
   :: EVENT_IF(losses, "A new process writes the mark\n", primary.hasStrictMark = true)
   :: EVENT_IF(MAY_PIN, "A new process writes the pins\n", primary.hasPins = true)

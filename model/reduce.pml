@@ -31,7 +31,9 @@ c_code {
 #define EACH_UNTIL(f) \
   EACH_SERVER { f(s->fence.until); f(s->fence.follows); f(s->identity.outdated); } \
   EACH_HOLDER { f(h->fence.until); f(h->fence.follows); f(h->spanUntil); f(h->outdated); } \
-  EACH_HOLDER { f(h->newFence.until); f(h->newFence.follows); f(h->newIdentity.outdated); }
+  EACH_HOLDER { f(h->newFence.until); f(h->newFence.follows); f(h->newIdentity.outdated); } \
+  EACH_SERVER { f(s->countedUntil); } \
+  f(now.commandUntil);
 #define EACH_SEEN_AT(f) \
   EACH_SERVER { f(s->fence.seenAt); f(s->fence.raisedAt); } \
   EACH_HOLDER { f(h->fence.seenAt); f(h->newFence.seenAt); } \
@@ -40,12 +42,15 @@ c_code {
 
 /* One unit passes. Zero stays zero, and a time that is already old needs no change. */
 #define AGE(t) t -= (t >= OLDEST && t != FOREVER)
+#define COUNT_DOWN(fence) fence.emptyFor -= fence.emptyFor > 0
 c_code {
   static void passTime(int watchedToo) {
     EACH_UNTIL(AGE) EACH_SEEN_AT(AGE) EACH_EXPIRY(AGE)
     EACH_STORED(AGE(r->ceiling))
     EACH_HOLDER { AGE(h->ceiling); AGE(h->write.record.ceiling); }
     EACH_PLACE AGE(now.abandonedAt[p]);
+    EACH_SERVER COUNT_DOWN(s->fence);
+    EACH_HOLDER { COUNT_DOWN(h->fence); COUNT_DOWN(h->newFence); }
     if (watchedToo) AGE(now.watched);
   }
 }

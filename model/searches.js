@@ -1,4 +1,5 @@
 // Each search must find no duplicate. Each of its `breaks` changes it, and must then find one.
+// With `finds: 'too-far'`, they must find a fence that ends too far ahead instead.
 // settings.pml explains the settings. A search marked `full` runs only with --full.
 
 /** One break for each of these rules, with that rule off. */
@@ -69,6 +70,17 @@ export const searches = [
     },
   },
   {
+    name: 'clock-step',
+    settings: { LOSSES: 2, CLOCK_STEP: 1, ENDINGS: 0, ...near(4, 3), ...QUICKEST },
+    breaks: without(['R2_SECOND', 'R2_RAISED_AT']),
+  },
+  {
+    name: 'many-fences',
+    settings: { MISREADS: 1, SPARE_FENCES: 6, ENDINGS: 0, ...near(9, 1), ...QUICK },
+    breaks: without(['F9']),
+    finds: 'too-far',
+  },
+  {
     name: 'mixed-leases',
     settings: { MIXED_LEASES: 1, ENDINGS: 0, ...near(4, 2), ...QUICK },
     breaks: without(['F5', 'S5_LONGER'], near(4, 0)),
@@ -77,6 +89,24 @@ export const searches = [
     name: 'strict-wipe',
     settings: { LOSS: 'WIPE', STRICT: 1, SPARE_FENCES: 1, ...QUICK },
     breaks: without(['S5_ON_ITS_WAY'], near(5, 4)),
+  },
+  {
+    name: 'mixed-wipe',
+    settings: {
+      LOSS: 'WIPE',
+      STRICT: 1,
+      MIXED_LEASES: 1,
+      LONG_LEASE_WIPED: 1,
+      UNAWARE_WAIT: 1,
+      SPARE_FENCES: 1,
+      ENDINGS: 0,
+      ...near(5, 7),
+      ...QUICK,
+    },
+    breaks: {
+      ...without(['F2_LONGER', 'F2_LONGER_END', 'F3_LONGEST']),
+      'short-first': { UNAWARE_WAIT: 0 },
+    },
   },
   {
     name: 'noticed-wipe',
@@ -121,11 +151,48 @@ export const searches = [
     breaks: { ...without(['F8', 'F8_LEAST'], near(2, 0)), ...without(['R4_IDENTITY']) },
   },
   {
+    name: 'moved-dump',
+    settings: {
+      LOSS: 'MOVED_DUMP',
+      LOSSES: 2,
+      SPARE_FENCES: 3,
+      ENDINGS: 0,
+      ...near(4, 3),
+      ...QUICK,
+    },
+    // Either sign is enough, so each break turns off the rules for both.
+    breaks: {
+      'F8+F2_HISTORY': { BROKEN: 'F8', ALSO_BROKEN: 'F2_HISTORY', LOSSES: 1, ...near(2, 0) },
+      'R4_IDENTITY+R4_HISTORY': { BROKEN: 'R4_IDENTITY', ALSO_BROKEN: 'R4_HISTORY', LOSSES: 1 },
+    },
+  },
+  {
     name: 'counter',
     settings: { COUNTS: 1, ENDINGS: 0, ...QUICK },
     breaks: {
       B2: { BROKEN: 'F4', SPARE_FENCES: 1, ...near(4, 0) },
       B3: { BROKEN: 'C2_FENCE', ...near(2, 0) },
+    },
+  },
+  {
+    name: 'new-counter',
+    settings: { COUNTS: 1, VALUES: 1, SPARE_FENCES: 1, ENDINGS: 0, ...near(2, 1), ...QUICK },
+    breaks: without(['B4']),
+  },
+  {
+    name: 'narrow-counter',
+    settings: {
+      COUNTS: 1,
+      HAS_MARKS: 0,
+      VALUES: 2,
+      SPARE_FENCES: 3,
+      ENDINGS: 0,
+      ...near(1, 1),
+      ...QUICK,
+    },
+    breaks: {
+      ...without(['B3_NO_MARKS', 'B4'], { UNITS: 0 }),
+      'low-value': { VALUE_TOO_LOW: 1, UNITS: 0 },
     },
   },
   {
@@ -143,8 +210,21 @@ export const searches = [
   },
   {
     name: 'slow-issuer',
-    settings: { OPERATOR: 1, ISSUER_LAG: 1, WRITES_BACK: 1, ENDINGS: 0, ...near(3, 4), ...QUICK },
+    settings: {
+      OPERATOR: 1,
+      ISSUER_LAG: 1,
+      WRITES_BACK: 1,
+      SPARE_FENCES: 1,
+      ENDINGS: 0,
+      ...near(3, 4),
+      ...QUICK,
+    },
     breaks: without(['X2_SKEW', 'X7']),
+  },
+  {
+    name: 'write-back',
+    settings: { OPERATOR: 1, WRITES_BACK: 1, SPARE_FENCES: 1, ...QUICK },
+    breaks: without(['X7_FENCE'], near(4, 3)),
   },
   {
     name: 'inclusion',

@@ -22,9 +22,12 @@
 #define WIPE 2        /* Back to empty, with the same history. */
 #define SYNCHRONOUS 3 /* To a replica that has every acknowledged write, with the same history. */
 #define DUMP 4        /* Back to an earlier state, with the same history and a new identity. */
+#define MOVED_DUMP 5  /* Back to an earlier state, with a new history and a new identity. */
 #ifndef LOSS
 #define LOSS FAILOVER
 #endif
+#define CHANGES_HISTORY (LOSS == FAILOVER || LOSS == MOVED_DUMP)
+#define CHANGES_IDENTITY (LOSS == DUMP || LOSS == MOVED_DUMP)
 #ifndef ATOMIC
 #define ATOMIC 1 /* 0 breaks S1: a write succeeds whatever the record is. */
 #endif
@@ -33,6 +36,9 @@
 #endif
 #ifndef CLOCK_BACK
 #define CLOCK_BACK 0 /* A loss can set the store's clock back by this many units. */
+#endif
+#ifndef CLOCK_STEP
+#define CLOCK_STEP 0 /* Once the last loss has its fence, the clock can go back this many units. */
 #endif
 #ifndef ANY_CLOCK
 #define ANY_CLOCK 0 /* The store's clock is so wrong that any node can look free. */
@@ -65,6 +71,15 @@
 #ifndef MIXED_LEASES
 #define MIXED_LEASES 0 /* One has a lease twice as long. */
 #endif
+#ifndef LONG_LEASE_WIPED
+#define LONG_LEASE_WIPED 0 /* A wipe takes a fence record that has the long lease. */
+#endif
+#ifndef UNAWARE_WAIT
+#define UNAWARE_WAIT 0 /* One that does not know of the long lease may fence, but not claim. */
+#endif
+#ifndef MISREADS
+#define MISREADS 0 /* One reads another history than the rest, so fences pile up. */
+#endif
 #ifndef NEWCOMERS_WAIT
 #define NEWCOMERS_WAIT 0 /* After a wipe, one that knew the fence record acts first. */
 #endif
@@ -73,6 +88,9 @@
 #endif
 #ifndef COUNTS
 #define COUNTS 0 /* The layout has no timestamp. A time then stands for its mark (B2). */
+#endif
+#ifndef HAS_MARKS
+#define HAS_MARKS 1 /* With 0, the sequence is too narrow for marks. Needs COUNTS and WATCHED. */
 #endif
 #ifndef AFTER_R6
 #define AFTER_R6 0 /* Ask only whether a holder that has applied R6 still shares a future tick. */
@@ -85,6 +103,12 @@
 
 #ifndef FENCE_BY_HAND
 #define FENCE_BY_HAND 0 /* The fence command runs after a loss, before any generator's call. */
+#endif
+#ifndef VALUES
+#define VALUES 0 /* How often the operator can run `fence --above`: up to 3 times. */
+#endif
+#ifndef VALUE_TOO_LOW
+#define VALUE_TOO_LOW 0 /* The operator gives a value under one that is in use. */
 #endif
 #ifndef OPERATOR
 #define OPERATOR 0 /* One of the holders is an operator, who excludes and includes node 0. */
@@ -105,12 +129,16 @@ mtype = {
   S5_FIRST, S5_STANDING, S5_LONGER, S5_ON_ITS_WAY, S5_EXCLUSION,
   P2, I1, I3,
   C1, C2_CEILING, C2_FENCE, C4_TOKEN, C5,
-  R1_TOKEN, R2, R3, R4_HISTORY, R4_FENCE, R4_IDENTITY, R6, R6_FENCE,
+  R1_TOKEN, R2, R2_SECOND, R2_RAISED_AT, R3, R4_HISTORY, R4_FENCE, R4_IDENTITY, R6, R6_FENCE,
   L1, L2_FLOOR, L2_TOKEN,
-  F2_HISTORY, F2_PROOF, F3_LENGTH, F3_STEP, F3_SEEN_AT, F4, F5, F8, F8_LEAST,
-  X2, X2_SKEW, X3_FENCE, X3_HISTORY, X4, X4_EARLIER, X6, X7
+  F2_HISTORY, F2_PROOF, F2_LONGER, F2_LONGER_END, F3_LENGTH, F3_LONGEST, F3_STEP, F3_SEEN_AT,
+  F4, F5, F8, F8_LEAST, F9,
+  X2, X2_SKEW, X3_FENCE, X3_HISTORY, X4, X4_EARLIER, X6, X7, X7_FENCE,
+  B3_NO_MARKS, B4
 };
-#ifdef BROKEN
+#ifdef ALSO_BROKEN /* For two rules of which either is enough. */
+#define KEEPS(rule) (BROKEN != rule && ALSO_BROKEN != rule)
+#elif defined(BROKEN)
 #define KEEPS(rule) (BROKEN != rule)
 #else
 #define KEEPS(rule) true
@@ -148,13 +176,14 @@ mtype = {
 #define MAX_LEAD(lease) ((lease) * 4 / 3)
 #define PAST_FENCE(lease) ((lease) / 2)
 #define FENCE_LENGTH(lease) (KEEPS(F3_LENGTH) -> ((lease) * 3 + 1) / 2 : MAX_LEAD(lease) - 1)
+#define MAX_FENCE(lease) ((lease) * 4)
 
 #define LONG_LEASE (LEASE + MIXED_LEASES * LEASE)
 #define LEASE_OF(x) (LEASE + x.hasLongLease * LEASE)
 
 /* Time is relative: the present is always NOW, and every other time moves down. */
 #define OLDEST 10 /* Under this, a time keeps only its order. 0 is before everything. */
-#define NOW (OLDEST + CLOCK_BACK * LOSSES + ISSUER_LAG)
+#define NOW (OLDEST + CLOCK_BACK * LOSSES + CLOCK_STEP + ISSUER_LAG)
 #define FOREVER 63
 
 /* The first time that no ceiling or fence can have reached. Assertions check that none has. */

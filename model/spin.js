@@ -22,17 +22,29 @@ const FLAGS = [
 const OPTIONS = ['-n', '-E'];
 const SMALL = ['-m500000', '-w22'];
 const LARGE = ['-m5000000', '-w26'];
-const DUPLICATE = /assertion violated.*isGiven/;
+const FINDINGS = [
+  {
+    verdict: 'duplicate',
+    sign: /assertion violated.*isGiven/,
+    text: 'Duplicate: the watched tick now has a second user.',
+  },
+  {
+    verdict: 'too-far',
+    sign: /assertion violated.*isTooFar/,
+    text: 'Too far: the fence now ends more than four leases ahead.',
+  },
+];
+const findingIn = (output) => FINDINGS.find(({ sign }) => sign.test(output));
 const INCOMPLETE = /Search not completed|depth too small|out of memory|reached -DMEMLIM/;
 
-/** Resolves to `safe`, `duplicate` or `failed`, with Spin's figures and all that it printed. */
+/** Resolves to `safe`, a finding's verdict or `failed`, with Spin's figures and its output. */
 export function search(settings, { isLarge }) {
   return inScratchFolder(async (run) => {
     await build(run, settings, [isLarge ? '-O2' : '-O1']);
     const output = await run('./pan', ...OPTIONS, ...(isLarge ? LARGE : SMALL));
     const isSafe = /errors: 0\n/.test(output) && !INCOMPLETE.test(output);
     return {
-      verdict: DUPLICATE.test(output) ? 'duplicate' : isSafe ? 'safe' : 'failed',
+      verdict: findingIn(output)?.verdict ?? (isSafe ? 'safe' : 'failed'),
       states: Number(/(\S+) states, stored/.exec(output)?.[1]),
       megabytes: Number(/(\S+)\s+memory usage/.exec(output)?.[1]),
       seconds: Number(/elapsed time (\S+)/.exec(output)?.[1]),
@@ -41,14 +53,15 @@ export function search(settings, { isLarge }) {
   });
 }
 
-/** The steps of a shortest way to a duplicate. */
+/** The steps of a shortest way to a finding. */
 export function trace(settings) {
   return inScratchFolder(async (run) => {
     await build(run, { ...settings, TRACE: 1 }, ['-O2', '-DBFS']);
     const output = await run('./pan', ...OPTIONS);
-    if (!DUPLICATE.test(output)) return output;
+    const finding = findingIn(output);
+    if (!finding) return output;
     const [steps] = (await run('./pan', '-r', '-S')).split(/^pan:1:/m);
-    return `${steps}Duplicate: the watched tick now has a second user.`;
+    return steps + finding.text;
   });
 }
 

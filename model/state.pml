@@ -6,6 +6,7 @@ typedef Fence {
   bit exists;
   bit hasLongLease;
   unsigned history : 3; /* 0 is none. */
+  unsigned emptyFor : 3; /* For the fence of an empty store, the units left of F2's last case. */
   TIME(until);
   TIME(seenAt); /* With SKEW added, as R2 uses it. */
   TIME(raisedAt); /* With SKEW added, if `until` tells it and a clock can go back. Or 0. */
@@ -49,6 +50,8 @@ typedef Server {
   bit hasPins;
   bit hasStrictMark;
   bit hasOtherRecord; /* Of some node that is not in the model. */
+  TIME(countedUntil); /* The record `counted`: the end of its fence, or 0, */
+  bit countedIsUnder; /* and whether its value is under the watched one. */
   unsigned history : 3;
   unsigned lag : 3 /* How far its clock is behind NOW. */
 };
@@ -82,6 +85,9 @@ typedef Holder {
   TIME(expiresAt);
   TIME(spanUntil);      /* The fence behind which the span was last written. */
 
+  bit knowsLongLease;   /* Its last view had the long lease. */
+  bit misreads;
+
   unsigned table : 2;         /* The identity that it last found in the identity record. */
   unsigned expectedTable : 2;
   Identity newIdentity;
@@ -98,6 +104,8 @@ typedef Holder {
 #define AT(s, n) ((s) * NODES + (n))
 
 Server server[2];
+#define primary server[PRIMARY]
+#define replica server[OTHER]
 Record stored[2 * NODES];
 byte abandonedAt[2 * NODES]; /* After this, the record has expired or not changed for a lease. */
 Holder holder[HOLDERS];
@@ -107,6 +115,10 @@ TIME(watched);            /* One tick on node 0. It can be any, so it stands for
 bit isGiven;              /* Whether somebody has been given it. */
 bit knowsExclusion;       /* Some replica has seen an exclusion, */
 bit knownIsUnder;         /* whose earlier ceiling is under the watched tick. */
+bit isTooFar;             /* Whether a fence ends further ahead than F9 allows. */
+TIME(commandUntil);       /* The fence of a `fence --above` that has yet to store its value, */
+bit commandIsUnder;       /* and whether that value is under the watched one. */
+unsigned commands : 2;
 unsigned losses : 2;
 unsigned overlapLeft : 4; /* One more than the units that the old primary has left, or 0. */
 
@@ -118,6 +130,7 @@ inline copyFence(to, from) {
   to.exists = from.exists;
   to.hasLongLease = from.hasLongLease;
   to.history = from.history;
+  to.emptyFor = from.emptyFor;
   to.until = from.until;
   to.seenAt = from.seenAt;
   to.raisedAt = from.raisedAt;

@@ -1,12 +1,11 @@
 /* What happens to the store: time passes, the replica catches up, and writes are lost. */
 
-#define primary server[PRIMARY]
-#define replica server[OTHER]
-
 inline catchUp() {
   copyFence(replica.fence, primary.fence);
   replica.identity.table = primary.identity.table;
   replica.identity.outdated = primary.identity.outdated;
+  replica.countedUntil = primary.countedUntil;
+  replica.countedIsUnder = primary.countedIsUnder;
   for (i : 0 .. NODES - 1) {
     copyRecord(stored[AT(OTHER, i)], stored[AT(PRIMARY, i)])
   }
@@ -21,7 +20,8 @@ inline catchUp() {
   (SAME_FENCE(primary.fence, replica.fence) || \
    (primary.fence.until < NOW - primary.lag || !KEEPS(S5_STANDING)) && \
    (replica.fence.exists || LOSS == WIPE || !KEEPS(S5_FIRST)) && \
-   (primary.fence.hasLongLease == replica.fence.hasLongLease || !KEEPS(S5_LONGER)))
+   (primary.fence.hasLongLease == replica.fence.hasLongLease || LONG_LEASE_WIPED || \
+    !KEEPS(S5_LONGER)))
 #define SPARES_FENCE_WRITE (LOSS != WIPE || !ANY_HOLDER(IS_WRITING_FENCE) || !KEEPS(S5_ON_ITS_WAY))
 #define SPARES_EXCLUSION \
   (!ANY_HOLDER(IS_ISSUER) || !KEEPS(S5_EXCLUSION) || \
@@ -48,7 +48,7 @@ c_code {
 /* S3, S4 and S6. The replica becomes the primary, with a clock that is `choice` units behind. */
 inline loseWrites() {
   losses++;
-  replica.history = primary.history + (LOSS == FAILOVER && HAS_HISTORY);
+  replica.history = primary.history + (CHANGES_HISTORY && HAS_HISTORY);
   replica.lag = primary.lag + choice;
   c_code { swapServers(); };
   for (i : 0 .. NODES - 1) {
@@ -63,13 +63,13 @@ inline loseWrites() {
   :: !TWO_PRIMARIES -> catchUp()
   fi;
   if
-  :: FENCE_BY_HAND -> /* F7 */
-    primary.fence.exists = true;
-    primary.fence.history = primary.history;
-    raiseFence(primary.fence, NOW - primary.lag, 0)
+  :: FENCE_BY_HAND -> fenceByHand()
   :: else
   fi
 }
+
+#define MAY_STEP_BACK \
+  (losses == LOSSES && primary.fence.history == primary.history && primary.lag < CLOCK_STEP)
 
 /* `choice` is whether the watched tick comes closer. It may wait out of reach for any time. */
 inline passTime() {
