@@ -25,8 +25,8 @@ const SAMPLE_SIZE = 16;
 export class ExclusionKeeper {
   /** By the key of the node. */
   private readonly seen = new Map<string, NodeRecord>();
-  /** The keys of the nodes that looked leased at their last check, although nobody included them. */
-  private readonly suspected = new Set<string>();
+  /** The records that looked leased at their last check, although nobody included their nodes. */
+  private readonly suspected = new Map<string, string>();
   private reviewedAt = -Infinity;
   private isReviewing = false;
   /** The end of the fence under which the node records were last checked, once they have been. */
@@ -92,9 +92,11 @@ export class ExclusionKeeper {
     const { link, terms, runtime } = this;
     const name = processOf(exclusion.holder);
     const lost = `The store has lost the exclusion of node ${key} for ${show(name)}`;
-    const found = await link.readOne(nodeScope(terms), key);
+    const { now, values } = await link.read(nodeScope(terms), key);
+    const found = values.get(key);
     const record = recordOf(found);
-    const wasSuspected = this.suspected.delete(key);
+    const suspect = this.suspected.get(key);
+    this.suspected.delete(key);
     if (!record) return;
     const isIncluded = wasIncluded(exclusion, record, readRecord(copy ?? ''));
     // An unchanged copy is left by an inclusion with version 0.3, but also by some restores.
@@ -113,11 +115,15 @@ export class ExclusionKeeper {
         ? ''
         : ` If ${processOf(record.holder)} has leased that node since the loss, their IDs can repeat.`;
       runtime.emit('store-unsafe', `${lost}, so it was written back.${doubt}`);
-    } else if (mayBeLost && !wasSuspected) {
-      // It may be an old record from a restore that has no fence yet. The next renewal raises that.
-      return void this.suspected.add(key);
+    } else if (mayBeLost && (suspect === undefined || (isIncluded && suspect === found))) {
+      // It may be an old record from a restore that has no fence yet. The next renewal may raise that.
+      // To lift the copy takes more, since others then forget the exclusion: a holder must renew (R3).
+      const mayRenew = record.ceiling >= now;
+      if (this.seen.has(key) && (mayRenew || !isIncluded)) this.suspected.set(key, found!);
+      return;
     } else {
       this.seen.delete(key);
+      this.suspected.delete(key);
       if (!isIncluded) {
         return runtime.emit(
           'store-unsafe',

@@ -14,6 +14,8 @@ import type { LeaseTerms } from './terms.js';
 
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 2000;
+/** A store that refuses writes for longer than this is broken, and not in a race. */
+const RACE_MS = 2000;
 /** Running replicas notice within a second that their store is back. */
 const HEAD_START_MS = 2000;
 
@@ -100,7 +102,9 @@ export class StartUp {
 
   private awayOf(error: unknown): StoreAway | undefined {
     // With no cause, the store has answered, but other writes or a loss came in between.
-    if (error instanceof UnknownOutcome && error.cause === undefined) return {};
+    if (error instanceof UnknownOutcome && error.cause === undefined) {
+      return { forAtMostMs: Math.min(RACE_MS, this.wait.timeoutMs) };
+    }
     if (!(error instanceof TooManyFences)) return this.wait.storeAway(error);
     return { reason: 'it has restarted or lost records so often that the next fence must wait' };
   }

@@ -301,3 +301,53 @@ it('warns within two renewals that a newcomer has leased a lost exclusion', asyn
   while (warningsOf(replica).length === 0 && world.now - at < 3 * LEASE_MS) await world.run(500);
   expect(world.now - at).toBeLessThan(2 * RENEWAL_MS + 500);
 });
+
+it.each([RENEWAL_MS, 5 * LEASE_MS])(
+  'keeps an exclusion of %i ms through a restore, though the replica that sees the loss is 30 s late',
+  async (age) => {
+    const old = await world.start({ node: 1 });
+    const holder = await world.start({ node: 7 });
+    await world.run(RENEWAL_MS);
+    const dump = new Map(world.store.scope());
+    await holder.close();
+    await world.run(1000);
+    await exclude(7);
+    // It is not in the dump, so its own record shows no loss. It looks every second.
+    await world.start({ node: 2, lease: { durationMs: 6000 } });
+    await world.run(age);
+    old.network = refusing;
+    for (const [key, text] of dump) world.store.scope().set(key, text);
+    await world.run(30_000);
+    old.network = healthy;
+    await world.run(3 * LEASE_MS);
+    expect(isExclusion(world.store.record(7))).toBe(true);
+  },
+);
+
+it('two reviews at once leave no suspicion that lasts for ever', async () => {
+  await exclude(7);
+  const copy = world.store.scope(LIST).get('7')!;
+  await include(7);
+  world.store.scope(LIST).set('7', copy); // as 0.3 leaves it
+  await world.run(2 * LEASE_MS);
+  (await world.start({ node: 7 })).crash(); // as 0.3, it never touches the copy
+  const replica = await world.start({ lease: { range: [1, 2] } });
+  const { node } = replica.ids.status();
+  await world.run(15_000); // first look: suspected
+  const isLook = (call) => isNodeRead(call) && call.key === '7';
+  const second = await world.until(replica.trap(isLook));
+  // An outage begins during the second look, and another replica takes the expired node.
+  replica.network = () => {};
+  await world.run(70_000);
+  await world.start({ node });
+  replica.network = (call) => (isLook(call) ? undefined : call.deliver());
+  await world.until(replica.trap(({ scope }) => scope === LIST)).then((call) => call.deliver());
+  const third = await world.until(replica.trap(isLook)); // R5's review
+  replica.network = healthy;
+  second.deliver();
+  third.deliver();
+  await world.run(10 * LEASE_MS);
+  replica.calls.length = 0;
+  await world.run(10 * LEASE_MS);
+  expect(replica.calls.filter(({ scope }) => scope === LIST).length).toBeLessThanOrEqual(12);
+});

@@ -151,3 +151,10 @@ it('start-up survives a failover that takes a rival’s pin between its write an
   world.store.failOver(0);
   await expect(world.until(starting)).resolves.toBeDefined();
 });
+
+it('start-up does not wait long for a store that refuses every write', async () => {
+  process.network = (call) => (call.write ? call.reply(false) : call.deliver());
+  const before = world.now;
+  await expect(process.start()).rejects.toThrow(/refused to create.* this service may use it/);
+  expect(world.now - before).toBeLessThan(10_000);
+});
