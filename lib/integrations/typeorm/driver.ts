@@ -179,7 +179,7 @@ export function decimalTables(idColumns: ColumnMetadata[], dataSource: DataSourc
 }
 
 /** The name as TypeORM writes it in SQL, which is just before the alias. */
-function tableNameOf({ target }: EntityMetadata, dataSource: DataSource): string {
+export function tableNameOf({ target }: EntityMetadata, dataSource: DataSource): string {
   const alias = '$alias';
   const tokens = tokensOf(
     dataSource.createQueryBuilder().select('1').from(target, alias).getQuery(),

@@ -14,6 +14,7 @@ import { transformIds } from './id-types.js';
 import { watchInserts } from './inserts.js';
 import { checkInternals, declarationOf, hasQueryBuilder } from './internals.js';
 import { checkParameters, unquoteDecimals } from './parameters.js';
+import { refuseDroppedIds } from './synchronize.js';
 import { wrap } from './wrap.js';
 
 const JSON_TYPES: unknown[] = ['json', 'jsonb', 'simple-json', 'hstore', Object];
@@ -25,8 +26,17 @@ const seen = new WeakSet<object>();
 export function watchDataSources(): void {
   watchInserts();
   guardManager(Object.create(EntityManager.prototype));
-  wrap<DataSource>(Object.create(DataSource.prototype), 'getMetadata', (self, args, original) => {
+  const anyDataSource: DataSource = Object.create(DataSource.prototype);
+  wrap(anyDataSource, 'getMetadata', (self, args, original) => {
     guardIds(self);
+    return original.apply(self, args);
+  });
+  wrap(anyDataSource, 'synchronize', async (self, args, original) => {
+    const [dropsAll] = args;
+    if (self.isInitialized && hasQueryBuilder(self) && !dropsAll) {
+      guardIds(self);
+      await refuseDroppedIds(self);
+    }
     return original.apply(self, args);
   });
 }

@@ -20,7 +20,10 @@ export function hasQueryBuilder({ options }: DataSource): boolean {
 
 /** @throws SnowflakeConfigError that names the first part that is missing. */
 export function checkInternals(dataSource: DataSource): void {
-  requireParts('Driver', dataSource.driver, { normalizeType: 'function' });
+  requireParts('Driver', dataSource.driver, {
+    normalizeType: 'function',
+    createSchemaBuilder: 'function',
+  });
   if (hasQueryBuilder(dataSource)) {
     requireParts('QueryBuilder', dataSource.createQueryBuilder(), {
       expressionMap: 'object',
@@ -62,6 +65,11 @@ function requireParts(ownerName: string, owner: object, types: Record<string, st
       `nestjs-snowflake-id/typeorm cannot work with this version of TypeORM: it needs ${ownerName}.${name}, which is missing or has changed. Use TypeORM 0.3 (from 0.3.20) or 1. If yours is newer, update nestjs-snowflake-id.`,
     );
   }
+}
+
+/** The statements that `synchronize` would run. */
+export async function schemaChangesOf({ driver }: DataSource): Promise<string[]> {
+  return (await driver.createSchemaBuilder().log()).upQueries.map(({ query }) => query);
 }
 
 /** The entity's class and each class that it embeds, with the prefix of its property paths. */

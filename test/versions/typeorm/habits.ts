@@ -7,6 +7,25 @@ const HEX = {
 };
 
 export function describeHabits(orm, open, type) {
+  it('synchronize does not drop the keys of a table that has rows', async () => {
+    const before = orm.entity('Legacy', { id: orm.PrimaryGeneratedColumn(), n: orm.Column('int') });
+    const old = await open([before]);
+    const entities = [
+      orm.entity('Legacy', { id: orm.SnowflakePrimaryColumn(), n: orm.Column('int') }),
+    ];
+    const swap = () =>
+      new orm.DataSource({ ...old.options, entities, dropSchema: false }).initialize();
+    try {
+      await old.query('INSERT INTO legacy VALUES (5, 0), (9, 0)');
+      await expect(swap()).rejects.toThrow('would drop legacy.id');
+      expect(await old.query('SELECT id FROM legacy ORDER BY id')).toEqual([{ id: 5 }, { id: 9 }]);
+      await old.query('DELETE FROM legacy');
+      await (await swap()).destroy();
+    } finally {
+      await old.destroy();
+    }
+  });
+
   describe('old habits', () => {
     let dataSource, users, codes, posts, tickets, links, labels, a, b, c;
     const inserted = [];
