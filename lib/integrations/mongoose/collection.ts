@@ -10,6 +10,9 @@ type Convert = (document: unknown) => unknown;
 /** What to do with a filter just before `find()` sends it. It may say how to convert what is found. */
 export const beforeFind = new WeakMap<object, () => Convert | undefined>();
 
+/** By the filter of a query, what to do once the driver has a copy of it. */
+export const onceSent = new WeakMap<object, () => void>();
+
 /** The path that each result of `distinct()` lists. A query does not tell it. */
 export const distinctPaths = new WeakMap<object, string>();
 
@@ -26,7 +29,8 @@ export function wrapCollection(model: AnyModel): void {
     checkRanges(model, calls)?.then(send) ?? send();
 
   for (const name of WITH_FILTER) {
-    wrap(collection, name, (send, args, self) => {
+    wrap(collection, name, (send, given, self) => {
+      const args = handOver(given, given[0]);
       const [filter, update, options] = args as (Data | undefined)[];
       const call = { filter, update, arrayFilters: options?.arrayFilters };
       return after([call], () => send.apply(self, args));
@@ -36,17 +40,28 @@ export function wrapCollection(model: AnyModel): void {
     const writes = [args[0]].flat().flatMap((each) => (isPlain(each) ? Object.values(each) : []));
     return after(writes.filter(isPlain), () => send.apply(self, args));
   });
-  wrap(collection, 'distinct', async (send, args, self) => {
+  wrap(collection, 'distinct', async (send, given, self) => {
+    const args = handOver(given, given[1]);
     const values = await after([{ filter: args[1] }], () => send.apply(self, args));
     distinctPaths.set(values as object, String(args[0]));
     return values;
   });
-  wrap(collection, 'find', (find, args, self) => {
-    const convert = beforeFind.get(args[0] as object)?.();
+  wrap(collection, 'find', (find, given, self) => {
+    const convert = beforeFind.get(given[0] as object)?.();
+    const args = handOver(given, given[0]);
     const cursor = find.apply(self, args) as { map?(convert: Convert): unknown };
     if (convert) cursor.map?.(convert);
     return checkedCursor(cursor, model, { filter: args[0] });
   });
+}
+
+function handOver(args: unknown[], filter: unknown): unknown[] {
+  const after = onceSent.get(filter as object);
+  if (!after) return args;
+  onceSent.delete(filter as object);
+  const copies = args.map((arg) => (isPlain(arg) ? { ...arg } : arg));
+  after();
+  return copies;
 }
 
 /** A cursor is returned at once, and sends nothing until it is read. So its reads wait for the check. */

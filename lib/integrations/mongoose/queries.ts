@@ -1,6 +1,6 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
 import type { Cursor } from 'mongoose';
-import { beforeFind } from './collection.js';
+import { beforeFind, onceSent } from './collection.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
@@ -39,6 +39,13 @@ export function wrapQueries(model: AnyModel): void {
     return (result) => convertQueryResult(shape, query, result);
   }
 
+  // Mongoose writes the filters of populate() and of a document's own methods with stored IDs.
+  wrap<AnyQuery>(queries, 'merge', (merge, args, query) => {
+    const merged = merge.apply(query, args);
+    filterToText(query, shapeOf(schema));
+    return merged;
+  });
+
   // Mongoose calls cast() after the middleware, which may have changed the filter or the update.
   wrap<AnyQuery>(queries, 'cast', (cast, args, query) => {
     const context = contextFor(query);
@@ -49,17 +56,18 @@ export function wrapQueries(model: AnyModel): void {
     if (castCopy !== update) query.setUpdate(castCopy as Data);
     // Mongoose leaves out most of $expr, and the paths that only a discriminator has.
     const filter = cast.apply(query, args) as Data;
+    onceSent.set(filter, () => {
+      filterToText(query, context.document);
+      const sent = query.getUpdate();
+      if (isPlain(sent)) Object.assign(sent, updateAsText(context.document, sent));
+    });
     return Object.assign(filter, castFilter(filter, context));
   });
 
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
     try {
       if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
-      const convert = converterOf(query);
-      transformFirst(query, (result) => {
-        showAsText(query, shapeOf(schema));
-        return convert(result);
-      });
+      transformFirst(query, converterOf(query));
       if (!query.getUpdate()) return await exec.apply(query, args);
       // The query is read again for each path, since middleware can still change it.
       const update = {
@@ -98,12 +106,13 @@ export function wrapQueries(model: AnyModel): void {
   });
 }
 
-/** Middleware may log the filter or the update once they are sent, and JSON cannot hold a bigint. */
-function showAsText(query: AnyQuery, shape: Shape): void {
+/** Middleware may log the filter, and JSON cannot hold a bigint. A number stays, for the cast to judge. */
+function filterToText(query: AnyQuery, shape: Shape): void {
   const filter = query.getFilter();
-  Object.assign(filter, mapIds(shape, filter, asText));
-  const update = query.getUpdate();
-  if (isPlain(update)) Object.assign(update, updateAsText(shape, update));
+  Object.assign(
+    filter,
+    mapIds(shape, filter, (id) => (typeof id === 'number' ? id : asText(id))),
+  );
 }
 
 /** `lean({ transform })` runs first, on each document and then on each of its subdocuments. */

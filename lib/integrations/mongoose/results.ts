@@ -42,6 +42,7 @@ export function convertError(shape: Shape, error: unknown): void {
   for (const failure of [error.writeErrors].flat()) {
     if (isRecord(failure) && isRecord(failure.err)) toText(shape, failure.err.op);
   }
+  if (error.name === 'DocumentNotFoundError') toText(shape, error.filter);
   if (!isRecord(keyValue)) return;
   for (const [field, value] of Object.entries(keyValue)) {
     keyValue[field] = toText(shapeAt(shape, field), value);

@@ -257,6 +257,32 @@ it('shows strings to middleware that runs after a query', async () => {
   expect(await stored(tasks)).toEqual([{ _id: BigInt(_id), owner: BigInt(_id) }]);
 });
 
+it('shows strings in the filters that Mongoose writes, and to error middleware', async () => {
+  @Schema()
+  class Job extends Keyed {
+    @SnowflakeProp({ ref: 'Job' }) next: string;
+  }
+  const seen = [];
+  const { schema } = definitionOf(Job);
+  const log = (query) => void seen.push(JSON.stringify(query.getFilter()));
+  schema.pre(['find', 'deleteOne'], function () {
+    log(this);
+  });
+  schema.post('updateOne', function (error, _, next) {
+    log(this);
+    next(error);
+  });
+  const [jobs] = await start([Job]);
+  const job = await jobs.create({ _id: '7', next: '7' });
+
+  expect((await job.populate('next')).next._id).toBe('7');
+  await expect(jobs.updateOne({ _id: '7' }, { _id: '8' })).rejects.toThrow(/immutable/);
+  await job.deleteOne();
+  expect(seen).toEqual(['{"_id":{"$in":["7"]}}', '{"_id":"7"}', '{"_id":"7"}']);
+  const gone = await failureOf(job.set('next', '9').save());
+  expect(JSON.parse(JSON.stringify(gone)).filter).toEqual({ _id: '7' });
+});
+
 it('says that a value is an old ObjectId, and what to do', async () => {
   const [orders] = await shop();
   await expect(orders.findById(new mongoose.Types.ObjectId())).rejects.toThrow(
