@@ -109,7 +109,9 @@ export class StartUp {
     return { reason: 'it has restarted or lost records so often that the next fence must wait' };
   }
 
-  private noteWait(cause: string, limitMs = this.wait.timeoutMs): true {
+  private noteWait(cause: string, briefMs?: number): true {
+    if (briefMs === undefined) this.briefFaultStart = undefined;
+    const limitMs = briefMs ?? this.wait.timeoutMs;
     if (!this.hasWaited) {
       this.runtime.emit(
         'store-waiting',

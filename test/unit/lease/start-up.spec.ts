@@ -158,3 +158,17 @@ it('start-up does not wait long for a store that refuses every write', async () 
   await expect(process.start()).rejects.toThrow(/refused to create.* this service may use it/);
   expect(world.now - before).toBeLessThan(10_000);
 });
+
+it('start-up survives two short races with an outage between them', async () => {
+  let races = 0;
+  let awayUntil = 0;
+  process.network = (call) => {
+    if (world.now < awayUntil) return; // silence
+    if (!call.write || call.key !== 'constants' || races === 2) return call.deliver();
+    // A rival's pin refuses ours, and a failover takes it before our read.
+    call.reply(false);
+    if (++races === 1) world.at(world.now + 50, () => (awayUntil = world.now + 3000));
+  };
+  await expect(process.start()).resolves.toBeDefined();
+  expect(races).toBe(2);
+});
