@@ -57,7 +57,7 @@ export class DriftWatch {
     const seconds = Math.round(Math.abs(sequencer.outlook(this.clock.last).driftMs) / 1000);
     const effect =
       direction === 'ahead'
-        ? 'The time before that may be in use already, as behind a fence. The clock catches up by itself. Until then, a query for a range that ends now misses these IDs, so leave its end open.'
+        ? 'Earlier timestamps are skipped, because they may be in use already. The clock catches up by itself. Until then, a query for a range that ends now misses these IDs, so leave its end open.'
         : 'The lease has not been renewed far enough, so they fall further behind until it is. A query by time finds these IDs too early. Check the node store, and both clocks.';
     const side = direction === 'ahead' ? 'ahead of' : 'behind';
     return `The timestamps of new IDs are ${seconds} s ${side} the clock. ${effect}`;
