@@ -55,7 +55,8 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     try {
       const slots: IdSlot[] = [];
       if (args.length > 0) args[0] = withSlots(schema, args[0], slots);
-      await filler.fill(slots);
+      const filling = filler.fill(slots);
+      if (filling) await filling;
       return await create.apply(self, args);
     } catch (error) {
       convertError(shapeOf(schema), error);

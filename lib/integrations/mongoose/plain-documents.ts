@@ -22,8 +22,8 @@ type Visit = (holder: Data, key: string, place: Place) => void;
 export function visitIdsOfCopy(schema: Schema, data: unknown, visit: Visit): unknown {
   if (Array.isArray(data)) return data.map((each) => visitIdsOfCopy(schema, each, visit));
   if (!isRecord(data) || data instanceof Document) return data;
-  // V8 is slow to add a property to the result of a bare spread.
-  const copy = { __proto__: Object.prototype, ...data };
+  // V8 is slow to add a property to the result of a spread, but assign() would obey a key `__proto__`.
+  const copy = Object.hasOwn(data, '__proto__') ? { ...data } : Object.assign({}, data);
   for (const place of placesIn(schemaFor(schema, data))) follow(copy, place, 0, visit);
   return copy;
 }

@@ -3,6 +3,8 @@ import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoo
 import { readId } from '../../layout/id.js';
 import { isRecord } from '../../problems.js';
 
+const { Long } = mongo;
+
 export const TYPE_NAME = 'Snowflake';
 
 /** MongoDB's 64-bit integers are signed, which leaves 63 bits for an ID. */
@@ -45,16 +47,21 @@ export function isExact(value: number): boolean {
 export function asText(value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
   if (typeof value === 'number') return isExact(value) ? String(value) : value;
-  return mongo.Long.isLong(value) ? textOfLong(value) : value;
+  return Long.isLong(value) ? textOfLong(value) : value;
 }
 
 const bytes = new DataView(new ArrayBuffer(8));
+/** Neighbouring documents often share a reference, and comparing is much faster than converting. */
+const last = { high: 0, low: 0, text: '0' };
 
 /** As `long.toString()`, which is slow because it divides step by step. */
-function textOfLong({ high, low, unsigned }: mongo.Long): string {
-  bytes.setInt32(0, high);
-  bytes.setInt32(4, low);
-  return (unsigned ? bytes.getBigUint64(0) : bytes.getBigInt64(0)).toString();
+function textOfLong(long: mongo.Long): string {
+  const { high, low } = long;
+  if (high < 0) return long.toString();
+  if (high === last.high && low === last.low) return last.text;
+  bytes.setInt32(0, (last.high = high));
+  bytes.setInt32(4, (last.low = low));
+  return (last.text = bytes.getBigInt64(0).toString());
 }
 
 /** As `asText`, for one ID or a list. Even a getter can be given a list, as by `get('lines.product')`. */
