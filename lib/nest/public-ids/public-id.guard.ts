@@ -139,7 +139,7 @@ export class PublicIdGuard implements CanActivate, NestInterceptor {
     if (this.warnedRoutes.has(route)) return;
     this.warnedRoutes.add(route);
     loggerFor(DEFAULT_NAME).warn(
-      `The response of ${route} had a raw ID ${place}, which was replaced. Give that property @ExposePublicId(), or call encode() where you write the ID. ${ALLOW} ${EXCEPT}`,
+      `The response of ${route} had a raw ID ${place}, which was replaced. Call encode() where you write the ID, or give its property @ExposePublicId(). ${ALLOW} ${EXCEPT}`,
     );
   }
 
