@@ -4,6 +4,12 @@ const TOKENS = /'[^']*'|`[^`]*`|\?|[\p{L}\d_$]+/gu;
 const COLUMN_AFTER = /\s*(?:[=<>!]+|(?:not\s+)?in\s*\()\s*(?:[\w"`]+\.)*["`]?(\w+)/y;
 const BETWEEN_COLUMN_AND_VALUE = new Set(['not', 'and', 'any']);
 
+/** Whether a parameter is, or lists, a number so large that it may have lost digits. */
+export function mayBeRounded(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(mayBeRounded);
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
 /** The words and parameters of `sql`, in lower case. */
 export function tokensOf(sql: string): string[] {
   return (sql.toLowerCase().match(TOKENS) ?? []).map(unquoted);

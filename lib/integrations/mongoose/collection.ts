@@ -25,7 +25,7 @@ export function wrapCollection(model: AnyModel): void {
   const { collection } = model;
   if (wrapped.has(collection)) return;
   wrapped.add(collection);
-  const after = (calls: Data[], send: () => unknown): unknown =>
+  const sendChecked = (calls: Data[], send: () => unknown): unknown =>
     checkRanges(model, calls)?.then(send) ?? send();
 
   for (const name of WITH_FILTER) {
@@ -33,16 +33,16 @@ export function wrapCollection(model: AnyModel): void {
       const args = handOver(given, given[0]);
       const [filter, update, options] = args as (Data | undefined)[];
       const call = { filter, update, arrayFilters: options?.arrayFilters };
-      return after([call], () => send.apply(self, args));
+      return sendChecked([call], () => send.apply(self, args));
     });
   }
   wrap(collection, 'bulkWrite', (send, args, self) => {
     const writes = [args[0]].flat().flatMap((each) => (isPlain(each) ? Object.values(each) : []));
-    return after(writes.filter(isPlain), () => send.apply(self, args));
+    return sendChecked(writes.filter(isPlain), () => send.apply(self, args));
   });
   wrap(collection, 'distinct', async (send, given, self) => {
     const args = handOver(given, given[1]);
-    const values = await after([{ filter: args[1] }], () => send.apply(self, args));
+    const values = await sendChecked([{ filter: args[1] }], () => send.apply(self, args));
     distinctPaths.set(values as object, String(args[0]));
     return values;
   });
@@ -55,6 +55,7 @@ export function wrapCollection(model: AnyModel): void {
   });
 }
 
+/** The arguments for the driver. They are copies if a query is about to change its own back to text. */
 function handOver(args: unknown[], filter: unknown): unknown[] {
   const after = onceSent.get(filter as object);
   if (!after) return args;

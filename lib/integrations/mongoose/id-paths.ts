@@ -59,8 +59,7 @@ function orNewId(this: unknown, id: unknown, _prior: unknown, path: SchemaType):
 
 /** The ID paths of `root`, of its subdocuments and of their discriminators. */
 export function idPathsIn(root: Schema): IdPath[] {
-  return [...schemasIn(root)]
-    .flatMap((schema) => Object.values(schema.paths))
+  return allPathsIn(root)
     .filter(holdsId)
     .map((path) => ({ path, fill: fills.get(path) }));
 }
@@ -73,7 +72,12 @@ export function fillOf(path: SchemaType | undefined): Fill | undefined {
   return path && fills.get(path);
 }
 
-export function schemasIn(root: Schema): Set<Schema> {
+/** The paths of `root`, of its subdocuments and of their discriminators. */
+export function allPathsIn(root: Schema): SchemaType[] {
+  return [...schemasIn(root)].flatMap((schema) => Object.values(schema.paths));
+}
+
+function schemasIn(root: Schema): Set<Schema> {
   const schemas = new Set([root]);
   for (const schema of schemas) {
     for (const path of Object.values(schema.paths)) if (path.schema) schemas.add(path.schema);

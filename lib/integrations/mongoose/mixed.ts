@@ -2,7 +2,7 @@
 // is therefore text there, also in a document or a list that is assigned to it.
 import { Document } from 'mongoose';
 import { freeFormNames } from '../../nest/marked-names.js';
-import { schemasIn } from './id-paths.js';
+import { allPathsIn } from './id-paths.js';
 import { itemTypeOf, type AnyModel } from './internals.js';
 import { isView } from './lists.js';
 import { hasIds, isMixed, isPlain, mapValues, shapeOf, toText } from './shapes.js';
@@ -13,14 +13,13 @@ const REFUSAL =
 
 /** Tells the guard of public IDs where users may choose the keys. */
 export function markFreeForm({ schema }: AnyModel): void {
-  for (const path of [...schemasIn(schema)].flatMap(({ paths }) => Object.values(paths))) {
+  for (const path of allPathsIn(schema)) {
     if (isMixed(path) || path.instance === 'Map') freeFormNames.add(path.path.split('.').at(-1)!);
   }
 }
 
 export function keepIdsAsText(model: AnyModel): void {
-  const types = [...schemasIn(model.schema)]
-    .flatMap(({ paths }) => Object.values(paths))
+  const types = allPathsIn(model.schema)
     .filter(isMixed)
     .flatMap((path) => (path.instance === 'Array' ? [path, itemTypeOf(path)!] : [path]));
   for (const type of types) {

@@ -2,7 +2,7 @@
 // and where `db.prepare` or `returnsRow` still declares the type of an old serial key.
 import { BadRequestException } from '@nestjs/common';
 import { InvalidSnowflakeError } from '../../errors.js';
-import { comparisonsIn } from '../../nest/sql-comparisons.js';
+import { comparisonsIn, mayBeRounded } from '../../nest/sql-comparisons.js';
 import { CODEC_ID } from './codec.js';
 
 /** The parts of Prisma's syntax tree that a `having` clause is made of. */
@@ -27,11 +27,6 @@ interface Plan {
 }
 
 const SERIAL = 'pg/int4@1';
-
-const mayBeRounded = (value: unknown): boolean =>
-  Array.isArray(value)
-    ? value.some(mayBeRounded)
-    : typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 
 /** A middleware for Prisma. It goes by the names of columns, because a query may rename its tables. */
 export function roundingCheck(idColumns: ReadonlySet<string>): object {

@@ -95,6 +95,11 @@ export function isKnownDriver(dataSource: DataSource): boolean {
   return dialectOf(dataSource) !== undefined;
 }
 
+/** MariaDB counts too. */
+export function isMysql(dataSource: DataSource): boolean {
+  return dialectOf(dataSource) === mysql;
+}
+
 /** How the driver hands over the values of one kind of numeric column. */
 export interface Reads {
   /** What is wrong with IDs of more than 53 bits, and the fix. `undefined` if they are exact. */
@@ -162,7 +167,7 @@ export function describeColumn(
 /** For the name of each `decimal` among `idColumns`, the tables that have a column of that name. */
 export function decimalTables(idColumns: ColumnMetadata[], dataSource: DataSource): DecimalTables {
   const tables: DecimalTables = new Map();
-  if (dialectOf(dataSource) !== mysql) return tables;
+  if (!isMysql(dataSource)) return tables;
   const kindOf = (column: ColumnMetadata): Storage['kind'] =>
     storageOf(sqlTypeOf(column, dataSource), mysql).kind;
   const nameOf = (column: ColumnMetadata): string => declarationOf(column).name.toLowerCase();

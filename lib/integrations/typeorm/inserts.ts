@@ -9,6 +9,7 @@ import {
   type ObjectLiteral,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
+import { isMysql } from './driver.js';
 import {
   idColumnsOf,
   isEmpty,
@@ -215,7 +216,7 @@ function listNewIds(insert: Insert, listed: string[]): void {
     if (rows.length > 0 && !rows.some((row) => isGiven(row, column))) {
       added.push(path);
       for (const row of rows) if (isMade(row, column)) setValue(row, column, undefined);
-    } else if (calls.orIgnore && ['mysql', 'mariadb'].includes(dataSource.options.type)) {
+    } else if (calls.orIgnore && isMysql(dataSource)) {
       throw new SnowflakeConfigError(
         `This insert gives ${label} no value, so with orIgnore() MySQL would store 0 there and drop the other rows. Nothing was written. List that column, or pass values() that have no ID.`,
       );

@@ -1,7 +1,7 @@
 // No transformer sees the parameters of SQL that is written as text, such as `where('o.id = :id')`.
 // TypeORM writes such text too, for relations and trees.
 import { SnowflakeConfigError } from '../../errors.js';
-import { comparisonsIn, tokensOf } from '../../nest/sql-comparisons.js';
+import { comparisonsIn, mayBeRounded, tokensOf } from '../../nest/sql-comparisons.js';
 import { checkedId } from './id-columns.js';
 
 /** A floating-point number holds this many digits exactly. */
@@ -74,8 +74,8 @@ function asBigInt(value: unknown): unknown {
 }
 
 function isRisky(value: unknown): boolean {
-  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === 'bigint' || (Array.isArray(value) && value.some(isRisky));
+  if (Array.isArray(value)) return value.some(isRisky);
+  return typeof value === 'bigint' || mayBeRounded(value);
 }
 
 function asText(value: unknown): unknown {
