@@ -164,14 +164,15 @@ describe('a running replica writes an exclusion back', () => {
 });
 
 describe('a running replica leaves alone', () => {
-  const isAbout7 = (warning) => warning.includes('node 7 ');
-  /** So many that a review's random sample is unlikely to have node 7. */
-  async function excludeMany() {
-    for (let node = 100; node < 500; node++) await exclude(node);
+  /** Among 400 others, a review's random sample is unlikely to have node 7. */
+  const OTHERS = [0, 400];
+  async function excludeOthers(count) {
+    for (let i = 0; i < count; i++) await exclude(100 + i);
   }
+  const isNotAboutOthers = (warning) => !/exclusion of node \d{3} /.test(warning);
 
-  it('a node that was included again', async () => {
-    await excludeMany();
+  it.each(OTHERS)('a node that was included again, among %i others', async (others) => {
+    await excludeOthers(others);
     await exclude(7);
     const replica = await world.start({ node: 1 });
     await world.run(RENEWAL_MS);
@@ -180,25 +181,31 @@ describe('a running replica leaves alone', () => {
     expect(isExclusion(world.store.record(7))).toBe(false);
     world.store.wipe();
     await world.run(RENEWAL_MS);
-    expect([world.store.record(7), warningsOf(replica).filter(isAbout7)]).toEqual([undefined, []]);
+    expect([world.store.record(7), warningsOf(replica).filter(isNotAboutOthers)]).toEqual([
+      undefined,
+      [],
+    ]);
   });
 
-  it('a node whose inclusion left the copy as it was', async () => {
-    await excludeMany();
-    await exclude(7);
-    const copy = world.store.scope(LIST).get('7')!;
-    const older = await world.start({ node: 1 });
-    await world.run(RENEWAL_MS);
-    await include(7);
-    world.store.scope(LIST).set('7', copy);
-    await world.run(2 * LEASE_MS);
-    const holder = await world.start({ node: 7 });
-    await world.run(2 * LEASE_MS);
-    world.store.wipe();
-    await world.run(LEASE_MS);
-    expect(holder.ids.status()).toMatchObject({ node: 7, lease: { state: 'held' } });
-    expect([older, holder].flatMap(warningsOf).filter(isAbout7)).toEqual([]);
-  });
+  it.each(OTHERS)(
+    'a node whose inclusion left the copy as it was, among %i others',
+    async (others) => {
+      await excludeOthers(others);
+      await exclude(7);
+      const copy = world.store.scope(LIST).get('7')!;
+      const older = await world.start({ node: 1 });
+      await world.run(RENEWAL_MS);
+      await include(7);
+      world.store.scope(LIST).set('7', copy);
+      await world.run(2 * LEASE_MS);
+      const holder = await world.start({ node: 7 });
+      await world.run(2 * LEASE_MS);
+      world.store.wipe();
+      await world.run(LEASE_MS);
+      expect(holder.ids.status()).toMatchObject({ node: 7, lease: { state: 'held' } });
+      expect([older, holder].flatMap(warningsOf).filter(isNotAboutOthers)).toEqual([]);
+    },
+  );
 
   it.each(['a lifted exclusion', 'a lease'])('%s that a fence then covers', async (record) => {
     await exclude(7);
