@@ -10,6 +10,18 @@ export function mayBeRounded(value: unknown): boolean {
   return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 }
 
+/** The first of `columns` that `sql` compares with such a number. Their names are in lower case. */
+export function roundedColumnIn(
+  sql: string,
+  values: readonly unknown[],
+  columns: ReadonlySet<string>,
+): string | undefined {
+  if (!values.some(mayBeRounded)) return undefined;
+  return [...comparisonsIn(sql)].find(
+    ({ index, column }) => columns.has(column) && mayBeRounded(values[index]),
+  )?.column;
+}
+
 /** The words and parameters of `sql`, in lower case. */
 export function tokensOf(sql: string): string[] {
   return (sql.toLowerCase().match(TOKENS) ?? []).map(unquoted);

@@ -1,5 +1,5 @@
 // What each family of drivers can store, and how it hands whole numbers back.
-import type { DataSource, EntityMetadata } from 'typeorm';
+import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
 import { tokensOf } from '../../nest/sql-comparisons.js';
 import {
   columnsOf,
@@ -95,8 +95,13 @@ export function isKnownDriver(dataSource: DataSource): boolean {
   return dialectOf(dataSource) !== undefined;
 }
 
+/** TypeORM 0.3 calls it `connection`. */
+export function dataSourceOf(runner: QueryRunner): DataSource {
+  return runner.dataSource ?? runner.connection;
+}
+
 /** MariaDB counts too. */
-export function isMysql(dataSource: DataSource): boolean {
+function isMysql(dataSource: DataSource): boolean {
   return dialectOf(dataSource) === mysql;
 }
 

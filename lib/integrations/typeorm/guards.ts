@@ -1,20 +1,15 @@
 // The checks that need no generator. Every data source with a marked column gets them, so that a
 // script that never calls `attachSnowflake()` cannot delete the row next to the one that it means.
-import {
-  DataSource,
-  EntityManager,
-  getMetadataArgsStorage,
-  type EntitySubscriberInterface,
-} from 'typeorm';
+import { DataSource, EntityManager, getMetadataArgsStorage } from 'typeorm';
 import { freeFormNames } from '../../nest/marked-names.js';
 import { guardManager, guardWhereInIds } from './criteria.js';
-import { decimalTables } from './driver.js';
 import { idColumnsOf } from './id-columns.js';
 import { transformIds } from './id-types.js';
 import { watchInserts } from './inserts.js';
-import { checkInternals, declarationOf, hasQueryBuilder } from './internals.js';
-import { checkParameters, unquoteDecimals } from './parameters.js';
-import { refuseDroppedIds } from './synchronize.js';
+import { checkInternals, hasQueryBuilder } from './internals.js';
+import { guardQueries } from './queries.js';
+import { guardSaves } from './saves.js';
+import { checkSynchronize, guardGeneratedMigrations } from './schema-changes.js';
 import { wrap } from './wrap.js';
 
 const JSON_TYPES: unknown[] = ['json', 'jsonb', 'simple-json', 'hstore', Object];
@@ -27,15 +22,17 @@ export function watchDataSources(): void {
   watchInserts();
   guardManager(Object.create(EntityManager.prototype));
   const anyDataSource: DataSource = Object.create(DataSource.prototype);
-  wrap(anyDataSource, 'getMetadata', (self, args, original) => {
-    guardIds(self);
-    return original.apply(self, args);
-  });
+  for (const name of ['getMetadata', 'createQueryRunner']) {
+    wrap(anyDataSource, name, (self, args, original) => {
+      guardIds(self);
+      return original.apply(self, args);
+    });
+  }
   wrap(anyDataSource, 'synchronize', async (self, args, original) => {
     const [dropsAll] = args;
     if (self.isInitialized && hasQueryBuilder(self) && !dropsAll) {
       guardIds(self);
-      await refuseDroppedIds(self);
+      await checkSynchronize(self);
     }
     return original.apply(self, args);
   });
@@ -50,17 +47,11 @@ export function guardIds(dataSource: DataSource): void {
   const columns = transformIds(dataSource);
   if (hasQueryBuilder(dataSource)) {
     guardManager(dataSource.manager);
+    guardSaves(dataSource.manager);
     guardWhereInIds(dataSource);
+    guardQueries(dataSource, columns);
+    guardGeneratedMigrations(dataSource.createQueryRunner());
   }
-  const names = new Set(columns.map((column) => declarationOf(column).name.toLowerCase()));
-  const decimals = decimalTables(columns, dataSource);
-  dataSource.subscribers.push({
-    beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
-      if (!Array.isArray(parameters)) return;
-      checkParameters(query, parameters, names);
-      unquoteDecimals(query, parameters, decimals);
-    },
-  } as EntitySubscriberInterface);
   for (const { options, propertyName } of getMetadataArgsStorage().columns) {
     if (JSON_TYPES.includes(options.type)) freeFormNames.add(propertyName);
   }

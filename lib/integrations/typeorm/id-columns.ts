@@ -11,6 +11,7 @@ import {
   valueOf,
   type ColumnMetadata,
 } from './internals.js';
+import { isMade, setMadeId } from './made-ids.js';
 
 /** A property of an entity, or of a class that it embeds, that holds an ID. */
 export interface IdColumn {
@@ -69,31 +70,6 @@ export function checkedId(value: unknown): string {
   return typeof value === 'string' && SHORT_ID.test(value) ? value : String(readId(value));
 }
 
-/** `new` gives back the row itself, so a subclass adds its private fields to that row. */
-class OnRow {
-  constructor(row: ObjectLiteral) {
-    return row;
-  }
-}
-
-/** The IDs that we have written to a row. No other code sees them, and a WeakMap would slow each insert. */
-class MadeIds extends OnRow {
-  readonly #ids: unknown[] = [];
-
-  static add(row: ObjectLiteral, id: unknown): void {
-    (#ids in row ? row : new MadeIds(row)).#ids.push(id);
-  }
-
-  static of(row: ObjectLiteral): unknown[] | undefined {
-    return #ids in row ? row.#ids : undefined;
-  }
-}
-
-/** Whether `row` has an ID in this column that we made for it. */
-export function isMade(row: ObjectLiteral, column: ColumnMetadata): boolean {
-  return MadeIds.of(row)?.includes(valueOf(row, column)) ?? false;
-}
-
 export function isEmpty(row: ObjectLiteral, column: ColumnMetadata): boolean {
   return (valueOf(row, column) ?? undefined) === undefined;
 }
@@ -121,10 +97,7 @@ export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | 
     generator,
     as,
     get: () => valueOf(row, column),
-    set(id) {
-      setValue(row, column, id);
-      MadeIds.add(row, id);
-    },
+    set: (id) => setMadeId(row, checked, id),
   };
 }
 

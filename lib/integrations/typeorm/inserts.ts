@@ -9,19 +9,11 @@ import {
   type ObjectLiteral,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isMysql } from './driver.js';
-import {
-  idColumnsOf,
-  isEmpty,
-  isGiven,
-  isMade,
-  storedFormOf,
-  type StoredColumn,
-} from './id-columns.js';
+import { idColumnsOf, isEmpty, isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
+import { isMade, markStored, withdrawOnFailure } from './made-ids.js';
 import {
   runUpsert,
-  watchQueries,
   whenWritingSql,
   type Builder,
   type Insert,
@@ -71,7 +63,6 @@ function tableOf(entity: EntityMetadata): KnownTable {
 
 export function guardInserts(dataSource: DataSource, fill: Fill): void {
   for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
-  watchQueries(dataSource);
   // The data source may come from another copy of TypeORM than the one that is imported here.
   wrapBuilder(dataSource.createQueryBuilder().insert());
 }
@@ -82,7 +73,10 @@ export function guardMongoInserts(dataSource: DataSource, fill: Fill): void {
   for (const name of ['insertOne', 'insertMany']) {
     wrap(dataSource.manager, name, async (manager, args, original) => {
       const { metadata } = manager.getRepository(args[0] as EntityTarget<ObjectLiteral>);
-      await tableOf(metadata).source?.fill(metadata, [args[1] as ObjectLiteral].flat());
+      const rows = [args[1] as ObjectLiteral].flat();
+      await tableOf(metadata).source?.fill(metadata, rows);
+      // As the driver's own ObjectIds do, these IDs stay after a failure. Some rows may have been stored.
+      rows.forEach(markStored);
       return original.apply(manager, args);
     });
   }
@@ -129,7 +123,8 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   if (!values) return run();
   const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
-  return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
+  const write = hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
+  return withdrawOnFailure(rows, write);
 }
 
 function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
@@ -177,6 +172,7 @@ async function runWithoutListeners(insert: Insert, run: Run, fill: Fill): Promis
   await fill(entity, rows);
   const result = await runInsert(insert, run);
   rows.forEach((row, i) => {
+    markStored(row);
     for (const { column } of columns) {
       if (!isMade(row, column)) continue;
       setValue(
@@ -209,18 +205,13 @@ function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean)
 
 /** Code for a serial key leaves the key out of `into(Order, columns)`, and gets a new one each time. */
 function listNewIds(insert: Insert, listed: string[]): void {
-  const { builder, calls, columns, dataSource, entity, rows } = insert;
+  const { builder, calls, columns, entity, rows } = insert;
   if (listed.length === 0) return;
   const added: string[] = [];
-  for (const { column, label, path } of columns.filter((each) => !listed.includes(each.path))) {
-    if (rows.length > 0 && !rows.some((row) => isGiven(row, column))) {
-      added.push(path);
-      for (const row of rows) if (isMade(row, column)) setValue(row, column, undefined);
-    } else if (calls.orIgnore && isMysql(dataSource)) {
-      throw new SnowflakeConfigError(
-        `This insert gives ${label} no value, so with orIgnore() MySQL would store 0 there and drop the other rows. Nothing was written. List that column, or pass values() that have no ID.`,
-      );
-    }
+  for (const { column, path } of columns.filter((each) => !listed.includes(each.path))) {
+    if (rows.length === 0 || rows.some((row) => isGiven(row, column))) continue;
+    added.push(path);
+    for (const row of rows) if (isMade(row, column)) setValue(row, column, undefined);
   }
   builder.into(entity.target, [...listed, ...added]);
   // A second execute() must still know what the application has listed.

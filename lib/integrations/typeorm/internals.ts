@@ -5,6 +5,7 @@ import type {
   EntityMetadata,
   ObjectLiteral,
   QueryBuilder,
+  QueryRunner,
   ValueTransformer,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
@@ -68,8 +69,10 @@ function requireParts(ownerName: string, owner: object, types: Record<string, st
 }
 
 /** The statements that `synchronize` would run. */
-export async function schemaChangesOf({ driver }: DataSource): Promise<string[]> {
-  return (await driver.createSchemaBuilder().log()).upQueries.map(({ query }) => query);
+export function schemaChangesOf({
+  driver,
+}: DataSource): Promise<ReturnType<QueryRunner['getMemorySql']>> {
+  return driver.createSchemaBuilder().log();
 }
 
 /** The entity's class and each class that it embeds, with the prefix of its property paths. */

@@ -16,6 +16,7 @@ import { guardIds } from './guards.js';
 import { emptySlot, type CheckedColumn } from './id-columns.js';
 import { guardInserts, guardMongoInserts, type Fill } from './inserts.js';
 import { entityOfRow, hasQueryBuilder } from './internals.js';
+import { markStored } from './made-ids.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
 
@@ -72,6 +73,10 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
       // After a throw, TypeORM would leave the promises of the earlier rows unhandled.
       return Promise.reject(error);
     }
+  }
+
+  afterInsert({ entity: row }: InsertEvent<ObjectLiteral | undefined>): void {
+    if (row) markStored(row);
   }
 
   private readonly fill: Fill = (metadata, rows) => {

@@ -11,7 +11,8 @@ import type {
 import { SnowflakeConfigError } from '../../errors.js';
 import { isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
 import { declarationOf, keyOf, setValue, valueOf, type ColumnMetadata } from './internals.js';
-import { wrap } from './wrap.js';
+import { removeId } from './made-ids.js';
+import { followUps } from './queries.js';
 
 export type Builder = InsertQueryBuilder<ObjectLiteral>;
 export type Run = () => Promise<InsertResult>;
@@ -35,23 +36,6 @@ export interface Insert extends Table {
 
 /** For each row of an insert, the stored value of each of `columns`. `undefined` if it is not known. */
 type StoredIds = (unknown[] | undefined)[];
-
-/** What must follow a query, by the query's list of parameters. */
-const followUps = new WeakMap<
-  object,
-  (result: QueryResult, runner: QueryRunner) => Promise<void>
->();
-
-/** A builder shows neither its connection nor the driver's result, so both are taken from `query()`. */
-export function watchQueries(dataSource: DataSource): void {
-  wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
-    const followUp = followUps.get(args[1] as object);
-    const running = original.apply(runner, args) as Promise<QueryResult>;
-    return followUp
-      ? running.then((result) => followUp(result, runner).then(() => result))
-      : running;
-  });
-}
 
 /** Runs an insert that may meet a conflict. Each row ends with its stored IDs, or with none of ours. */
 export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult> {
@@ -167,8 +151,9 @@ function idsIn(record: ObjectLiteral, columns: Table['columns']): unknown[] {
 
 function showStoredIds({ columns, rows }: Insert, stored: StoredIds): void {
   rows.forEach((row, i) =>
-    columns.forEach(({ column }, j) => {
-      if (stored[i] || !isGiven(row, column)) setValue(row, column, stored[i]?.[j]);
+    columns.forEach((each, j) => {
+      if (stored[i]) setValue(row, each.column, stored[i][j]);
+      else if (!isGiven(row, each.column)) removeId(row, each);
     }),
   );
 }

@@ -26,6 +26,27 @@ export function describeHabits(orm, open, type) {
     }
   });
 
+  it('generates no migration that drops IDs, even from an empty table', async () => {
+    const legacy = (id, more) => orm.entity('Legacy', { id, n: orm.Column('int'), ...more });
+    const old = await open([legacy(orm.PrimaryGeneratedColumn())]);
+    async function generate(entity) {
+      const options = { ...old.options, entities: [entity], dropSchema: false, synchronize: false };
+      const dataSource = await new orm.DataSource(options).initialize();
+      // This is the call that `migration:generate` makes.
+      const planning = dataSource.driver.createSchemaBuilder().log();
+      return (await planning.finally(() => dataSource.destroy())).upQueries;
+    }
+    try {
+      await expect(generate(legacy(orm.SnowflakePrimaryColumn()))).rejects.toThrow(
+        /would drop legacy\.id .* by hand/,
+      );
+      const added = legacy(orm.PrimaryGeneratedColumn(), { ownerId: orm.SnowflakeColumn() });
+      expect(await generate(added)).toMatchObject([{ query: expect.stringContaining(' ADD ') }]);
+    } finally {
+      await old.destroy();
+    }
+  });
+
   describe('old habits', () => {
     let dataSource, users, codes, posts, tickets, links, labels, a, b, c;
     const inserted = [];
@@ -42,8 +63,12 @@ export function describeHabits(orm, open, type) {
           id: SnowflakePrimaryColumn(),
           editorId: SnowflakeColumn({ nullable: true }),
           ownerId: SnowflakeColumn({ type: 'decimal', precision: 19, nullable: true }),
-          author: orm.ManyToOne(() => User, { createForeignKeyConstraints: false }),
+          author: orm.ManyToOne(() => User, {
+            createForeignKeyConstraints: false,
+            cascade: ['insert'],
+          }),
           weight: Column('double precision', { default: 0 }),
+          userData: Column('json', { nullable: true }),
         }),
         entity('Ticket', {
           serial: orm.PrimaryGeneratedColumn(),
@@ -259,9 +284,100 @@ export function describeHabits(orm, open, type) {
       const empty = codes.createQueryBuilder().insert();
       if (empty.valuesFromSelect) copies.push(empty.valuesFromSelect(select));
       for (const copy of copies) {
-        await refuses(() => copy.into('Code', ['name']).orIgnore().execute(), /Code\.id|"id"/);
+        await refuses(() => copy.into('Code', ['name']).orIgnore().execute(), /code\.id|"id"/);
       }
       expect(await codes.count()).toBe(0);
+    });
+
+    if (type !== 'postgres') {
+      it('refuses a raw INSERT IGNORE that gives the key no value', async () => {
+        for (const sql of [
+          "INSERT IGNORE INTO user (name) VALUES ('x'), ('y')",
+          "/* seed */ insert low_priority ignore `user` set name = 'id'",
+          "INSERT IGNORE INTO user VALUES (NULL, 'x', '')",
+          "INSERT IGNORE INTO user(`id`, name) VALUES (DEFAULT, 'x')",
+        ]) {
+          await refuses(() => users.query(sql), /user\.id no value/);
+        }
+        expect(await all(users)).toEqual([a, b, c]);
+        await users.query("INSERT IGNORE INTO user (name, `id`) VALUES ('x', 7)");
+        await users.query("INSERT IGNORE INTO user SET name = 'y', id = 8");
+        await users.query('INSERT IGNORE INTO user (SELECT 9, "z", "")');
+        expect(await users.count()).toBe(6);
+      });
+    }
+
+    // MariaDB's JSON is text, which the driver may leave as it is.
+    if (type !== 'mariadb') {
+      const [list, object, asText] =
+        type === 'postgres'
+          ? ['json_agg', 'json_build_object', 'p.id::text']
+          : ['JSON_ARRAYAGG', 'JSON_OBJECT', 'CAST(p.id AS CHAR)'];
+      const select = (sql) => posts.createQueryBuilder('p').select(sql, 'json').getRawOne();
+
+      it('refuses JSON in which the driver has rounded an ID', async () => {
+        await posts.save({ editorId: a.id });
+        const rows = type === 'postgres' ? ['json_agg(p)', 'to_jsonb(p.*)', 'to_json(p.id)'] : [];
+        for (const sql of [`${list}(p.id)`, `${list}(${object}('by', p.editorId))`, ...rows]) {
+          await refuses(() => select(sql), /was rounded.* text/);
+        }
+      });
+
+      it('leaves JSON alone if its large numbers are no IDs', async () => {
+        const userData = { id: 2 ** 60 };
+        const { id } = await posts.save({ weight: 2 ** 60, userData });
+        const sql = `${object}('id', ${asText}, 'weight', p.weight, 'user_data', p.userData)`;
+        expect(await select(sql)).toEqual({ json: { id, weight: 2 ** 60, user_data: userData } });
+      });
+    }
+
+    it('leaves no new ID on the objects of an insert that failed', async () => {
+      const taken = () => ({ name: 'a' });
+      for (const call of ['save', 'insert']) {
+        const rows = [{ name: 'new' }, taken(), { id: '7', name: 'given' }];
+        await refuses(() => users[call](rows), /duplicate/i);
+        expect(rows.map(({ id }) => id)).toEqual([undefined, undefined, '7']);
+      }
+      const post = { author: taken() };
+      await refuses(() => posts.save(post), /duplicate/i);
+      expect([post.id, post.author.id]).toEqual([undefined, undefined]);
+      const row = taken();
+      await refuses(() => users.save(row), /duplicate/i);
+      expect(await users.save({ ...a, ...row })).toEqual(a);
+    });
+
+    it('keeps the IDs that other calls store, when an insert fails', async () => {
+      const [stored, quiet, beside] = [{ name: 'x' }, { name: 'y' }, { name: 'z' }];
+      await users.save(stored);
+      await insert(users, quiet).callListeners(false).execute();
+      const failing = { name: 'a', friends: [stored, quiet, beside] };
+      // The transaction holds the name, so the save of `beside` is still running at the failure.
+      const runner = dataSource.createQueryRunner();
+      await runner.startTransaction();
+      await runner.manager.insert('User', { name: 'z' });
+      const saving = users.save(beside);
+      while (!beside.id) await new Promise(setImmediate);
+      await refuses(() => users.save(failing), /duplicate/i);
+      await runner.rollbackTransaction().finally(() => runner.release());
+      await saving;
+      expect(await all(users)).toMatchObject([
+        a,
+        b,
+        c,
+        ...failing.friends.map(({ id }) => ({ id })),
+      ]);
+    });
+
+    it('refuses to reuse an object with reload: false, which would overwrite its row', async () => {
+      const row = { name: 'x' };
+      await users.save(row, { reload: false });
+      row.name = 'y';
+      await refuses(() => users.save([row], { reload: false }), /User\.id .* reload: false/);
+      row.id = undefined;
+      await users.save(row, { reload: false });
+      await users.save(Object.assign(row, { note: 'changed' }));
+      for (const each of [a, a]) await users.save(each, { reload: false });
+      expect((await all(users)).slice(3)).toMatchObject([{ name: 'x' }, row]);
     });
 
     it('reports a new key in each part of the result that has a serial one', async () => {

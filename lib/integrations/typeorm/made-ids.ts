@@ -1,0 +1,106 @@
+// We write an ID to an object before its row is stored, whereas a serial key arrives afterwards. So this
+// remembers the IDs that we made, and takes them back if the insert fails.
+import type { ObjectLiteral } from 'typeorm';
+import { setValue, valueOf, type ColumnMetadata } from './internals.js';
+
+/** A column, and the path of its property. */
+interface Place {
+  readonly column: ColumnMetadata;
+  readonly path: string;
+}
+
+interface MadeId {
+  readonly place: Place;
+  readonly id: unknown;
+  isStored: boolean;
+}
+
+/** `new` gives back the row itself, so a subclass adds its private fields to that row. */
+class OnRow {
+  constructor(row: object) {
+    return row;
+  }
+}
+
+/** No other code sees a private field, and a WeakMap would slow each insert. */
+class MadeIds extends OnRow {
+  #ids: MadeId[] = [];
+
+  static add(row: object, made: MadeId): void {
+    const marked = #ids in row ? row : new MadeIds(row);
+    // An object may be reused for any number of rows, so only its last ID in each column is kept.
+    marked.#ids = [made, ...marked.#ids.filter(({ place }) => place.column !== made.place.column)];
+  }
+
+  static of(row: object): MadeId[] {
+    return #ids in row ? row.#ids : [];
+  }
+}
+
+export function setMadeId(row: ObjectLiteral, place: Place, id: unknown): void {
+  setValue(row, place.column, id);
+  MadeIds.add(row, { place, id, isStored: false });
+}
+
+/** Whether `row` has an ID in this column that we made for it. */
+export function isMade(row: ObjectLiteral, column: ColumnMetadata): boolean {
+  return MadeIds.of(row).some(({ id }) => id === valueOf(row, column));
+}
+
+export function markStored(row: ObjectLiteral): void {
+  for (const made of MadeIds.of(row)) made.isStored = true;
+}
+
+/** The property is deleted too, so that `{ ...stored, ...row }` keeps the stored ID. */
+export function removeId(row: ObjectLiteral, { column, path }: Place): void {
+  setValue(row, column, undefined);
+  const steps = path.split('.');
+  const property = steps.pop()!;
+  Reflect.deleteProperty(
+    steps.reduce((parent, step) => parent[step], row),
+    property,
+  );
+}
+
+/** The rows of each insert or save that is running. */
+const running = new Set<{ readonly rows: unknown }>();
+
+/** If `write` fails, this removes the new IDs from `rows`, and from the rows that they cascade to. */
+export function withdrawOnFailure<T>(rows: unknown, write: Promise<T>): Promise<T> {
+  const call = { rows };
+  running.add(call);
+  return write.then(
+    (result) => {
+      running.delete(call);
+      return result;
+    },
+    (error: unknown) => {
+      running.delete(call);
+      withdraw(rows);
+      throw error;
+    },
+  );
+}
+
+function withdraw(rows: unknown): void {
+  const isUnstored = (row: object) => (made: MadeId) =>
+    !made.isStored && made.id === valueOf(row, made.place.column);
+  const failed = [...objectsIn(rows)].filter((row) => MadeIds.of(row).some(isUnstored(row)));
+  if (failed.length === 0) return;
+  // Another call may be storing a row that these refer to.
+  const inUse = objectsIn([...running]);
+  for (const row of failed.filter((each) => !inUse.has(each))) {
+    for (const { place } of MadeIds.of(row).filter(isUnstored(row))) removeId(row, place);
+  }
+}
+
+/** Every object that can be reached from `root`. It calls no getter, since one may load a relation. */
+function objectsIn(root: unknown): Set<object> {
+  const objects = new Set<object>([[root]]);
+  for (const object of objects) {
+    for (const { value } of Object.values(Object.getOwnPropertyDescriptors(object))) {
+      if (typeof value === 'object' && value && !ArrayBuffer.isView(value)) objects.add(value);
+    }
+  }
+  return objects;
+}
