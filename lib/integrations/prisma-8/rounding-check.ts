@@ -2,7 +2,8 @@
 // and where `db.prepare` or `returnsRow` still declares the type of an old serial key.
 import { BadRequestException } from '@nestjs/common';
 import { InvalidSnowflakeError } from '../../errors.js';
-import { comparisonsIn, mayBeRounded } from '../../nest/sql-comparisons.js';
+import { mayBeRounded, roundedColumnIn } from '../../nest/sql-comparisons.js';
+import { makesJson, refuseRoundedJson } from '../../nest/sql-json.js';
 import { CODEC_ID } from './codec.js';
 
 /** The parts of Prisma's syntax tree that a `having` clause is made of. */
@@ -26,12 +27,16 @@ interface Plan {
   };
 }
 
+/** The columns of a result whose declared type may round an ID. */
+type RiskyColumns = Record<'serial' | 'json', string[]>;
+
 const SERIAL = 'pg/int4@1';
+const LONG_NUMBER = /(?<!["\d])\d{16}/;
 
 /** A middleware for Prisma. It goes by the names of columns, because a query may rename its tables. */
 export function roundingCheck(idColumns: ReadonlySet<string>): object {
   const names = new Set([...idColumns].map((name) => name.toLowerCase()));
-  const serialColumns = new WeakMap<Plan, string[]>();
+  const riskyColumns = new WeakMap<Plan, RiskyColumns>();
 
   function checkHaving({ exprs, expr, left, right }: Expression): void {
     for (const inner of exprs ?? (expr ? [expr] : [])) checkHaving(inner);
@@ -49,19 +54,23 @@ export function roundingCheck(idColumns: ReadonlySet<string>): object {
 
     beforeEncode({ ast, sql, params }: Plan): void {
       if (ast?.having) checkHaving(ast.having);
-      if (!params.some(mayBeRounded)) return;
-      for (const { index, column } of comparisonsIn(sql)) {
-        if (!names.has(column) || !mayBeRounded(params[index])) continue;
-        throw new BadRequestException(
-          `The query compares ${column} with a number so large that +id or Number() may have rounded it. Keep the ID a string, and in db.prepare() declare it as '${CODEC_ID}'.`,
-        );
-      }
+      const column = roundedColumnIn(sql, params, names);
+      if (!column) return;
+      throw new BadRequestException(
+        `The query compares ${column} with a number so large that +id or Number() may have rounded it. Keep the ID a string, and in db.prepare() declare it as '${CODEC_ID}'.`,
+      );
     },
 
     /** `row` still has the server's own text. */
     onRow(row: Record<string, unknown>, plan: Plan): void {
-      if (!serialColumns.has(plan)) serialColumns.set(plan, declaredAsSerial(plan));
-      for (const name of serialColumns.get(plan)!) {
+      if (!riskyColumns.has(plan)) riskyColumns.set(plan, riskyColumnsOf(plan));
+      const { serial, json } = riskyColumns.get(plan)!;
+      for (const name of json) {
+        const text = String(row[name]);
+        if (!LONG_NUMBER.test(text)) continue;
+        refuseRoundedJson(plan.sql, { [name]: JSON.parse(text) }, names);
+      }
+      for (const name of serial) {
         if (!mayBeRounded(Number(row[name]))) continue;
         throw new InvalidSnowflakeError(
           `The query has run, but declares ${name} as '${SERIAL}', which would round its value. Declare an ID as '${CODEC_ID}'.`,
@@ -71,9 +80,11 @@ export function roundingCheck(idColumns: ReadonlySet<string>): object {
   };
 }
 
-function declaredAsSerial({ ast }: Plan): string[] {
+function riskyColumnsOf({ ast, sql }: Plan): RiskyColumns {
   const selected = ast?.projection?.map(({ alias, codec }) => [alias, codec] as const);
-  return (selected ?? Object.entries(ast?.result?.columns ?? {}))
-    .filter(([, codec]) => codec?.codecId === SERIAL)
-    .map(([name]) => name);
+  const declaredAs = (type: string): string[] =>
+    (selected ?? Object.entries(ast?.result?.columns ?? {}))
+      .filter(([, codec]) => codec?.codecId.startsWith(type))
+      .map(([name]) => name);
+  return { serial: declaredAs(SERIAL), json: makesJson(sql) ? declaredAs('pg/json') : [] };
 }

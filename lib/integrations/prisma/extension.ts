@@ -8,7 +8,7 @@ export interface Call {
   query(args: object): Promise<unknown>;
 }
 
-type Hook = (call: Call) => Promise<unknown>;
+export type Hook = (call: Call) => Promise<unknown>;
 
 interface Extension {
   readonly name?: string;
@@ -40,6 +40,6 @@ export function extend(client: { $extends: unknown }, hook: Hook): object {
   return add(client, {
     name: 'nestjs-snowflake-id',
     client: { $extends },
-    query: { $allModels: { $allOperations: hook } },
+    query: { $allOperations: hook },
   });
 }

@@ -4,6 +4,8 @@ import { SnowflakeConfigError } from '../../errors.js';
 
 export interface SchemaField {
   readonly name: string;
+  /** The column's name, if `@map` gives it another. */
+  readonly dbName?: string;
   readonly kind: string;
   /** A scalar type such as `BigInt` or, if `kind` is `object`, the related model. */
   readonly type: string;
@@ -11,6 +13,8 @@ export interface SchemaField {
 
 export interface SchemaModel {
   readonly name: string;
+  /** The table's name, if `@@map` gives it another. */
+  readonly dbName?: string;
   readonly fields: readonly SchemaField[];
   readonly foreignKeys: readonly ForeignKey[];
   /** The names of its `BigInt[]` fields. */
@@ -34,7 +38,7 @@ export interface ClientFacts {
 }
 
 interface PrivateClient {
-  _runtimeDataModel?: { models?: Record<string, { fields?: SchemaField[] }> };
+  _runtimeDataModel?: { models?: Record<string, { fields?: SchemaField[]; dbName?: string }> };
   _engineConfig?: { inlineSchema?: string };
   _previewFeatures?: string[];
   _activeProvider?: string;
@@ -72,14 +76,14 @@ function readSchema({ _runtimeDataModel, _engineConfig }: PrivateClient): Schema
   const blocks = text.replace(STRINGS_AND_COMMENTS, '').matchAll(MODEL);
   const bodies = new Map([...blocks].map(([, name, body]) => [name, body]));
 
-  return Object.entries(_runtimeDataModel.models).map(([name, { fields }]) => {
+  return Object.entries(_runtimeDataModel.models).map(([name, { fields, dbName }]) => {
     const body = bodies.get(name);
     if (!Array.isArray(fields) || body === undefined) throw unsupported(`the model ${name}`);
     if (!fields.every((field) => field.name && field.kind && field.type)) {
       throw unsupported(`the fields of the model ${name}`);
     }
     const bigIntLists = [...body.matchAll(BIGINT_LIST)].map(([, field]) => field);
-    return { name, fields, foreignKeys: foreignKeysIn(body), bigIntLists };
+    return { name, dbName, fields, foreignKeys: foreignKeysIn(body), bigIntLists };
   });
 }
 

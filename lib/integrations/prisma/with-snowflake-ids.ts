@@ -11,6 +11,7 @@ import { addFastPath } from './fast-path.js';
 import { fluentPath, readClient } from './internals.js';
 import { joinGuard } from './joins.js';
 import { planModels, type Model } from './models.js';
+import { rawQueryHook } from './raw-queries.js';
 import { idsToStrings } from './results.js';
 
 /**
@@ -46,6 +47,7 @@ export function withSnowflakeIds<
   }
   const filler = new IdFiller((key) => generators.get(key)!);
   const avoidHarmfulJoins = joinGuard(facts);
+  const runRawQuery = rawQueryHook(facts.schema, models);
   const driver = new DriverCheck(client, facts.provider, [...models.values()]);
   // A test double has no layout, so its IDs may have any size.
   const issuesLargeIds = [...generators.values()].some((one) => (bitsOf(one) || 64) > 53);
@@ -60,7 +62,7 @@ export function withSnowflakeIds<
 
   const extended = extend(client, async (call) => {
     const model = models.get(call.model);
-    if (!model) return call.query(call.args); // A raw query has no model.
+    if (!model) return runRawQuery(call);
     const resultModel = fluentPath(call).reduce((from, name) => from.relations.get(name)!, model);
     const found = prepare(model, call.operation, call.args);
     await filler.fill(found.slots);

@@ -92,6 +92,20 @@ await it('refuses to read an ID as the type of a serial key', async () => {
   assert.deepEqual(await db.runtime().query(exact), [{ key: id }]);
 });
 
+await it('refuses JSON in which an ID would be rounded', async () => {
+  const { id } = await Order.create({ customer: 'Hal' });
+  const read = async (query: ReturnType<typeof db.raw.sql>) =>
+    db.runtime().query(query.returnsRow({ all: 'pg/json@1' }).build());
+  for (const query of [
+    db.raw.sql`SELECT json_agg(o) AS all FROM "Order" o`,
+    db.raw.sql`SELECT json_build_object('key', id) AS all FROM "Order"`,
+  ]) {
+    await assert.rejects(read(query), /was rounded/);
+  }
+  const exact = db.raw.sql`SELECT json_agg(id::text) AS all FROM "Order" WHERE customer = 'Hal'`;
+  assert.deepEqual(await read(exact), [{ all: [id] }]);
+});
+
 await it('finds the rows that were created between two dates', async () => {
   const { id } = await Order.create({ customer: 'Cy' });
   const between = async (from: Date, to: Date) => {

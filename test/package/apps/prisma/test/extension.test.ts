@@ -209,6 +209,34 @@ await describe('an ID comes out as a string', async () => {
   });
 });
 
+await describe('a raw query', async () => {
+  await it('is refused if it compares an ID with a rounded number', async () => {
+    for (const call of [
+      () => db.$executeRaw`DELETE FROM posts WHERE post_id = ${+POST}`,
+      () => db.$queryRaw`SELECT 1 FROM "User" WHERE id IN (${Prisma.join([1, +ADA])})`,
+      () => db.$executeRawUnsafe('DELETE FROM "Like" WHERE "userId" = $1', +BOB),
+      () => db.$transaction([db.$queryRawUnsafe('SELECT 1 FROM "User" WHERE id > $1', +ADA)]),
+      () => db.$transaction((tx) => tx.$executeRaw`DELETE FROM "User" WHERE id = ${+BOB}`),
+    ]) {
+      await assert.rejects(call(), { status: 400 });
+    }
+    assert.equal(await db.$executeRaw`DELETE FROM "User" WHERE karma = ${2 ** 60}`, 0);
+  });
+
+  await it('is refused if its JSON has rounded an ID', async () => {
+    await assert.rejects(db.$queryRaw`SELECT json_agg(p) FROM posts p`, /post_id .* was rounded/);
+    await assert.rejects(db.$queryRaw`SELECT to_json(id) FROM "User"`, /was rounded/);
+    const exact = await db.$queryRaw`SELECT json_agg(post_id::text) AS ids FROM posts`;
+    assert.deepEqual(exact, [{ ids: [POST] }]);
+  });
+
+  await it('is rolled back with its batch', async () => {
+    const batch = [db.$executeRaw`DELETE FROM "Like"`, db.$queryRaw`SELECT 1 / 0`];
+    await assert.rejects(db.$transaction(batch), /division by zero/);
+    assert.equal(await db.like.count(), 1);
+  });
+});
+
 await describe('a string goes in', async () => {
   const names = async (where: Prisma.Args<typeof db.user, 'findMany'>['where']) =>
     (await db.user.findMany({ where: where!, orderBy: { id: 'asc' } }))
