@@ -2,6 +2,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Aggregate, mongo } from 'mongoose';
 import { checkedCursor } from './collection.js';
+import { castPipelines } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
 import { castPipeline, contextOf } from './pipelines.js';
 import { shapeOf, shapeWith, toText, withPathsAsKeys } from './shapes.js';
@@ -40,6 +41,7 @@ export function wrapAggregate(model: AnyModel): void {
 function openCursor(model: AnyModel, stages: unknown[], options?: Data): Cursor | Promise<Cursor> {
   const context = contextOf(model.db, shapeOf(model.schema), options?.let);
   const [cast, output] = castPipeline(stages, context);
+  castPipelines.add(cast);
   const convert = (cursor: Cursor): Cursor =>
     checkedCursor(cursor, model, { pipeline: cast }).map((result) => toText(output, result));
   // Until it is connected, Mongoose gives a promise in place of the cursor.

@@ -1,5 +1,7 @@
 // Each query, cursor and bulkWrite of a model ends in a call to its collection. Only there is the
 // filter complete, with what middleware has added to it.
+import type { IdFiller } from '../../nest/new-ids/id-filler.js';
+import { castDriverCalls } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
 import { checkRanges } from './ranges.js';
 import { isPlain } from './shapes.js';
@@ -21,10 +23,11 @@ const WITH_FILTER = `findOne countDocuments deleteOne deleteMany replaceOne upda
 
 const wrapped = new WeakSet<object>();
 
-export function wrapCollection(model: AnyModel): void {
+export function wrapCollection(model: AnyModel, filler: IdFiller): void {
   const { collection } = model;
   if (wrapped.has(collection)) return;
   wrapped.add(collection);
+  castDriverCalls(model, filler);
   const sendChecked = (calls: Data[], send: () => unknown): unknown =>
     checkRanges(model, calls)?.then(send) ?? send();
 

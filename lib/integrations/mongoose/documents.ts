@@ -6,7 +6,7 @@ import { viewOfIds, viewOfKeyedSubdocuments, viewOfSubdocuments } from './lists.
 import { withIdsFrom } from './new-ids.js';
 import { idTypeOf } from './schema-type.js';
 import { converted } from './serialize.js';
-import { ID, mapIds, shapeAt, shapeOf, toText, updateAsText } from './shapes.js';
+import { ID, mapIds, mapUpdate, shapeAt, shapeOf, toText } from './shapes.js';
 import { asText, textOfIds } from './stored-ids.js';
 import { wrap } from './wrap.js';
 
@@ -65,7 +65,7 @@ export function wrapDocuments(prototype: Document, schema: Schema): void {
   // Mongoose 9 renamed this method.
   for (const method of ['getChanges', '$getChanges']) {
     wrap<Document>(prototype, method, (getChanges, args, document) =>
-      updateAsText(shapeOf(schema), getChanges.apply(document, args) as Data),
+      mapUpdate(shapeOf(schema), getChanges.apply(document, args) as Data, asText),
     );
   }
 }

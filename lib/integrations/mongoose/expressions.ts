@@ -4,6 +4,7 @@ import type { Data } from './internals.js';
 import {
   anyOf,
   DIGITS,
+  hasIds,
   ID,
   isPlain,
   mapIds,
@@ -18,6 +19,8 @@ export interface Scope {
   readonly document: Shape;
   /** `constant` is set if the variable is text or a list of texts, which may yet meet an ID. */
   readonly variables: ReadonlyMap<string, { shape: Shape; constant?: unknown }>;
+  /** Whether a filter may look for a value that is no ID, where the schema has one. */
+  readonly keepsOtherValues?: boolean;
 }
 
 /** The operators that compare their operands with each other. */
@@ -150,7 +153,10 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
   refuseDate(operator, operands, scope);
   const compares = COMPARES.test(operator);
   const shape = compares ? resultOf(operands, scope) : resultOf(expression, scope);
-  const shared = !compares && target?.shape ? target : { shape, path: operator };
+  // The operands stay integers, since an operator such as $filter or $max compares them.
+  const isForMixed =
+    target?.shape === DIGITS && target.isStored && resultOf(expression, scope) === ID;
+  const shared = !compares && !isForMixed && target?.shape ? target : { shape, path: operator };
   const cast = mapOperands(operator, operands, (operand, isResult, name) => {
     // The operands of $indexOfArray after the second are positions.
     const meetsIds = compares ? operator !== '$indexOfArray' || Number(name) < 2 : isResult;
@@ -158,7 +164,7 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
     return castExpression(operand, inner, meetsIds ? shared : undefined);
   });
   const result = { ...expression, [operator]: cast };
-  return RESULTS.has(operator) ? result : castOnServer(result, scope, target);
+  return RESULTS.has(operator) && !isForMixed ? result : castOnServer(result, scope, target);
 }
 
 /** MongoDB reads the time of an ObjectId, but would take an ID for a count of milliseconds. */
@@ -184,13 +190,32 @@ function castConstant(value: unknown, target?: Target): unknown {
 
 /** Only the server knows the value of this expression, so it must turn text into an ID itself. */
 function castOnServer(expression: unknown, scope: Scope, target?: Target): unknown {
+  if (target?.shape === DIGITS && target.isStored) return castForMixed(expression, scope, target);
   if (target?.shape !== ID) return expression;
   const shape = resultOf(expression, scope);
   if (shape !== DIGITS && (shape || !target.isStored)) return expression;
-  const cast = (input: string): Data => {
+  return onEachItem(expression, (input) => {
     const $convert = { input, to: 'long', ...(!target.isStored && { onError: input }) };
     return { $cond: [{ $eq: [{ $type: input }, 'string'] }, { $convert }, input] };
-  };
+  });
+}
+
+/** A Mixed value holds an ID as text. */
+function castForMixed(expression: unknown, scope: Scope, { path }: Target): unknown {
+  const shape = resultOf(expression, scope);
+  if (!shape || !hasIds(shape)) return expression;
+  if (shape === ID) {
+    return onEachItem(expression, (input) => ({
+      $cond: [{ $eq: [{ $type: input }, 'long'] }, { $toString: input }, input],
+    }));
+  }
+  throw new SnowflakeConfigError(
+    `The pipeline was not run, because it copies a document with IDs into the Mixed value "${path}", where they could not be read back as strings. List its fields one by one, or convert its IDs with $toString first.`,
+  );
+}
+
+/** An expression that applies `cast` to the result of `expression`, or to each item if that is a list. */
+function onEachItem(expression: unknown, cast: (input: string) => Data): Data {
   const eachItem = { $map: { input: '$$id', in: cast('$$this') } };
   const body = { $cond: [{ $isArray: '$$id' }, eachItem, cast('$$id')] };
   return { $let: { vars: { id: expression }, in: body } };

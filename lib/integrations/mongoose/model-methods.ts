@@ -24,10 +24,10 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
   wrapDocuments(model.prototype, schema);
   wrapQueries(model);
   wrapWatch(model);
-  wrapCollection(model);
+  wrapCollection(model, filler);
   wrap(model, 'useConnection', (useConnection, args) => {
     useConnection.apply(model, args);
-    wrapCollection(model);
+    wrapCollection(model, filler);
     return model;
   });
 

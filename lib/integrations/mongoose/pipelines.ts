@@ -3,7 +3,7 @@
 import type { Connection, Schema } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
 import { castExpression, resultOf, withVariables, type Scope } from './expressions.js';
-import type { Data } from './internals.js';
+import type { AnyModel, Data } from './internals.js';
 import {
   anyOf,
   DIGITS,
@@ -17,7 +17,7 @@ import {
   VALUE_OPERATORS,
   type Shape,
 } from './shapes.js';
-import { asInteger, castId, keyOf } from './stored-ids.js';
+import { asInteger, castId, castIfId, keyOf } from './stored-ids.js';
 
 interface Context extends Scope {
   readonly connection: Connection;
@@ -41,7 +41,7 @@ export function castFilter(filter: unknown, scope: Scope): unknown {
     if (key === '$and' || key === '$or' || key === '$nor') return castFilter(value, scope);
     const shape = shapeAt(scope.document, key);
     if (shape === ID && lacksId(value, key)) asInteger(undefined, key);
-    return mapIds(shape, value, castCondition, key);
+    return mapIds(shape, value, scope.keepsOtherValues ? castIfId : castCondition, key);
   });
 }
 
@@ -258,7 +258,7 @@ function castJoin(spec: Data, key: string, context: Context): Cast {
     );
   }
   const { variables } = withVariables(context, spec.let);
-  const inner = { connection: context.connection, document: joined, variables };
+  const inner = { ...context, destination: undefined, document: joined, variables };
   const start = { shape: shapeAt(joined, String(spec.connectToField)), path: 'startWith' };
   const cast = mapValues(spec, (value, option) => {
     if (option === 'let') return castExpression(value, context);
@@ -281,8 +281,12 @@ export function collectionShape(source: unknown, connection: Connection): Shape 
   if (isPlain(source) && source.db !== undefined && source.db !== connection.name) return undefined;
   const name = isPlain(source) ? source.coll : source;
   if (name === undefined) return undefined;
-  const models = Object.values(connection.models).filter(
-    (model) => model.collection.name === name && !model.baseModelName,
+  return anyOf(modelsOf(name, connection).map(({ schema }) => shapeOf(schema)));
+}
+
+/** The models that use a collection, without their discriminators. */
+export function modelsOf(collection: unknown, connection: Connection): AnyModel[] {
+  return Object.values(connection.models).filter(
+    (model) => model.collection.name === collection && !model.baseModelName,
   );
-  return anyOf(models.map(({ schema }) => shapeOf(schema)));
 }

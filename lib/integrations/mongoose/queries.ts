@@ -6,7 +6,7 @@ import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
 import { castFields, castFilter, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
-import { isPlain, mapIds, shapeOf, toText, updateAsText, type Shape } from './shapes.js';
+import { isPlain, mapIds, mapUpdate, shapeOf, toText, type Shape } from './shapes.js';
 import { asText, castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertOf } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
@@ -59,7 +59,7 @@ export function wrapQueries(model: AnyModel): void {
     onceSent.set(filter, () => {
       filterToText(query, context.document);
       const sent = query.getUpdate();
-      if (isPlain(sent)) Object.assign(sent, updateAsText(context.document, sent));
+      if (isPlain(sent)) Object.assign(sent, mapUpdate(context.document, sent, asText));
     });
     return Object.assign(filter, castFilter(filter, context));
   });

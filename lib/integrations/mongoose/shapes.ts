@@ -4,7 +4,7 @@ import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { discriminatorsOf, discriminatorTagOf, itemTypeOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
-import { asText, textOfIds } from './stored-ids.js';
+import { textOfIds } from './stored-ids.js';
 
 export type Shape = Fields | undefined;
 
@@ -58,9 +58,30 @@ export function shapeOf(schema: Schema): Fields {
 
 function addPath(shape: Fields, path: SchemaType): void {
   const mixed = isMixed(path) ? DIGITS : undefined;
-  const inner = path.schema ? shapeOf(path.schema) : idTypeOf(path) ? ID : mixed;
-  const [name, ...rest] = path.path.split('.');
+  addField(shape, path.path, path.schema ? shapeOf(path.schema) : idTypeOf(path) ? ID : mixed);
+}
+
+function addField(shape: Fields, path: string, inner: Shape): void {
+  const [name, ...rest] = path.split('.');
   if (inner) shape.fields.set(name, withField(shape.fields.get(name), rest, inner)!);
+}
+
+/** The paths that hold an ID in each of these schemas, and of their discriminators, that has the path. */
+export function commonShape(given: Schema[], outer: [Schema[], Fields][] = []): Fields {
+  const schemas = [...new Set(given.flatMap((schema) => [schema, ...discriminatorsOf(schema)]))];
+  // A schema can contain itself.
+  const known = outer.find(([each]) => schemas.every((schema) => each.includes(schema)));
+  if (known) return known[1];
+  const shape: Fields = { fields: new Map() };
+  for (const name of new Set(schemas.flatMap(({ paths }) => Object.keys(paths)))) {
+    const paths = schemas.flatMap((schema) => schema.paths[name] ?? []);
+    const inner = paths.flatMap(({ schema }) => schema ?? []);
+    if (paths.every(idTypeOf)) addField(shape, name, ID);
+    else if (inner.length === paths.length) {
+      addField(shape, name, commonShape(inner, [...outer, [schemas, shape]]));
+    }
+  }
+  return shape;
 }
 
 /** Whether the path is Mixed, or is a list of such values. */
@@ -150,10 +171,12 @@ export const VALUE_OPERATORS = '$set $setOnInsert $min $max $push $addToSet $pul
   ' ',
 );
 
-/** A copy of an update or a replacement, with each ID as a string. */
-export function updateAsText(shape: Shape, update: Data): Data {
+type Convert = (id: unknown, path: string) => unknown;
+
+/** A copy of an update or a whole document, in which `convert` has replaced each ID. */
+export function mapUpdate(shape: Shape, update: Data, convert: Convert): Data {
   return mapValues(update, (value, key) =>
-    mapIds(VALUE_OPERATORS.includes(key) ? shape : shapeAt(shape, key), value, asText),
+    mapIds(VALUE_OPERATORS.includes(key) ? shape : shapeAt(shape, key), value, convert),
   );
 }
 
@@ -161,12 +184,7 @@ export function updateAsText(shape: Shape, update: Data): Data {
 const SAME_SHAPE = /^\$(eq|ne|gte?|lte?|in|nin|all|not|elemMatch|and|or|nor|each)$/;
 
 /** A copy of a value, a filter or an update's operand, in which `convert` has replaced each ID. */
-export function mapIds(
-  shape: Shape,
-  value: unknown,
-  convert: (id: unknown, path: string) => unknown,
-  path = '',
-): unknown {
+export function mapIds(shape: Shape, value: unknown, convert: Convert, path = ''): unknown {
   if (!shape || shape === DIGITS || value === null || value === undefined) return value;
   if (Array.isArray(value)) return Array.from(value, (item) => mapIds(shape, item, convert, path));
   if (value instanceof Map) return mapIds(shape, Object.fromEntries(value), convert, path);

@@ -1,6 +1,7 @@
 // One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
 import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoose';
 import { readId } from '../../layout/id.js';
+import { mayBeRounded } from '../../nest/sql-comparisons.js';
 import { isRecord } from '../../problems.js';
 
 const { Long } = mongo;
@@ -26,6 +27,17 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
     // A query would rewrite the message, with only the name of the cause.
     throw Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
   }
+}
+
+/** The integer for text that is exactly one ID. Anything else stays as it is. */
+export function integerIfId(value: unknown): unknown {
+  const isId = typeof value === 'string' && /^(0|[1-9]\d{0,18})$/.test(value);
+  return isId && BigInt(value) >> BigInt(STORED_BITS) === 0n ? BigInt(value) : value;
+}
+
+/** As `integerIfId`, but it refuses a number that may have been rounded. */
+export function castIfId(value: unknown, path: string): unknown {
+  return mayBeRounded(value) ? asInteger(value, path) : integerIfId(value);
 }
 
 /** A document may stand in the place of its ID. */

@@ -35,7 +35,10 @@ export function upsertsIn(operations: BulkOperation[]): Upsert[] {
 }
 
 /** Whether the document that an upsert inserts gets a value for `path` from the filter or the update. */
-export function hasId({ filter, update }: Upsert, path: string): boolean {
+export function hasId(
+  { filter, update }: Pick<Upsert, 'filter' | 'update'>,
+  path: string,
+): boolean {
   const stages = [update].flat().filter(isRecord);
   const places = [filter, ...stages.flatMap((stage) => [stage, stage.$set, stage.$setOnInsert])];
   return places.some((place) => isRecord(place) && isOneValue(place[path]));

@@ -44,6 +44,23 @@ describe('a document in a Mixed property', () => {
     return { audits, order };
   }
 
+  it('gets text from a pipeline that copies an ID there', async () => {
+    @Schema({ versionKey: false })
+    class Memo {
+      @SnowflakeProp() _id: string;
+      @SnowflakeProp() readers: string[];
+      @Prop({ type: Object }) meta: object;
+    }
+    const [memos] = await start([Memo]);
+    await memos.create({ _id: ID, readers: [ID] });
+    const update = ($set) => memos.updateMany({}, [{ $set }], { updatePipeline: true });
+    await update({ meta: { of: '$_id', all: '$readers', first: { $first: '$readers' }, n: '7' } });
+    await update({ 'meta.or': { $ifNull: ['$meta.none', '$_id'] } });
+    await expect(update({ 'meta.copy': '$$ROOT' })).rejects.toThrow(/\$toString/);
+    const { meta } = await memos.findOne({ 'meta.of': ID }).lean();
+    expect(meta).toEqual({ of: ID, all: [ID], first: ID, n: '7', or: ID });
+  });
+
   it('has strings for its IDs, which a query finds', async () => {
     const { audits, order } = await open();
     const meta = { order, extras: order.extras, lines: order.lines };

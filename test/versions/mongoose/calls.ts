@@ -563,7 +563,31 @@ const aggregations = {
   },
 };
 
-export const calls = { ...models, ...queries, ...documents, ...lists, ...aggregations };
+/** The driver gives its own types, so these compare counts and names, and what was stored. */
+const collections = {
+  ...each('Collection', 'countDocuments deleteMany', ({ User, filter }, name) =>
+    User.collection[name](filter()),
+  ),
+  'Collection.distinct': ({ User, filter }) => User.collection.distinct('name', filter()),
+  'Collection.updateMany': async ({ User, filter, update }) =>
+    report(await User.collection.updateMany(filter(), withOperator(update()))),
+  'Collection.updateMany with a pipeline': async ({ User, filter, pipeline }) =>
+    report(await User.collection.updateMany(filter(), pipeline())),
+  'Collection.insertOne': ({ User, data }) =>
+    User.collection.insertOne(data()).then(({ acknowledged }) => acknowledged, duplicateOnly),
+};
+
+const duplicateOnly = (error) => (error.code === 11000 ? 'duplicate' : Promise.reject(error));
+const withOperator = (update) => ('owner' in update ? { $set: update } : update);
+
+export const calls = {
+  ...collections,
+  ...models,
+  ...queries,
+  ...documents,
+  ...lists,
+  ...aggregations,
+};
 
 const names = (owner, list) => list.split(/\s+/).map((name) => `${owner}.${name}`);
 

@@ -41,7 +41,8 @@ export async function loadRelease(project: Consumer, release: string, url: strin
 
   /** One application, with the model `User`. `key` and `reference` declare its IDs. */
   async function open(name, key, reference, modules) {
-    const line = () => schemaOf({ ...key(), product: reference({ ref: 'User' }) });
+    // Mongoose puts its own _id last, and MongoDB tells subdocuments apart by the order of their fields.
+    const line = () => schemaOf({ product: reference({ ref: 'User' }), ...key() });
     const user = {
       ...key(),
       name: Prop({ type: String }),

@@ -119,6 +119,8 @@ class Twin {
       // If each large number were rounded, few calls with numbers would get past the refusal.
       const mayRound = pick([true, false]);
       if (!this.isOurs) return this.objectId(chosen);
+      // The driver stores a small number as a number, which matches and reads as the same ID.
+      if (form === Number && chosen < 2n ** 53n && name.startsWith('Collection')) return chosen;
       if (form !== Number || chosen < 2n ** 53n) return form(chosen);
       mayRefuse ||= mayRound;
       return mayRound ? Number(chosen) : String(chosen);
