@@ -74,7 +74,9 @@ export function describeTwins(orm, offset: number) {
       const native = isRefusal ? ours : await twins[1].take(name, form, seed * 10_000 + i);
       // The server and the driver make ObjectIds that sort in no fixed order, so keep just one.
       const hasNewKey = ours.outcome.rows.some(({ _id }) => _id === NEW_ID);
-      goesOn = isDeepStrictEqual(ours.outcome, native.outcome) && !hasNewKey;
+      // The driver may store a subdocument with no key, for which Mongoose shows a made-up ObjectId.
+      const mayLackKeys = name.startsWith('Collection');
+      goesOn = isDeepStrictEqual(ours.outcome, native.outcome) && !hasNewKey && !mayLackKeys;
       if (!native.outcome.error) succeeded.add(name);
       for (const place of differencesOf(ours.outcome, native.outcome).slice(0, 3)) {
         const message = ours.message ?? native.message ?? '';

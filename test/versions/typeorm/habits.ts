@@ -319,7 +319,7 @@ export function describeHabits(orm, open, type) {
         await posts.save({ editorId: a.id });
         const rows = type === 'postgres' ? ['json_agg(p)', 'to_jsonb(p.*)', 'to_json(p.id)'] : [];
         for (const sql of [`${list}(p.id)`, `${list}(${object}('by', p.editorId))`, ...rows]) {
-          await refuses(() => select(sql), /was rounded.* text/);
+          await expect(select(sql)).rejects.toThrow(/was rounded.* text/);
         }
       });
 
