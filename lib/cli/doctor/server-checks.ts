@@ -36,7 +36,7 @@ export function cannotRead(opened: OpenStore, error: unknown, startTimeoutMs: nu
 
 export function checkEncryption({ encryption = 'disable' }: OpenStore): Finding {
   const remedy =
-    "Replace the address's TLS parameters with sslmode=verify-full, and add sslrootcert=FILE for a private CA.";
+    "Make sslmode=verify-full the address's only TLS parameter. For a private CA, also add sslrootcert=FILE.";
   return {
     disable: finding('not encrypted', `That is safe only on a network that you trust. ${remedy}`),
     'no-verify': finding(
