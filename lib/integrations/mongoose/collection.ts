@@ -4,6 +4,7 @@ import type { IdFiller } from '../../nest/new-ids/id-filler.js';
 import { castDriverCalls } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
 import { checkRanges } from './ranges.js';
+import { distinctPaths } from './results.js';
 import { isPlain } from './shapes.js';
 import { wrap } from './wrap.js';
 
@@ -15,9 +16,6 @@ export const beforeFind = new WeakMap<object, () => Convert | undefined>();
 /** By the filter of a query, what to do once the driver has a copy of it. */
 export const onceSent = new WeakMap<object, () => void>();
 
-/** The path that each result of `distinct()` lists. A query does not tell it. */
-export const distinctPaths = new WeakMap<object, string>();
-
 const WITH_FILTER = `findOne countDocuments deleteOne deleteMany replaceOne updateOne updateMany
   findOneAndDelete findOneAndReplace findOneAndUpdate`.split(/\s+/);
 
@@ -27,7 +25,7 @@ export function wrapCollection(model: AnyModel, filler: IdFiller): void {
   const { collection } = model;
   if (wrapped.has(collection)) return;
   wrapped.add(collection);
-  castDriverCalls(model, filler);
+  castDriverCalls(collection, model.db, filler);
   const sendChecked = (calls: Data[], send: () => unknown): unknown =>
     checkRanges(model, calls)?.then(send) ?? send();
 

@@ -15,9 +15,10 @@ import {
   shapeOf,
   shapeWith,
   VALUE_OPERATORS,
+  variantOf,
   type Shape,
 } from './shapes.js';
-import { asInteger, castId, castIfId, keyOf } from './stored-ids.js';
+import { asInteger, castId, castIfId, integerIfId, keyOf } from './stored-ids.js';
 
 interface Context extends Scope {
   readonly connection: Connection;
@@ -33,16 +34,47 @@ export function contextOf(connection: Connection, document: Shape, variables?: u
   return { connection, ...withVariables({ document, variables: new Map() }, variables) };
 }
 
-export function castFilter(filter: unknown, scope: Scope): unknown {
-  if (Array.isArray(filter)) return filter.map((each) => castFilter(each, scope));
+export function castFilter(filter: unknown, given: Scope): unknown {
+  if (Array.isArray(filter)) return filter.map((each) => castFilter(each, given));
   if (!isPlain(filter)) return filter;
+  const document = variantOf(given.document, filter);
+  const scope = document === given.document ? given : { ...given, document };
   return mapValues(filter, (value, key) => {
     if (key === '$expr') return castExpression(value, scope);
     if (key === '$and' || key === '$or' || key === '$nor') return castFilter(value, scope);
     const shape = shapeAt(scope.document, key);
+    if (!shape && isIdInSome(document, key)) return inBothForms(value);
+    // With $type, the filter looks for text that was stored in place of an ID.
+    if (scope.keepsOtherValues && isPlain(value) && value.$type === 'string') return value;
     if (shape === ID && lacksId(value, key)) asInteger(undefined, key);
     return mapIds(shape, value, scope.keepsOtherValues ? castIfId : castCondition, key);
   });
+}
+
+function isIdInSome(document: Shape, path: string): boolean {
+  const variants = document?.variants?.shapes.values();
+  return !!variants && [...variants].some((variant) => shapeAt(variant, path) === ID);
+}
+
+/** For a path that is an ID in one discriminator and text in another, a filter must match both. */
+function inBothForms(condition: unknown): unknown {
+  const both = (values: unknown[]): unknown[] => [
+    ...new Set([...values, ...values.map(integerIfId)]),
+  ];
+  if (!isPlain(condition))
+    return both([condition]).length > 1 ? { $in: both([condition]) } : condition;
+  const cast = { ...condition };
+  for (const [one, list] of [
+    ['$eq', '$in'],
+    ['$ne', '$nin'],
+  ]) {
+    if (Array.isArray(cast[list])) cast[list] = both(cast[list]);
+    else if (both([cast[one]]).length > 1) {
+      cast[list] = both([cast[one]]);
+      delete cast[one];
+    }
+  }
+  return cast;
 }
 
 /**

@@ -1,9 +1,11 @@
 // Mongoose hands on some results and errors just as the driver gave them, with a Long, a number or a
 // bigint for each ID. These functions turn those IDs into strings.
 import { isRecord } from '../../problems.js';
-import { distinctPaths } from './collection.js';
 import { operationOf, type AnyQuery, type Data } from './internals.js';
 import { isPlain, shapeAt, toText, type Shape } from './shapes.js';
+
+/** The path that each result of `distinct()` lists. A query does not tell it. */
+export const distinctPaths = new WeakMap<object, string>();
 
 export function convertQueryResult(shape: Shape, query: AnyQuery, result: unknown): unknown {
   const operation = operationOf(query);
@@ -36,13 +38,18 @@ export function convertWriteResult(shape: Shape, result: unknown): void {
 /** A failed write reports the duplicate key, and what was written before the failure. */
 export function convertError(shape: Shape, error: unknown): void {
   if (!isRecord(error)) return;
-  const { keyValue, result, rawResult, results, insertedDocs } = error;
+  const { result, rawResult, results, insertedDocs } = error;
   for (const part of [result, rawResult, results, insertedDocs]) convertWriteResult(shape, part);
   // Each has the document that failed, whose bigints would make JSON.stringify(error) throw.
   for (const failure of [error.writeErrors].flat()) {
     if (isRecord(failure) && isRecord(failure.err)) toText(shape, failure.err.op);
   }
   if (error.name === 'DocumentNotFoundError') toText(shape, error.filter);
+  convertKeyValue(shape, error);
+}
+
+export function convertKeyValue(shape: Shape, error: unknown): void {
+  const keyValue = isRecord(error) && error.keyValue;
   if (!isRecord(keyValue)) return;
   for (const [field, value] of Object.entries(keyValue)) {
     keyValue[field] = toText(shapeAt(shape, field), value);

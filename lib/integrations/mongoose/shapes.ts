@@ -73,10 +73,12 @@ export function commonShape(given: Schema[], outer: [Schema[], Fields][] = []): 
   const known = outer.find(([each]) => schemas.every((schema) => each.includes(schema)));
   if (known) return known[1];
   const shape: Fields = { fields: new Map() };
+  if (given.length === 1) shape.variants = shapeOf(given[0]).variants;
   for (const name of new Set(schemas.flatMap(({ paths }) => Object.keys(paths)))) {
     const paths = schemas.flatMap((schema) => schema.paths[name] ?? []);
     const inner = paths.flatMap(({ schema }) => schema ?? []);
     if (paths.every(idTypeOf)) addField(shape, name, ID);
+    else if (paths.every(isMixed)) addField(shape, name, DIGITS);
     else if (inner.length === paths.length) {
       addField(shape, name, commonShape(inner, [...outer, [schemas, shape]]));
     }
@@ -88,6 +90,11 @@ export function commonShape(given: Schema[], outer: [Schema[], Fields][] = []): 
 export function isMixed(path: SchemaType | undefined): boolean {
   const type = path?.instance === 'Array' ? itemTypeOf(path) : path;
   return type?.instance === 'Mixed' && !type.options.ref && !type.options.refPath;
+}
+
+/** The shape of the discriminator that a document or a filter names, or else `shape` itself. */
+export function variantOf(shape: Shape, data: unknown): Shape {
+  return (isRecord(data) && shape?.variants?.shapes.get(data[shape.variants.key])) || shape;
 }
 
 /** The shape at a path such as `lines.product`, `lines.0.product` or `lines.$[].product`. */
@@ -148,7 +155,7 @@ export function toText(shape: Shape, value: unknown): unknown {
   if (hasFreeKeys(shape)) {
     for (const key of Object.keys(data)) data[key] = toText(shapeAt(shape, key), data[key]);
   } else {
-    fieldsToText(shape.variants?.shapes.get(data[shape.variants.key]) ?? shape, [data]);
+    fieldsToText(variantOf(shape, data)!, [data]);
   }
   return data;
 }
@@ -176,7 +183,12 @@ type Convert = (id: unknown, path: string) => unknown;
 /** A copy of an update or a whole document, in which `convert` has replaced each ID. */
 export function mapUpdate(shape: Shape, update: Data, convert: Convert): Data {
   return mapValues(update, (value, key) =>
-    mapIds(VALUE_OPERATORS.includes(key) ? shape : shapeAt(shape, key), value, convert),
+    mapIds(
+      VALUE_OPERATORS.includes(key) ? shape : shapeAt(variantOf(shape, update), key),
+      value,
+      convert,
+      key,
+    ),
   );
 }
 
@@ -190,7 +202,8 @@ export function mapIds(shape: Shape, value: unknown, convert: Convert, path = ''
   if (value instanceof Map) return mapIds(shape, Object.fromEntries(value), convert, path);
   if (!isPlain(value)) return shape === ID ? convert(value, path) : value;
   return mapValues(value, (item, key) => {
-    if (!key.startsWith('$')) return mapIds(shapeAt(shape, key), item, convert, key);
+    if (!key.startsWith('$'))
+      return mapIds(shapeAt(variantOf(shape, value), key), item, convert, key);
     return SAME_SHAPE.test(key) ? mapIds(shape, item, convert, path) : item;
   });
 }

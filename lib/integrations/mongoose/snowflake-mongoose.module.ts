@@ -8,6 +8,7 @@ import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import { Problems } from '../../problems.js';
 import { readOptions, unchecked } from '../../read-options.js';
 import { wrapSerializing } from './documents.js';
+import { castCallsOfDb } from './driver-calls.js';
 import { idPathsIn, markPaths } from './id-paths.js';
 import { checkInternals, onNewModel, type AnyModel } from './internals.js';
 import { wrapConnection, wrapModel } from './model-methods.js';
@@ -103,6 +104,7 @@ class ConnectionIds implements OnModuleInit {
     for (const model of Object.values(connection.models)) this.addModel(model);
     onNewModel(connection, (model) => this.addModel(model));
     wrapConnection(connection);
+    castCallsOfDb(connection, this.filler);
     // useDb() makes a new connection, as for a tenant's database.
     const useDb = connection.useDb.bind(connection);
     connection.useDb = (...args) => this.attach(useDb(...args));

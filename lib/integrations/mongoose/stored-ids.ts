@@ -1,7 +1,7 @@
 // One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
 import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoose';
 import { readId } from '../../layout/id.js';
-import { mayBeRounded } from '../../nest/sql-comparisons.js';
+import { mayBeRounded } from '../../nest/sql/comparisons.js';
 import { isRecord } from '../../problems.js';
 
 const { Long } = mongo;

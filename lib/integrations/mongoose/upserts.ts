@@ -40,13 +40,21 @@ export function hasId(
   path: string,
 ): boolean {
   const stages = [update].flat().filter(isRecord);
+  // A pipeline can compute the value, as with $ifNull.
+  if (Array.isArray(update) && stages.some(({ $set }) => isRecord($set) && $set[path])) return true;
   const places = [filter, ...stages.flatMap((stage) => [stage, stage.$set, stage.$setOnInsert])];
-  return places.some((place) => isRecord(place) && isOneValue(place[path]));
+  return places.some((place) => hasOneValue(place, path));
 }
 
-/** `'7'` and `{ $eq: '7' }` are one value, and `{ $gt: '7' }` is not. */
+function hasOneValue(place: unknown, path: string): boolean {
+  if (!isRecord(place)) return false;
+  return isOneValue(place[path]) || [place.$and].flat().some((each) => hasOneValue(each, path));
+}
+
+/** `'7'`, `{ $eq: '7' }` and `{ $in: ['7'] }` are one value, and `{ $gt: '7' }` is not. */
 function isOneValue(value: unknown): boolean {
   if (!isRecord(value)) return value !== undefined && value !== null;
+  if (Array.isArray(value.$in)) return value.$in.length === 1;
   return Object.keys(value).every((key) => key === '$eq' || !key.startsWith('$'));
 }
 

@@ -1,4 +1,5 @@
 // Reads a Prisma contract: the schema as data, which Prisma writes to `contract.json`.
+import { SqlColumns } from '../../nest/sql/columns.js';
 import { CODEC_ID } from './codec.js';
 import { NAME } from './extension.js';
 
@@ -35,16 +36,23 @@ export interface Contract {
   };
 }
 
-function tablesOf({ storage }: Contract): Table[] {
+function tablesOf({ storage }: Contract): [name: string, table: Table][] {
   return Object.values(storage.namespaces).flatMap(({ entries }) =>
-    Object.values(entries.table ?? {}),
+    Object.entries(entries.table ?? {}),
   );
 }
 
-/** The names of the columns of the type `snowflake.Id`, in any table. */
-export function idColumnNames(contract: Contract): Set<string> {
-  const columns = tablesOf(contract).flatMap((table) => Object.entries(table.columns));
-  return new Set(columns.filter(([, { codecId }]) => codecId === CODEC_ID).map(([name]) => name));
+export function sqlColumnsOf(contract: Contract): SqlColumns {
+  return new SqlColumns(
+    tablesOf(contract).flatMap(([table, { columns }]) =>
+      Object.entries(columns).map(([name, { codecId }]) => ({
+        table: table.toLowerCase(),
+        name: name.toLowerCase(),
+        type: codecId.startsWith('pg/json') ? 'json' : undefined,
+        holdsIds: codecId === CODEC_ID,
+      })),
+    ),
+  );
 }
 
 /** The names of the fields of the types `Json` and `Jsonb`, in any model. */
@@ -85,7 +93,7 @@ export function mistypedForeignKeys(contract: Contract): { from: string; to: str
   }
 
   return tablesOf(contract)
-    .flatMap(({ foreignKeys }) => foreignKeys)
+    .flatMap(([, { foreignKeys }]) => foreignKeys)
     .flatMap(({ source, target }) =>
       [...source.columns.keys()]
         .filter((i) => isId(target, i) && !isId(source, i))

@@ -2,8 +2,9 @@
 // and where `db.prepare` or `returnsRow` still declares the type of an old serial key.
 import { BadRequestException } from '@nestjs/common';
 import { InvalidSnowflakeError } from '../../errors.js';
-import { mayBeRounded, roundedColumnIn } from '../../nest/sql-comparisons.js';
-import { makesJson, refuseRoundedJson } from '../../nest/sql-json.js';
+import type { SqlColumns } from '../../nest/sql/columns.js';
+import { mayBeRounded, roundedIdIn } from '../../nest/sql/comparisons.js';
+import { makesJson, refuseRoundedJson } from '../../nest/sql/json.js';
 import { CODEC_ID } from './codec.js';
 
 /** The parts of Prisma's syntax tree that a `having` clause is made of. */
@@ -34,15 +35,14 @@ const SERIAL = 'pg/int4@1';
 const LONG_NUMBER = /(?<!["\d])\d{16}/;
 
 /** A middleware for Prisma. It goes by the names of columns, because a query may rename its tables. */
-export function roundingCheck(idColumns: ReadonlySet<string>): object {
-  const names = new Set([...idColumns].map((name) => name.toLowerCase()));
+export function roundingCheck(columns: SqlColumns): object {
   const riskyColumns = new WeakMap<Plan, RiskyColumns>();
 
   function checkHaving({ exprs, expr, left, right }: Expression): void {
     for (const inner of exprs ?? (expr ? [expr] : [])) checkHaving(inner);
     const column = left?.kind === 'aggregate' && left.expr?.column;
     const value = right?.kind === 'literal' && right.value;
-    if (!column || !idColumns.has(column) || !mayBeRounded(value)) return;
+    if (!column || !columns.ids.has(column.toLowerCase()) || !mayBeRounded(value)) return;
     throw new BadRequestException(
       `having() compares ${column} with ${Number(value)}, but a number this large may already have been rounded. Compare the ID in where(), or pass it as a parameter of db.prepare().`,
     );
@@ -54,10 +54,10 @@ export function roundingCheck(idColumns: ReadonlySet<string>): object {
 
     beforeEncode({ ast, sql, params }: Plan): void {
       if (ast?.having) checkHaving(ast.having);
-      const column = roundedColumnIn(sql, params, names);
-      if (!column) return;
+      const rounded = roundedIdIn(sql, params, columns.ids);
+      if (!rounded) return;
       throw new BadRequestException(
-        `The query compares ${column} with a number so large that +id or Number() may have rounded it. Keep the ID a string, and in db.prepare() declare it as '${CODEC_ID}'.`,
+        `The query has the column ${rounded.column}, and a number so large that +id or Number() may have rounded it. Keep the ID a string, and in db.prepare() declare it as '${CODEC_ID}'.`,
       );
     },
 
@@ -68,7 +68,7 @@ export function roundingCheck(idColumns: ReadonlySet<string>): object {
       for (const name of json) {
         const text = String(row[name]);
         if (!LONG_NUMBER.test(text)) continue;
-        refuseRoundedJson(plan.sql, { [name]: JSON.parse(text) }, names);
+        refuseRoundedJson(plan.sql, { [name]: JSON.parse(text) }, columns);
       }
       for (const name of serial) {
         if (!mayBeRounded(Number(row[name]))) continue;

@@ -12,9 +12,9 @@ import { show } from '../../show.js';
 import {
   compositeIds,
   generatedColumns,
-  idColumnNames,
   jsonFieldNames,
   mistypedForeignKeys,
+  sqlColumnsOf,
   type Contract,
 } from './contract.js';
 import { runtimeExtension } from './extension.js';
@@ -46,7 +46,7 @@ export function withSnowflakeIds<const Options extends ClientOptions>(
   return {
     ...options,
     extensions: [...(options.extensions ?? []), runtimeExtension(snowflake)],
-    middleware: [...(options.middleware ?? []), roundingCheck(idColumnNames(contract))],
+    middleware: [...(options.middleware ?? []), roundingCheck(sqlColumnsOf(contract))],
   };
 }
 

@@ -1,14 +1,8 @@
 // What each family of drivers can store, and how it hands whole numbers back.
 import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
-import { tokensOf } from '../../nest/sql-comparisons.js';
-import {
-  columnsOf,
-  declarationOf,
-  sqlTypeOf,
-  type ColumnMetadata,
-  type SqlType,
-} from './internals.js';
-import type { DecimalTables } from './parameters.js';
+import type { SqlColumn } from '../../nest/sql/columns.js';
+import { tokensOf } from '../../nest/sql/comparisons.js';
+import { sqlTypeOf, type ColumnMetadata, type SqlType } from './internals.js';
 
 /** What is known about how one family of drivers stores and reads whole numbers. */
 interface Dialect {
@@ -101,7 +95,7 @@ export function dataSourceOf(runner: QueryRunner): DataSource {
 }
 
 /** MariaDB counts too. */
-function isMysql(dataSource: DataSource): boolean {
+export function isMysql(dataSource: DataSource): boolean {
   return dialectOf(dataSource) === mysql;
 }
 
@@ -169,23 +163,13 @@ export function describeColumn(
   return kind === 'integer' || kind === 'decimal' ? { ...storage, ...reads[kind] } : storage;
 }
 
-/** For the name of each `decimal` among `idColumns`, the tables that have a column of that name. */
-export function decimalTables(idColumns: ColumnMetadata[], dataSource: DataSource): DecimalTables {
-  const tables: DecimalTables = new Map();
-  if (!isMysql(dataSource)) return tables;
-  const kindOf = (column: ColumnMetadata): Storage['kind'] =>
-    storageOf(sqlTypeOf(column, dataSource), mysql).kind;
-  const nameOf = (column: ColumnMetadata): string => declarationOf(column).name.toLowerCase();
-  for (const column of idColumns) if (kindOf(column) === 'decimal') tables.set(nameOf(column), []);
-  for (const entity of dataSource.entityMetadatas) {
-    for (const column of columnsOf(entity)) {
-      tables.get(nameOf(column))?.push({
-        table: tableNameOf(entity, dataSource),
-        isNumeric: (kindOf(column) ?? 'text') !== 'text',
-      });
-    }
-  }
-  return tables;
+/** `undefined` for any other type, and for a driver that is not known. */
+export function kindOf(column: ColumnMetadata, dataSource: DataSource): SqlColumn['type'] {
+  const type = sqlTypeOf(column, dataSource);
+  // MariaDB's JSON is a longtext.
+  if (/^jsonb?$/.test(type.type) || type.type === 'longtext') return 'json';
+  const dialect = dialectOf(dataSource);
+  return dialect && storageOf(type, dialect).kind;
 }
 
 /** The name as TypeORM writes it in SQL, which is just before the alias. */

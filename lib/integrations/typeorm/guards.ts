@@ -44,12 +44,12 @@ export function guardIds(dataSource: DataSource): void {
   checkInternals(dataSource);
   seen.add(entities);
   if (!entities.some((entity) => idColumnsOf(entity).length > 0)) return;
-  const columns = transformIds(dataSource);
+  transformIds(dataSource);
   if (hasQueryBuilder(dataSource)) {
     guardManager(dataSource.manager);
     guardSaves(dataSource.manager);
     guardWhereInIds(dataSource);
-    guardQueries(dataSource, columns);
+    guardQueries(dataSource);
     guardGeneratedMigrations(dataSource.createQueryRunner());
   }
   for (const { options, propertyName } of getMetadataArgsStorage().columns) {

@@ -19,10 +19,10 @@ export function holdsIds(column: ColumnMetadata): boolean {
 }
 
 /**
- * Gives a transformer to each column that holds IDs, and returns those columns. TypeORM compares IDs
+ * Gives a transformer to each column that holds IDs. TypeORM compares IDs
  * with ===, so with two types, `save()` would not recognise a row, and a tree would have no children.
  */
-export function transformIds(dataSource: DataSource): ColumnMetadata[] {
+export function transformIds(dataSource: DataSource): void {
   const entities = dataSource.entityMetadatas;
   const marked = new Map<ColumnMetadata, IdType>();
   for (const { column, as } of entities.flatMap(idColumnsOf)) if (column) marked.set(column, as);
@@ -47,7 +47,6 @@ export function transformIds(dataSource: DataSource): ColumnMetadata[] {
     addTransformer(column, transformer);
     transformed.add(column);
   }
-  return [...transformers.keys()];
 }
 
 /** It sends text, because MySQL compares a number with a `varchar` in floating point. */

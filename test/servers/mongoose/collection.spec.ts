@@ -1,8 +1,10 @@
 // With ObjectIds, `doc._id` works in the calls of `Model.collection`. So it must with ours.
 import { describe, expect, it } from '@jest/globals';
+import { Prop, Schema } from '@nestjs/mongoose';
 import mongoose from 'mongoose';
-import { stored } from './app.js';
-import { shop } from './shop.js';
+import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
+import { definitionOf, start, stored } from './app.js';
+import { Keyed, shop } from './shop.js';
 
 const [A, B] = ['653247040368672769', '653247040368672770'];
 
@@ -22,6 +24,7 @@ describe('Model.collection', () => {
       expect(await collection.findOne(filter)).toMatchObject({ name: 'a' });
       expect(await collection.distinct('name', filter)).toEqual(['a']);
       expect(await orders.db.collection('orders').countDocuments(filter)).toBe(1);
+      expect(await orders.db.db.collection('orders').countDocuments(filter)).toBe(1);
       expect(filter).toEqual(given);
     }
     const found = await collection.aggregate([{ $match: { gift: B } }]).toArray();
@@ -66,6 +69,33 @@ describe('Model.collection', () => {
     expect(await stored(products)).toEqual(documents.map(({ _id }) => ({ _id: BigInt(_id) })));
   });
 
+  it.each(['initializeOrderedBulkOp', 'initializeUnorderedBulkOp'])('casts in %s', async (open) => {
+    const [orders] = await shop();
+    const { collection } = orders;
+    await collection.insertMany([{ _id: A }, { _id: B }]);
+    const bulk = collection[open]();
+    const added = { name: 'new', gift: A };
+    bulk.find({ _id: A }).updateOne({ $set: { gift: B } });
+    bulk.find({ _id: { $ne: A }, name: null }).delete();
+    expect(() => bulk.find({ name: 'a' }).upsert().updateOne({ $set: {} })).toThrow(/ObjectId/);
+    await collection[open]().insert(added).execute();
+    await bulk.execute();
+    expect(await stored(orders)).toEqual([
+      { _id: BigInt(A), gift: BigInt(B) },
+      { _id: BigInt(added._id), name: 'new', gift: BigInt(A) },
+    ]);
+  });
+
+  it('does not take a copy whose _id is text for the document with that ID', async () => {
+    const [, products] = await shop();
+    const { collection, db } = products;
+    const plain = db.getClient().db(db.name).collection('products');
+    await plain.insertMany([{ _id: BigInt(A) }, { _id: A }]);
+    await expect(collection.deleteOne({ _id: A })).rejects.toThrow(/as text/);
+    await collection.deleteOne({ _id: { $eq: A, $type: 'string' } });
+    expect(await stored(products)).toEqual([{ _id: BigInt(A) }]);
+  });
+
   it('leaves text alone where another model of the collection means text', async () => {
     const [orders] = await shop();
     const schema = new mongoose.Schema({ gift: String }, { versionKey: false });
@@ -73,5 +103,60 @@ describe('Model.collection', () => {
     await legacy.updateOne({ gift: A }, { gift: A }, { upsert: true });
     expect(await stored(orders)).toEqual([{ _id: expect.any(mongoose.Types.ObjectId), gift: A }]);
     expect(await legacy.countDocuments({ gift: A })).toBe(1);
+  });
+});
+
+describe('a model', () => {
+  it('upserts by an _id that MongoDB can take from the filter or the pipeline', async () => {
+    const [, products] = await shop();
+    const options = { upsert: true, updatePipeline: true };
+    await products.updateOne({ $and: [{ _id: '1' }, { secret: 'a' }] }, { secret: 'b' }, options);
+    await products.updateOne({ _id: { $in: ['2'] } }, { secret: 'c' }, options);
+    await products.updateOne(
+      { secret: 'd' },
+      [{ $set: { _id: { $ifNull: ['$_id', '3'] } } }],
+      options,
+    );
+    expect((await stored(products)).map(({ _id }) => _id)).toEqual([1n, 2n, 3n]);
+  });
+
+  it('shows error middleware the duplicate key as a string', async () => {
+    @Schema()
+    class Badge extends Keyed {}
+    const seen = [];
+    definitionOf(Badge).schema.post('save', (error, _, next) => {
+      seen.push(error.keyValue._id);
+      next();
+    });
+    const [badges] = await start([Badge]);
+    await badges.create({ _id: A });
+    await expect(badges.create({ _id: A })).rejects.toThrow(/E11000/);
+    expect(seen).toEqual([A]);
+  });
+
+  it('matches a path that is an ID in one discriminator and text in another', async () => {
+    @Schema({ discriminatorKey: 'kind' })
+    class Happening extends Keyed {}
+    @Schema()
+    class Click {
+      @SnowflakeProp() target: string;
+    }
+    @Schema()
+    class Sms {
+      @Prop() target: string;
+    }
+    const [all] = await start([Happening]);
+    const [clicks, texts] = [Click, Sms].map((type) =>
+      all.discriminator(type.name, definitionOf(type).schema),
+    );
+    await clicks.collection.insertOne({ kind: 'Click', target: A });
+    await texts.create({ target: B });
+    await texts.updateOne({ target: '555' }, {}, { upsert: true });
+    await all.deleteMany({ target: { $nin: [A, B, '555'] } });
+    await clicks.collection.deleteMany({ kind: 'Click', target: { $ne: A } });
+    expect((await stored(all)).map(({ target }) => target)).toEqual([BigInt(A), B, '555']);
+    for (const target of [A, B]) expect(await all.countDocuments({ target })).toBe(1);
+    expect(await all.countDocuments({ target: { $ne: A } })).toBe(2);
+    expect(await all.aggregate([{ $match: { kind: 'Click', target: A } }])).toHaveLength(1);
   });
 });

@@ -143,7 +143,7 @@ describe('a stored value that is not an ID', () => {
   it.each([old, 'c-1', 1.5, 2 ** 60])('is read as %s, and survives a save', async (value) => {
     const [orders] = await shop();
     const row = { _id: 1n, receipt: value, extras: [value, 2n], lines: [] };
-    await orders.db.db.collection('orders').insertOne(row);
+    await orders.db.getClient().db(orders.db.name).collection('orders').insertOne(row);
     const order = await orders.findOne();
     for (const read of [order, order.toObject(), await orders.findOne().lean()]) {
       expect([read.receipt, ...read.extras]).toEqual([value, value, '2']);

@@ -28,7 +28,7 @@ export function describeHabits(orm, open, type) {
 
   it('generates no migration that drops IDs, even from an empty table', async () => {
     const legacy = (id, more) => orm.entity('Legacy', { id, n: orm.Column('int'), ...more });
-    const old = await open([legacy(orm.PrimaryGeneratedColumn())]);
+    const old = await open([legacy(orm.PrimaryGeneratedColumn(), { bossId: orm.Column('int') })]);
     async function generate(entity) {
       const options = { ...old.options, entities: [entity], dropSchema: false, synchronize: false };
       const dataSource = await new orm.DataSource(options).initialize();
@@ -37,10 +37,13 @@ export function describeHabits(orm, open, type) {
       return (await planning.finally(() => dataSource.destroy())).upQueries;
     }
     try {
-      await expect(generate(legacy(orm.SnowflakePrimaryColumn()))).rejects.toThrow(
-        /would drop legacy\.id .* by hand/,
-      );
-      const added = legacy(orm.PrimaryGeneratedColumn(), { ownerId: orm.SnowflakeColumn() });
+      await expect(
+        generate(legacy(orm.SnowflakePrimaryColumn(), { bossId: orm.SnowflakeColumn() })),
+      ).rejects.toThrow(/would drop legacy\.id, legacy\.bossId .* by hand/);
+      const added = legacy(orm.PrimaryGeneratedColumn(), {
+        bossId: orm.Column('int'),
+        ownerId: orm.SnowflakeColumn(),
+      });
       expect(await generate(added)).toMatchObject([{ query: expect.stringContaining(' ADD ') }]);
     } finally {
       await old.destroy();
@@ -48,7 +51,7 @@ export function describeHabits(orm, open, type) {
   });
 
   describe('old habits', () => {
-    let dataSource, users, codes, posts, tickets, links, labels, a, b, c;
+    let dataSource, users, codes, posts, tickets, links, labels, reports, a, b, c;
     const inserted = [];
 
     beforeAll(async () => {
@@ -80,10 +83,18 @@ export function describeHabits(orm, open, type) {
           name: name(),
         }),
         entity('Label', { id: SnowflakePrimaryColumn(), ownerId: Column('varchar') }),
+        entity('Report', {
+          serial: orm.PrimaryGeneratedColumn(),
+          posts: orm.VirtualColumn({
+            type: 'json',
+            query: () =>
+              `SELECT ${type === 'postgres' ? 'json_agg' : 'JSON_ARRAYAGG'}(id) FROM post`,
+          }),
+        }),
       ];
       dataSource = await open(entities);
       dataSource.subscribers.push({ afterInsert: ({ entity }) => void inserted.push(entity.id) });
-      [users, codes, posts, tickets, links, labels] = entities.map((each) =>
+      [users, codes, posts, tickets, links, labels, reports] = entities.map((each) =>
         dataSource.getRepository(each),
       );
     });
@@ -119,7 +130,13 @@ export function describeHabits(orm, open, type) {
         () => users.createQueryBuilder('u').where('u.id = :id', { id }).getOne(),
         () => users.createQueryBuilder('u').where(':id = u.id', { id }).getOne(),
         () => users.createQueryBuilder('u').where(':id IN (u.id)', { id }).getOne(),
-        () => posts.query(`DELETE FROM post WHERE id IN (1, ${mark})`, [+post.id]),
+        ...[
+          'DELETE FROM post WHERE id IN (1, ?)',
+          'INSERT INTO post (weight, id) VALUES (1, 7), (ABS(-1), ?)',
+          'UPDATE post SET weight = CASE id WHEN ? THEN 1 ELSE 0 END',
+          'DELETE FROM post WHERE id = COALESCE(?, id)',
+          'DELETE FROM post WHERE (id, weight) IN ((?, 0))',
+        ].map((sql) => () => posts.query(sql.replace('?', mark), [+post.id])),
       ]) {
         await refuses(call, /rounded by \+id/);
       }
@@ -132,6 +149,26 @@ export function describeHabits(orm, open, type) {
       const { id } = await posts.save({ weight: 2 ** 60 });
       expect(await posts.countBy({ id, weight: 2 ** 60 })).toBe(1);
     });
+
+    if (type !== 'postgres') {
+      it.each([String, BigInt])(
+        'tells neighbours apart in FIELD() and in rows, as %p',
+        async (form) => {
+          await codes.insert([a, b, c].map(({ id, name }) => ({ id, name })));
+          const ids = [c, a, b].map(({ id }) => form(id));
+          for (const repository of [users, codes]) {
+            const query = () => repository.createQueryBuilder('r').setParameters({ ids });
+            const sorted = await query().orderBy('FIELD(r.id, :...ids)').getMany();
+            expect(sorted.map(({ name }) => name)).toEqual(['c', 'a', 'b']);
+            const sql = `SELECT name FROM ${repository.metadata.tableName} WHERE (id, 1) IN ((?, 1), (?, 1)) ORDER BY name`;
+            expect(await repository.query(sql, ids.slice(1))).toEqual([
+              { name: 'a' },
+              { name: 'b' },
+            ]);
+          }
+        },
+      );
+    }
 
     it('takes a bigint for the one row that it names', async () => {
       await users.update(BigInt(a.id), { note: 'changed' });
@@ -299,6 +336,8 @@ export function describeHabits(orm, open, type) {
         ]) {
           await refuses(() => users.query(sql), /user\.id no value/);
         }
+        const rows = "INSERT IGNORE INTO user (name, id) VALUES ('x', ?), ('y', ?)";
+        await refuses(() => users.query(rows, ['7', null]), /user\.id no value/);
         expect(await all(users)).toEqual([a, b, c]);
         await users.query("INSERT IGNORE INTO user (name, `id`) VALUES ('x', 7)");
         await users.query("INSERT IGNORE INTO user SET name = 'y', id = 8");
@@ -321,6 +360,16 @@ export function describeHabits(orm, open, type) {
         for (const sql of [`${list}(p.id)`, `${list}(${object}('by', p.editorId))`, ...rows]) {
           await expect(select(sql)).rejects.toThrow(/was rounded.* text/);
         }
+        for (const sql of [
+          `SELECT ${list}(t.k) FROM (SELECT id AS k FROM post) t`,
+          `SELECT ${object}('last', MAX(id)) FROM post`,
+        ]) {
+          await expect(posts.query(sql)).rejects.toThrow(/was rounded/);
+        }
+        await reports.query('INSERT INTO report VALUES (1)');
+        await expect(reports.find({ select: { serial: true, posts: true } })).rejects.toThrow(
+          /was rounded/,
+        );
       });
 
       it('leaves JSON alone if its large numbers are no IDs', async () => {
@@ -328,6 +377,8 @@ export function describeHabits(orm, open, type) {
         const { id } = await posts.save({ weight: 2 ** 60, userData });
         const sql = `${object}('id', ${asText}, 'weight', p.weight, 'user_data', p.userData)`;
         expect(await select(sql)).toEqual({ json: { id, weight: 2 ** 60, user_data: userData } });
+        const renamed = `${object}('id', ${asText}, 'm', p.userData)`;
+        expect(await select(renamed)).toEqual({ json: { id, m: userData } });
       });
     }
 

@@ -98,6 +98,7 @@ await it('refuses JSON in which an ID would be rounded', async () => {
     db.runtime().query(query.returnsRow({ all: 'pg/json@1' }).build());
   for (const query of [
     db.raw.sql`SELECT json_agg(o) AS all FROM "Order" o`,
+    db.raw.sql`SELECT json_agg(t) AS all FROM (SELECT id AS key FROM "Order") t`,
     db.raw.sql`SELECT json_build_object('key', id) AS all FROM "Order"`,
   ]) {
     await assert.rejects(read(query), /was rounded/);

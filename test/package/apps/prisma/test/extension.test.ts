@@ -214,6 +214,7 @@ await describe('a raw query', async () => {
     for (const call of [
       () => db.$executeRaw`DELETE FROM posts WHERE post_id = ${+POST}`,
       () => db.$queryRaw`SELECT 1 FROM "User" WHERE id IN (${Prisma.join([1, +ADA])})`,
+      () => db.$queryRaw`SELECT 1 FROM "User" JOIN unnest(${[+ADA]}::bigint[]) n ON id = n`,
       () => db.$executeRawUnsafe('DELETE FROM "Like" WHERE "userId" = $1', +BOB),
       () => db.$transaction([db.$queryRawUnsafe('SELECT 1 FROM "User" WHERE id > $1', +ADA)]),
       () => db.$transaction((tx) => tx.$executeRaw`DELETE FROM "User" WHERE id = ${+BOB}`),
@@ -226,6 +227,8 @@ await describe('a raw query', async () => {
   await it('is refused if its JSON has rounded an ID', async () => {
     await assert.rejects(db.$queryRaw`SELECT json_agg(p) FROM posts p`, /post_id .* was rounded/);
     await assert.rejects(db.$queryRaw`SELECT to_json(id) FROM "User"`, /was rounded/);
+    const renamed = db.$queryRaw`SELECT json_agg(t) FROM (SELECT post_id AS key FROM posts) t`;
+    await assert.rejects(renamed, /was rounded/);
     const exact = await db.$queryRaw`SELECT json_agg(post_id::text) AS ids FROM posts`;
     assert.deepEqual(exact, [{ ids: [POST] }]);
   });

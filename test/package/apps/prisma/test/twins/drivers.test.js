@@ -82,6 +82,18 @@ await it('refuses a raw INSERT IGNORE that would store the ID 0', async (test) =
   assert.deepEqual(await stored(), [{ name: 'Bob' }]);
 });
 
+await it('tells neighbours apart in FIELD() on MariaDB', async (test) => {
+  const db = (await open(test, 'mysql', {})).extend(snowflake);
+  const [a, b] = ['653247040368672769', '653247040368672770'];
+  await db.ourUser.createMany({ data: [a, b].map((id) => ({ id, name: id, score: 0 })) });
+  for (const rows of [
+    await db.$queryRaw`SELECT name FROM OurUser ORDER BY FIELD(id, ${b}, ${a})`,
+    await db.$queryRawUnsafe('SELECT name FROM OurUser ORDER BY FIELD(id, ?, ?)', b, a),
+  ]) {
+    assert.deepEqual(rows, [{ name: b }, { name: a }]);
+  }
+});
+
 await describe('a layout of 53 bits', async () => {
   await it("works with libSQL's default, until it is given a larger ID", async (test) => {
     const { extend, stored } = await open(test, 'sqlite', {});

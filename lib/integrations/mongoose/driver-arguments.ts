@@ -1,0 +1,75 @@
+// The arguments of the driver's calls. Mongoose's own calls have integers already, and may have old values
+// that are no IDs. Those must stay as they are, so only text that is exactly one ID is cast.
+import type { Connection } from 'mongoose';
+import { mayBeRounded } from '../../nest/sql/comparisons.js';
+import { isDigits } from './expressions.js';
+import type { Data } from './internals.js';
+import { castArrayFilters, castFilter, castPipeline, contextOf } from './pipelines.js';
+import { isPlain, mapUpdate, mapValues, variantOf, type Shape } from './shapes.js';
+import { castIfId, integerIfId } from './stored-ids.js';
+import { hasId } from './upserts.js';
+
+/** A call's arguments, under the names that a write of `bulkWrite` has. `writes` is a list of those. */
+export type Call = Data;
+
+/** A quick look that needs no schema, so that most of Mongoose's own calls are not copied. */
+export function mayHoldIds(value: unknown): boolean {
+  if (typeof value !== 'object') return isDigits(value) || mayBeRounded(value);
+  if (Array.isArray(value)) return value.some(mayHoldIds);
+  return isPlain(value) && Object.values(value).some(mayHoldIds);
+}
+
+export function castCall(call: Call, shape: Shape, connection: Connection): Call {
+  const { filter, options } = call as Record<string, Data | undefined>;
+  const document = variantOf(shape, filter);
+  const context = { ...contextOf(connection, document, options?.let), keepsOtherValues: true };
+  // save() filters by a bigint, and writes back any number that it has loaded.
+  const castValue = typeof filter?._id === 'bigint' ? integerIfId : castIfId;
+  const castValues = (data: unknown): unknown => {
+    if (Array.isArray(data)) return data.map(castValues);
+    return isPlain(data) ? mapUpdate(document, data, castValue) : data;
+  };
+  const castWrites = (write: unknown): unknown =>
+    isPlain(write)
+      ? mapValues(write, (it) => (isPlain(it) ? castCall(it, shape, connection) : it))
+      : write;
+
+  function castPart(part: unknown, name: string): unknown {
+    if (name === 'filter') return castFilter(part, context);
+    if (name === 'arrayFilters') return castArrayFilters(part, call.update, context);
+    if (name === 'options' && options?.arrayFilters) {
+      return { ...options, arrayFilters: castPart(options.arrayFilters, 'arrayFilters') };
+    }
+    if (Array.isArray(part)) {
+      if (name === 'writes') return part.map(castWrites);
+      if (name === 'pipeline') return castPipeline(part, context)[0];
+      if (name === 'update') return castPipeline(part, { ...context, destination: document })[0];
+    }
+    return /^(document|replacement|update)$/.test(name) ? castValues(part) : part;
+  }
+  return mapValues(call, castPart);
+}
+
+/** Each write of a `bulkWrite`, or else the call itself. */
+export function writesOf(call: Call): Call[] {
+  if (!Array.isArray(call.writes)) return [call];
+  return call.writes.filter(isPlain).flatMap(Object.values).filter(isPlain);
+}
+
+export function documentsWithoutKey({ document }: Call): Data[] {
+  const documents: unknown[] = Array.isArray(document) ? document : [document];
+  return documents.filter((each): each is Data => isPlain(each) && (each._id ?? null) === null);
+}
+
+export function upsertsWithoutKey({ filter, update, replacement, options, upsert }: Call): boolean {
+  if (!(upsert ?? (options as Data | undefined)?.upsert)) return false;
+  const change = update ?? replacement;
+  return change !== undefined && !hasId({ filter, update: change }, '_id');
+}
+
+/** The IDs as text by which a write picks its documents. */
+export function textKeysOf({ filter }: Call): unknown[] {
+  const key = (filter as Data | undefined)?._id;
+  if (isPlain(key) && key.$type) return [];
+  return (isPlain(key) ? [key.$eq, key.$in].flat() : [key]).filter(isDigits);
+}

@@ -1,0 +1,119 @@
+// Finds which column each parameter of a statement meets, for SQL that no ORM has typed.
+const WORDS = /'[^']*'|`[^`]*`|\?|[\p{L}\d_$]+/gu;
+const WORDS_AND_MARKS = new RegExp(`${WORDS.source}|[(),]`, 'gu');
+/** It follows a parameter that comes before its column, as in `$1 = "o"."id"`. */
+const COLUMN_AFTER = /\s*(?:[=<>!]+|(?:not\s+)?in\s*\()\s*(?:[\w"`]+\.)*["`]?(\w+)/y;
+/** The words that may stand between a column, or a list of columns, and its values. */
+const JOINERS = /^(not|in|between|any|row)$/;
+/** After these words, a parameter has nothing to do with the last column. */
+const RESETS = /^(select|then|else|when|array)$/;
+
+/** Whether a parameter is, or lists, a number so large that it may have lost digits. */
+export function mayBeRounded(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(mayBeRounded);
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+/**
+ * The first parameter that is such a number, and that meets one of `idColumns`. If the SQL does not show
+ * what a number meets, it counts for the first of them that the SQL names.
+ */
+export function roundedIdIn(
+  sql: string,
+  values: readonly unknown[],
+  idColumns: ReadonlySet<string>,
+): { column: string; value: unknown } | undefined {
+  if (!values.some(mayBeRounded)) return undefined;
+  const named = tokensOf(sql).find((token) => idColumns.has(token));
+  for (const { index, column = named } of comparisonsIn(sql)) {
+    const value = [values[index]].flat(Infinity).find(mayBeRounded);
+    if (column && value && idColumns.has(column)) return { column, value };
+  }
+  return undefined;
+}
+
+/** The words and parameters of `sql`, in lower case. */
+export function tokensOf(sql: string): string[] {
+  return (sql.toLowerCase().match(WORDS) ?? []).map(unquoted);
+}
+
+function unquoted(token: string): string {
+  return token[0] === '`' ? token.slice(1, -1) : token;
+}
+
+interface Name {
+  /** Absent if the SQL does not show it, as in `COALESCE($1, 0)`. */
+  readonly column?: string;
+  /** The table or alias before the column. */
+  readonly qualifier?: string;
+}
+
+/** A parameter, and the column that it meets. */
+interface Comparison extends Name {
+  readonly index: number;
+  /** `list` is `IN` or `BETWEEN`, `row` is `(a, b) IN (…)` or `FIELD()`, and `insert` is `VALUES`. */
+  readonly place?: 'list' | 'row' | 'insert';
+}
+
+/** A pair of parentheses, with the last name in each of its items so far. */
+interface Group {
+  readonly after: string;
+  readonly names: Name[];
+}
+
+export function* comparisonsIn(sql: string): Generator<Comparison> {
+  const text = sql.toLowerCase();
+  const groups: Group[] = [];
+  let last: Name = {};
+  let previous = '';
+  let isList = false;
+  let questionMarks = 0;
+  /** A list of columns, and the depth of the rows of values that follow it. */
+  let header:
+    { names: Name[]; depth: number; rowDepth: number; place: 'row' | 'insert' } | undefined;
+
+  function comparisonAt(index: number, end: number): Comparison {
+    const row = header && groups[header.rowDepth];
+    if (header && row) return { index, ...header.names[row.names.length - 1], place: header.place };
+    const group = groups.at(-1);
+    if (group?.after === 'field') return { index, ...group.names[0], place: 'row' };
+    COLUMN_AFTER.lastIndex = end;
+    const column = COLUMN_AFTER.exec(text)?.[1];
+    return column ? { index, column } : { index, ...last, place: isList ? 'list' : undefined };
+  }
+
+  function addName(word: string, at: number): void {
+    if (header && groups.length <= header.depth) header = undefined;
+    const isType = previous === 'as' || word === 'as' || text[at - 1] === ':';
+    if (word === 'and' || isType) return;
+    const isFunction = text[at + word.length] === '(';
+    const qualifier = text[at - 1] === '.' ? last.column : undefined;
+    last = isFunction || RESETS.test(word) ? {} : { column: unquoted(word), qualifier };
+    groups.at(-1)?.names.splice(-1, 1, last);
+    isList = false;
+  }
+
+  for (const { 0: token, index: at } of text.matchAll(WORDS_AND_MARKS)) {
+    if (token === '?' || /^\$\d+$/.test(token)) {
+      const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
+      yield comparisonAt(index, at + token.length);
+    } else if (token === '(') {
+      groups.push({ after: previous, names: [{}] });
+    } else if (token === ',') {
+      groups.at(-1)?.names.push({});
+    } else if (token === ')') {
+      const names = groups.pop()?.names ?? [];
+      const depth = groups.length;
+      if (!header || depth < header.depth) header = { names, depth, rowDepth: depth, place: 'row' };
+    } else if (token === 'values' || (token === 'value' && previous === ')')) {
+      if (header?.depth === groups.length) header.place = 'insert';
+      last = {};
+    } else if (!JOINERS.test(token) || text[at - 1] === '"' || text[at - 1] === '.') {
+      if (!/^['\d]/.test(token)) addName(token, at);
+    } else if (token === 'in' || token === 'between') {
+      if (header?.depth === groups.length) header.rowDepth = header.depth + 1;
+      isList = true;
+    }
+    previous = token;
+  }
+}

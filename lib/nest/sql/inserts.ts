@@ -1,0 +1,30 @@
+// SQL for a serial key gives the key no value. That fails for an ID column, except with INSERT IGNORE:
+// MySQL then stores the first row with the ID 0, and drops each later one as its duplicate.
+import { SnowflakeConfigError } from '../../errors.js';
+import type { SqlColumns } from './columns.js';
+import { comparisonsIn, tokensOf } from './comparisons.js';
+
+const INSERT_IGNORE =
+  /^(?:\s|\/\*.*?\*\/|--.*?\n)*insert\s+(?:\w+\s+)?ignore\s+(?:into\s+)?([^\s(]+)\s*(?:\((?!\s*select)([^)]*)\)|set\s(.*))?\s*(values?\s*\(\s*(?:null|default|0)\b)?/is;
+
+/** @throws SnowflakeConfigError if `sql` is an INSERT IGNORE that leaves a new row without its ID. */
+export function refuseIgnoredIds(sql: string, values: unknown[], { all }: SqlColumns): void {
+  const match = INSERT_IGNORE.exec(sql);
+  if (!match) return;
+  const [, target, list, assignments, startsEmpty] = match;
+  const table = tokensOf(target).at(-1)!;
+  const columns = all.filter((column) => column.table === table);
+  const text = list ?? assignments;
+  const listed = text === undefined ? columns.map(({ name }) => name) : tokensOf(text);
+  const empty = [...comparisonsIn(sql)]
+    .filter(({ index, place }) => place === 'insert' && !values[index])
+    .map(({ column }) => column);
+  if (startsEmpty) empty.push(listed[0]);
+  const missing = columns.find(
+    ({ name, isFilled }) => isFilled && (!listed.includes(name) || empty.includes(name)),
+  );
+  if (!missing) return;
+  throw new SnowflakeConfigError(
+    `Nothing was written, because this INSERT IGNORE gives ${table}.${missing.name} no value. MySQL would store 0 there, and drop the other rows. List that column, and give it an ID from snowflake.nextId().`,
+  );
+}
