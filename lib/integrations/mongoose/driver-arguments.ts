@@ -16,7 +16,9 @@ export type Call = Data;
 export function mayHoldIds(value: unknown): boolean {
   if (typeof value !== 'object') return isDigits(value) || mayBeRounded(value);
   if (Array.isArray(value)) return value.some(mayHoldIds);
-  return isPlain(value) && Object.values(value).some(mayHoldIds);
+  if (!isPlain(value)) return false;
+  for (const key in value) if (mayHoldIds(value[key])) return true;
+  return false;
 }
 
 export function castCall(call: Call, shape: Shape, connection: Connection): Call {

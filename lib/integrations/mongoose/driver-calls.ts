@@ -15,14 +15,24 @@ import { modelsOf } from './pipelines.js';
 import { hasIds, mapValues, shapeOf } from './shapes.js';
 import { wrap } from './wrap.js';
 
-const PARAMETERS: [methods: string, parameters: string[]][] = [
-  ['find findOne countDocuments deleteOne deleteMany findOneAndDelete', ['filter', 'options']],
-  ['updateOne updateMany findOneAndUpdate', ['filter', 'update', 'options']],
-  ['replaceOne findOneAndReplace', ['filter', 'replacement', 'options']],
-  ['distinct', ['path', 'filter']],
-  ['aggregate', ['pipeline', 'options']],
-  ['insertOne insertMany', ['document']],
-  ['bulkWrite', ['writes']],
+/** The driver's methods, each with a function that names its arguments in their order. */
+const METHODS: [methods: string, nameArguments: (args: unknown[]) => Call][] = [
+  [
+    'find findOne countDocuments deleteOne deleteMany findOneAndDelete',
+    ([filter, options]) => ({ filter, options }),
+  ],
+  [
+    'updateOne updateMany findOneAndUpdate',
+    ([filter, update, options]) => ({ filter, update, options }),
+  ],
+  [
+    'replaceOne findOneAndReplace',
+    ([filter, replacement, options]) => ({ filter, replacement, options }),
+  ],
+  ['distinct', ([path, filter]) => ({ path, filter })],
+  ['aggregate', ([pipeline, options]) => ({ pipeline, options })],
+  ['insertOne insertMany', ([document]) => ({ document })],
+  ['bulkWrite', ([writes]) => ({ writes })],
 ];
 
 /** The pipelines that `Model.aggregate()` has cast. */
@@ -48,13 +58,12 @@ export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
 
 export function castDriverCalls(collection: Collection, db: Connection, filler: IdFiller): void {
   const schema = new CollectionSchema(collection, db);
-  for (const [methods, parameters] of PARAMETERS) {
+  for (const [methods, nameArguments] of METHODS) {
     for (const method of methods.split(' ')) {
       const givesCursor = method === 'find' || method === 'aggregate';
       const isWrite = !givesCursor && !/^(findOne|countDocuments|distinct)$/.test(method);
       wrap(collection, method, (send, args, self) => {
-        const call: Call = {};
-        parameters.forEach((name, i) => (call[name] = args[i]));
+        const call = nameArguments(args);
         const writes = isWrite ? writesOf(call) : [];
         const needsCast =
           writes.some(lacksKey) ||

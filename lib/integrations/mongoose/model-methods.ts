@@ -48,19 +48,15 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
   }
 
   wrapAsync(model.prototype, 'save', (save, args) => save(...args));
-  wrapAsync(model, 'insertOne', (insertOne, args) => insertOne(...args));
 
-  // Not wrapAsync, since each layer of promises shows in the cost of one insert.
-  wrap(model, 'create', async (create, args, self) => {
+  // Not async, since each layer of promises shows in the cost of one insert.
+  wrap(model, 'create', (create, args, self) => {
+    const slots: IdSlot[] = [];
     try {
-      const slots: IdSlot[] = [];
       if (args.length > 0) args[0] = withSlots(schema, args[0], slots);
-      const filling = filler.fill(slots);
-      if (filling) await filling;
-      return await create.apply(self, args);
+      return filler.fill(slots)?.then(() => create.apply(self, args)) ?? create.apply(self, args);
     } catch (error) {
-      convertError(shapeOf(schema), error);
-      throw error;
+      return Promise.reject(error);
     }
   });
 

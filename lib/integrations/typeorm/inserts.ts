@@ -123,8 +123,7 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   if (!values) return run();
   const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
-  const write = hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
-  return withdrawOnFailure(rows, write);
+  return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
 }
 
 function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
@@ -134,7 +133,7 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
-  return written.then((result) => reportNewKeys(insert, result, !mayConflict));
+  return withdrawOnFailure(rows, written, (result) => reportNewKeys(insert, result, !mayConflict));
 }
 
 /** The check comes last, because a listener of the application may set the IDs. */

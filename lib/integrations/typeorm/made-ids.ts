@@ -24,12 +24,17 @@ class OnRow {
 
 /** No other code sees a private field, and a WeakMap would slow each insert. */
 class MadeIds extends OnRow {
-  #ids: MadeId[] = [];
+  #ids: MadeId[];
+
+  private constructor(row: object, made: MadeId) {
+    super(row);
+    this.#ids = [made];
+  }
 
   static add(row: object, made: MadeId): void {
-    const marked = #ids in row ? row : new MadeIds(row);
+    if (!(#ids in row)) return void new MadeIds(row, made);
     // An object may be reused for any number of rows, so only its last ID in each column is kept.
-    marked.#ids = [made, ...marked.#ids.filter(({ place }) => place.column !== made.place.column)];
+    row.#ids = [made, ...row.#ids.filter(({ place }) => place.column !== made.place.column)];
   }
 
   static of(row: object): MadeId[] {
@@ -66,13 +71,17 @@ export function removeId(row: ObjectLiteral, { column, path }: Place): void {
 const running = new Set<{ readonly rows: unknown }>();
 
 /** If `write` fails, this removes the new IDs from `rows`, and from the rows that they cascade to. */
-export function withdrawOnFailure<T>(rows: unknown, write: Promise<T>): Promise<T> {
+export function withdrawOnFailure<T>(
+  rows: unknown,
+  write: Promise<T>,
+  finish = (result: T): T => result,
+): Promise<T> {
   const call = { rows };
   running.add(call);
   return write.then(
     (result) => {
       running.delete(call);
-      return result;
+      return finish(result);
     },
     (error: unknown) => {
       running.delete(call);
