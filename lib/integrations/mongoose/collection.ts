@@ -1,6 +1,7 @@
 // Each query, cursor and bulkWrite of a model ends in a call to its collection. Only there is the
 // filter complete, with what middleware has added to it.
 import type { IdFiller } from '../../nest/new-ids/id-filler.js';
+import { CollectionSchema } from './collection-schema.js';
 import { castDriverCalls } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
 import { checkRanges } from './ranges.js';
@@ -25,7 +26,7 @@ export function wrapCollection(model: AnyModel, filler: IdFiller): void {
   const { collection } = model;
   if (wrapped.has(collection)) return;
   wrapped.add(collection);
-  castDriverCalls(collection, model.db, filler);
+  castDriverCalls(collection, CollectionSchema.of(model.db, collection.name), filler);
   const sendChecked = (calls: Data[], send: () => unknown): unknown =>
     checkRanges(model, calls)?.then(send) ?? send();
 

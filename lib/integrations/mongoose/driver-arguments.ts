@@ -24,7 +24,12 @@ export function mayHoldIds(value: unknown): boolean {
 export function castCall(call: Call, shape: Shape, connection: Connection): Call {
   const { filter, options } = call as Record<string, Data | undefined>;
   const document = variantOf(shape, filter);
-  const context = { ...contextOf(connection, document, options?.let), keepsOtherValues: true };
+  const context = {
+    ...contextOf(connection, document, options?.let),
+    keepsOtherValues: true,
+    // An upsert takes a new document's values only from a plain equality.
+    matchesBothForms: !isUpsert(call),
+  };
   // save() filters by a bigint, and writes back any number that it has loaded.
   const castValue = typeof filter?._id === 'bigint' ? integerIfId : castIfId;
   const castValues = (data: unknown): unknown => {
@@ -58,20 +63,26 @@ export function writesOf(call: Call): Call[] {
   return call.writes.filter(isPlain).flatMap(Object.values).filter(isPlain);
 }
 
-export function documentsWithoutKey({ document }: Call): Data[] {
-  const documents: unknown[] = Array.isArray(document) ? document : [document];
-  return documents.filter((each): each is Data => isPlain(each) && (each._id ?? null) === null);
+export function documentsOf({ document }: Call): Data[] {
+  return (Array.isArray(document) ? document : [document]).filter(isPlain);
 }
 
-export function upsertsWithoutKey({ filter, update, replacement, options, upsert }: Call): boolean {
-  if (!(upsert ?? (options as Data | undefined)?.upsert)) return false;
+export const hasNoKey = ({ _id }: Data): boolean => _id === undefined || _id === null;
+
+const isUpsert = ({ upsert, options }: Call): unknown =>
+  upsert ?? (options as Data | undefined)?.upsert;
+
+export function upsertsWithoutKey(write: Call): boolean {
+  if (!isUpsert(write)) return false;
+  const { filter, update, replacement } = write;
   const change = update ?? replacement;
   return change !== undefined && !hasId({ filter, update: change }, '_id');
 }
 
-/** The IDs as text by which a write picks its documents. */
-export function textKeysOf({ filter }: Call): unknown[] {
-  const key = (filter as Data | undefined)?._id;
-  if (isPlain(key) && key.$type) return [];
-  return (isPlain(key) ? [key.$eq, key.$in].flat() : [key]).filter(isDigits);
+/** The IDs as text that a filter names as an `_id`. */
+export function textKeysIn(filter: unknown): unknown[] {
+  if (!isPlain(filter)) return [];
+  const { _id: key, $or, $and } = filter;
+  const own = isPlain(key) ? (key.$type ? [] : [key.$eq, key.$in].flat()) : [key];
+  return [...own.filter(isDigits), ...[$or, $and].flat().flatMap(textKeysIn)];
 }

@@ -4,15 +4,18 @@ import type { Connection } from 'mongoose';
 import type { IdFiller } from '../../nest/new-ids/id-filler.js';
 import { CollectionSchema, type Collection } from './collection-schema.js';
 import {
-  documentsWithoutKey,
+  documentsOf,
+  hasNoKey,
   mayHoldIds,
   upsertsWithoutKey,
   writesOf,
   type Call,
 } from './driver-arguments.js';
 import type { Data } from './internals.js';
-import { modelsOf } from './pipelines.js';
-import { hasIds, mapValues, shapeOf } from './shapes.js';
+import { newIdFor, withIdsFrom } from './new-ids.js';
+import { convertKeyValue } from './results.js';
+import { mapValues } from './shapes.js';
+import { integerIfId } from './stored-ids.js';
 import { wrap } from './wrap.js';
 
 /** The driver's methods, each with a function that names its arguments in their order. */
@@ -32,70 +35,121 @@ const METHODS: [methods: string, nameArguments: (args: unknown[]) => Call][] = [
   ['distinct', ([path, filter]) => ({ path, filter })],
   ['aggregate', ([pipeline, options]) => ({ pipeline, options })],
   ['insertOne insertMany', ([document]) => ({ document })],
-  ['bulkWrite', ([writes]) => ({ writes })],
+  ['bulkWrite', ([writes, options]) => ({ writes, options })],
 ];
 
 /** The pipelines that `Model.aggregate()` has cast. */
 export const castPipelines = new WeakSet<object>();
 
-/** Each call of `db.collection()` makes a new collection, and each new start of a connection a new `db`. */
+/** Each start of a connection makes a new `db`, and each call of `db.collection()` a new collection. */
 export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
+  const prototypes = new Map<CollectionSchema, object>();
   let wrapped: unknown;
   function wrapDb(): void {
     if (!connection.db || connection.db === wrapped) return;
     wrap((wrapped = connection.db), 'collection', (open, args, db) => {
       const collection = open.apply(db, args) as Collection;
-      const models = modelsOf(collection.collectionName, connection);
-      if (models.some(({ schema }) => hasIds(shapeOf(schema)))) {
-        castDriverCalls(collection, connection, filler);
+      const schema = CollectionSchema.of(connection, collection.collectionName);
+      if (!schema.facts.hasIds) return collection;
+      if (!prototypes.has(schema)) {
+        prototypes.set(schema, Object.create(Object.getPrototypeOf(collection)));
+        castDriverCalls(prototypes.get(schema)!, schema, filler);
       }
-      return collection;
+      return Object.setPrototypeOf(collection, prototypes.get(schema)!);
     });
   }
   wrapDb();
   connection.on('open', wrapDb);
 }
 
-export function castDriverCalls(collection: Collection, db: Connection, filler: IdFiller): void {
-  const schema = new CollectionSchema(collection, db);
+export function castDriverCalls(owner: object, schema: CollectionSchema, filler: IdFiller): void {
+  // Error middleware gets the driver's error before the model's own methods do.
+  function rethrow(error: unknown): never {
+    convertKeyValue(schema.facts.shape, error);
+    throw error;
+  }
+
+  /** It copies the arguments before it waits for anything, since the caller may reuse them. */
+  async function write(
+    collection: Collection,
+    call: Call,
+    send: (cast: Call) => unknown,
+  ): Promise<unknown> {
+    const writes = writesOf(call);
+    schema.checkUpserts(writes);
+    const cast = schema.cast(call);
+    const copies = writesOf(cast).flatMap(documentsOf);
+    const pairs = writes.flatMap(documentsOf).map((given, i) => ({ given, copy: copies[i] }));
+    const unkeyed = pairs.filter(({ given }) => hasNoKey(given));
+    const { fill } = schema.facts;
+    const slots = unkeyed.map(({ given, copy }) => ({
+      ...fill!,
+      get: () => copy._id,
+      set: (id: unknown) => void (copy._id = integerIfId((given._id = id))),
+    }));
+    const waits = [
+      schema.checkTextKeys(collection, writes, call.options),
+      fill && filler.fill(slots),
+    ];
+    if (waits.some(Boolean)) await Promise.all(waits as Promise<void>[]);
+    try {
+      const result = await send(cast);
+      return pairs.length > 0 ? withGivenKeys(result, pairs) : result;
+    } finally {
+      // The driver writes its ObjectId to the document that it gets, which is our copy.
+      for (const { given, copy } of unkeyed) if (!hasNoKey(copy)) given._id ??= copy._id;
+    }
+  }
+
   for (const [methods, nameArguments] of METHODS) {
     for (const method of methods.split(' ')) {
       const givesCursor = method === 'find' || method === 'aggregate';
       const isWrite = !givesCursor && !/^(findOne|countDocuments|distinct)$/.test(method);
-      wrap(collection, method, (send, args, self) => {
+      wrap<Collection>(owner, method, (original, args, self) => {
         const call = nameArguments(args);
-        const writes = isWrite ? writesOf(call) : [];
         const needsCast =
-          writes.some(lacksKey) ||
-          Array.isArray(call.update) ||
+          (isWrite && (writesOf(call).some(lacksKey) || Array.isArray(call.update))) ||
           (!castPipelines.has(args[0] as object) && mayHoldIds(args));
-        const sendCast = (): unknown => {
-          const cast = Object.values(schema.cast(call)).slice(0, args.length);
-          return send.apply(self, [...cast, ...args.slice(cast.length)]);
-        };
-        if (givesCursor) return needsCast ? sendCast() : send.apply(self, args);
-        const result = needsCast
-          ? schema.prepare(writes, filler).then(sendCast).then(withTextKeys(method))
-          : (send.apply(self, args) as Promise<unknown>);
-        // Error middleware gets the driver's error before the model's own methods do.
-        return isWrite ? (result?.catch?.(schema.rethrow) ?? result) : result;
+        if (!needsCast) {
+          const result = original.apply(self, args) as Promise<unknown> | undefined;
+          return isWrite ? (result?.catch?.(rethrow) ?? result) : result;
+        }
+        const send = (cast: Call): unknown =>
+          original.apply(self, Object.assign([...args], Object.values(cast).slice(0, args.length)));
+        if (isWrite) return write(self, call, send).catch(rethrow);
+        return givesCursor ? send(schema.cast(call)) : (async () => send(schema.cast(call)))();
       });
     }
   }
   for (const method of ['initializeOrderedBulkOp', 'initializeUnorderedBulkOp']) {
-    wrap(collection, method, (open, args, self) =>
-      castBuilder(open.apply(self, args) as object, schema),
+    wrap<Collection>(owner, method, (open, args, self) =>
+      castBuilder(open.apply(self, args) as object, schema, (writes, options) =>
+        schema.checkTextKeys(self, writes, options ?? args[0]),
+      ),
     );
   }
 }
 
-function castBuilder(bulk: object, schema: CollectionSchema): object {
-  wrap(bulk, 'insert', (insert, [document]) => {
-    for (const each of documentsWithoutKey({ document })) each._id = schema.newKey();
-    return insert.call(bulk, schema.cast({ document }).document);
+function castBuilder(
+  bulk: object,
+  schema: CollectionSchema,
+  check: (writes: Call[], options: unknown) => Promise<void> | undefined,
+): object {
+  const cast = (call: Call): Call =>
+    mayHoldIds(call) || Array.isArray(call.update) ? schema.cast(call) : call;
+  const filters: Call[] = [];
+  wrap(bulk, 'insert', (insert, args) => {
+    const [document, { fill }] = [args[0] as Data, schema.facts];
+    if (fill) document._id ??= withIdsFrom(schema.db, () => newIdFor(undefined, fill));
+    const copy = cast({ document }).document as Data;
+    insert.call(bulk, copy);
+    if (!hasNoKey(copy)) document._id ??= copy._id;
+    return bulk;
   });
   wrap(bulk, 'find', (find, [filter]) => {
-    const found = find.call(bulk, schema.cast({ filter }).filter) as object;
+    filters.push({ filter });
+    // The builder may yet make this an upsert.
+    const found = find.call(bulk, cast({ filter, upsert: true }).filter) as object;
     let upsert = false;
     wrap(found, 'upsert', (original) => {
       upsert = true;
@@ -104,27 +158,29 @@ function castBuilder(bulk: object, schema: CollectionSchema): object {
     for (const method of ['update', 'updateOne', 'replaceOne']) {
       wrap(found, method, (send, [update]) => {
         schema.checkUpserts([{ filter, update, upsert }]);
-        return send.call(found, schema.cast({ filter, update }).update);
+        return send.call(found, cast({ filter, update }).update);
       });
     }
     return found;
+  });
+  wrap(bulk, 'execute', (execute, args) => {
+    const run = (): unknown => execute.apply(bulk, args);
+    return check(filters, args[0])?.then(run) ?? run();
   });
   return bulk;
 }
 
 function lacksKey(write: Call): boolean {
-  return upsertsWithoutKey(write) || documentsWithoutKey(write).length > 0;
+  return upsertsWithoutKey(write) || documentsOf(write).some(hasNoKey);
 }
 
-/** The driver reports the keys that it was given, and JSON cannot hold a bigint. */
-function withTextKeys(method: string): ((result: unknown) => unknown) | undefined {
-  if (!/^(insert|bulk)/.test(method)) return undefined;
-  const convert = (id: unknown): unknown => (typeof id === 'bigint' ? String(id) : id);
-  return (result) => {
-    const report = result as { insertedId?: unknown; insertedIds?: Data };
-    if (report.insertedIds)
-      Object.assign(report.insertedIds, mapValues(report.insertedIds, convert));
-    else report.insertedId = convert(report.insertedId);
-    return report;
-  };
+/** The driver reports the keys of our copies, and the caller expects those of its own documents. */
+function withGivenKeys(result: unknown, pairs: { given: Data; copy: Data }[]): unknown {
+  const keys = new Map(pairs.map(({ given, copy }) => [copy._id, given._id]));
+  const convert = (id: unknown): unknown => keys.get(id) ?? id;
+  const report = result as { insertedId?: unknown; insertedIds?: Data } | undefined;
+  if (report?.insertedIds)
+    Object.assign(report.insertedIds, mapValues(report.insertedIds, convert));
+  else if (report?.insertedId !== undefined) report.insertedId = convert(report.insertedId);
+  return report;
 }

@@ -4,7 +4,6 @@ import type { Data } from './internals.js';
 import {
   anyOf,
   DIGITS,
-  hasIds,
   ID,
   isPlain,
   mapIds,
@@ -13,14 +12,16 @@ import {
   shapeWith,
   type Shape,
 } from './shapes.js';
-import { asInteger, castId } from './stored-ids.js';
+import { asInteger, castId, castIfId } from './stored-ids.js';
 
 export interface Scope {
   readonly document: Shape;
   /** `constant` is set if the variable is text or a list of texts, which may yet meet an ID. */
   readonly variables: ReadonlyMap<string, { shape: Shape; constant?: unknown }>;
-  /** Whether a filter may look for a value that is no ID, where the schema has one. */
+  /** For the driver's own calls, which may use a value that is no ID where the schema has one. */
   readonly keepsOtherValues?: boolean;
+  /** Set for a filter that goes straight to the server, and that the application never sees again. */
+  readonly matchesBothForms?: boolean;
 }
 
 /** The operators that compare their operands with each other. */
@@ -136,10 +137,10 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
   if (Array.isArray(expression)) return expression.map((e) => castExpression(e, scope, target));
   if (isPath(expression)) {
     const constant = expression[1] === '$' && scope.variables.get(expression.slice(2))?.constant;
-    if (constant && target?.shape === ID) return castConstant(constant, target);
+    if (constant && target?.shape === ID) return castConstant(constant, scope, target);
     return castOnServer(expression, scope, target);
   }
-  if (!isPlain(expression)) return castConstant(expression, target);
+  if (!isPlain(expression)) return castConstant(expression, scope, target);
   const operator = operatorOf(expression);
   if (!operator) {
     // An object is never an ID, so let the cast say that.
@@ -149,14 +150,11 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
     );
   }
   const operands = expression[operator];
-  if (operator === '$literal') return { $literal: castConstant(operands, target) };
-  refuseDate(operator, operands, scope);
+  if (operator === '$literal') return { $literal: castConstant(operands, scope, target) };
+  if (!scope.keepsOtherValues) refuseDate(operator, operands, scope);
   const compares = COMPARES.test(operator);
   const shape = compares ? resultOf(operands, scope) : resultOf(expression, scope);
-  // The operands stay integers, since an operator such as $filter or $max compares them.
-  const isForMixed =
-    target?.shape === DIGITS && target.isStored && resultOf(expression, scope) === ID;
-  const shared = !compares && !isForMixed && target?.shape ? target : { shape, path: operator };
+  const shared = !compares && target?.shape ? target : { shape, path: operator };
   const cast = mapOperands(operator, operands, (operand, isResult, name) => {
     // The operands of $indexOfArray after the second are positions.
     const meetsIds = compares ? operator !== '$indexOfArray' || Number(name) < 2 : isResult;
@@ -164,7 +162,8 @@ export function castExpression(expression: unknown, scope: Scope, target?: Targe
     return castExpression(operand, inner, meetsIds ? shared : undefined);
   });
   const result = { ...expression, [operator]: cast };
-  return RESULTS.has(operator) && !isForMixed ? result : castOnServer(result, scope, target);
+  const meansText = scope.keepsOtherValues && operator === '$toString';
+  return RESULTS.has(operator) || meansText ? result : castOnServer(result, scope, target);
 }
 
 /** MongoDB reads the time of an ObjectId, but would take an ID for a count of milliseconds. */
@@ -178,8 +177,9 @@ function refuseDate(operator: string, operands: unknown, scope: Scope): void {
   );
 }
 
-function castConstant(value: unknown, target?: Target): unknown {
+function castConstant(value: unknown, scope: Scope, target?: Target): unknown {
   const cast = (id: unknown, path: string): unknown => {
+    if (scope.keepsOtherValues) return castIfId(id, path);
     if (target?.isStored) return castId(id, path);
     // Other constants have their uses beside an ID, as in { $ifNull: ['$owner', 'nobody'] }.
     const isRounded = typeof id === 'number' && id > Number.MAX_SAFE_INTEGER;
@@ -190,7 +190,6 @@ function castConstant(value: unknown, target?: Target): unknown {
 
 /** Only the server knows the value of this expression, so it must turn text into an ID itself. */
 function castOnServer(expression: unknown, scope: Scope, target?: Target): unknown {
-  if (target?.shape === DIGITS && target.isStored) return castForMixed(expression, scope, target);
   if (target?.shape !== ID) return expression;
   const shape = resultOf(expression, scope);
   if (shape !== DIGITS && (shape || !target.isStored)) return expression;
@@ -200,22 +199,8 @@ function castOnServer(expression: unknown, scope: Scope, target?: Target): unkno
   });
 }
 
-/** A Mixed value holds an ID as text. */
-function castForMixed(expression: unknown, scope: Scope, { path }: Target): unknown {
-  const shape = resultOf(expression, scope);
-  if (!shape || !hasIds(shape)) return expression;
-  if (shape === ID) {
-    return onEachItem(expression, (input) => ({
-      $cond: [{ $eq: [{ $type: input }, 'long'] }, { $toString: input }, input],
-    }));
-  }
-  throw new SnowflakeConfigError(
-    `The pipeline was not run, because it copies a document with IDs into the Mixed value "${path}", where they could not be read back as strings. List its fields one by one, or convert its IDs with $toString first.`,
-  );
-}
-
 /** An expression that applies `cast` to the result of `expression`, or to each item if that is a list. */
-function onEachItem(expression: unknown, cast: (input: string) => Data): Data {
+export function onEachItem(expression: unknown, cast: (input: string) => Data): Data {
   const eachItem = { $map: { input: '$$id', in: cast('$$this') } };
   const body = { $cond: [{ $isArray: '$$id' }, eachItem, cast('$$id')] };
   return { $let: { vars: { id: expression }, in: body } };

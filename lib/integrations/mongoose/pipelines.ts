@@ -4,6 +4,7 @@ import type { Connection, Schema } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
 import { castExpression, resultOf, withVariables, type Scope } from './expressions.js';
 import type { AnyModel, Data } from './internals.js';
+import { textForMixed } from './mixed-expressions.js';
 import {
   anyOf,
   DIGITS,
@@ -43,10 +44,10 @@ export function castFilter(filter: unknown, given: Scope): unknown {
     if (key === '$expr') return castExpression(value, scope);
     if (key === '$and' || key === '$or' || key === '$nor') return castFilter(value, scope);
     const shape = shapeAt(scope.document, key);
-    if (!shape && isIdInSome(document, key)) return inBothForms(value);
+    if (!shape && scope.matchesBothForms && isIdInSome(document, key)) return inBothForms(value);
     // With $type, the filter looks for text that was stored in place of an ID.
     if (scope.keepsOtherValues && isPlain(value) && value.$type === 'string') return value;
-    if (shape === ID && lacksId(value, key)) asInteger(undefined, key);
+    if (shape === ID && !scope.keepsOtherValues && lacksId(value, key)) asInteger(undefined, key);
     return mapIds(shape, value, scope.keepsOtherValues ? castIfId : castCondition, key);
   });
 }
@@ -131,14 +132,20 @@ export function castPipeline(stages: unknown[], context: Context): Cast<unknown[
   const written = $out ?? (isPlain($merge) ? $merge.into : $merge);
   const destination = context.destination ?? collectionShape(written, context.connection);
   let { document } = context;
-  const cast = stages.map((stage) => {
+  const castOne = (stage: unknown): unknown => {
     if (!isPlain(stage)) return stage;
     return mapValues(stage, (spec, name) => {
       const [result, output] = castStage(name, spec, { ...context, document, destination });
       document = written && dropsKey(name, spec) ? shapeWith([['_id', undefined]], output) : output;
       return result;
     });
-  });
+  };
+  const cast = (written ? stages.slice(0, -1) : stages).map(castOne);
+  for (const [name, expression] of textForMixed(destination, document)) {
+    cast.push({ $set: { [name]: expression } });
+    document = shapeWith([[name, shapeAt(destination, name)]], document);
+  }
+  if (written) cast.push(castOne(last));
   const onlyUpdates = isPlain($merge) && ($merge.whenNotMatched ?? 'insert') !== 'insert';
   if (written && !onlyUpdates && shapeAt(destination, '_id') === ID && !shapeAt(document, '_id')) {
     throw new SnowflakeConfigError(
@@ -158,7 +165,7 @@ function castStage(name: string, spec: unknown, context: Context): Cast {
   const { document, destination } = context;
   switch (name) {
     case '$match':
-      return [castFilter(spec, context), document];
+      return [castFilter(spec, { ...context, matchesBothForms: true }), document];
     case '$redact':
       return [castExpression(spec, context), document];
     case '$replaceWith': {

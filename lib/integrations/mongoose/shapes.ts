@@ -36,6 +36,9 @@ export function forgetShapes(): void {
   shapes = new WeakMap();
 }
 
+/** An object that stays the same until `forgetShapes()`. */
+export const shapesVersion = (): object => shapes;
+
 export function shapeOf(schema: Schema): Fields {
   const known = shapes.get(schema);
   if (known) return known;

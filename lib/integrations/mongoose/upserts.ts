@@ -41,7 +41,10 @@ export function hasId(
 ): boolean {
   const stages = [update].flat().filter(isRecord);
   // A pipeline can compute the value, as with $ifNull.
-  if (Array.isArray(update) && stages.some(({ $set }) => isRecord($set) && $set[path])) return true;
+  const computed = Array.isArray(update)
+    ? stages.map((stage) => stage.$set ?? stage.$addFields)
+    : [];
+  if (computed.some((fields) => isRecord(fields) && fields[path])) return true;
   const places = [filter, ...stages.flatMap((stage) => [stage, stage.$set, stage.$setOnInsert])];
   return places.some((place) => hasOneValue(place, path));
 }

@@ -4,7 +4,7 @@ import { Prop, Schema } from '@nestjs/mongoose';
 import mongoose from 'mongoose';
 import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
 import { definitionOf, start, stored } from './app.js';
-import { Keyed, shop } from './shop.js';
+import { Keyed, Product, shop } from './shop.js';
 
 const [A, B] = ['653247040368672769', '653247040368672770'];
 
@@ -92,8 +92,50 @@ describe('Model.collection', () => {
     const plain = db.getClient().db(db.name).collection('products');
     await plain.insertMany([{ _id: BigInt(A) }, { _id: A }]);
     await expect(collection.deleteOne({ _id: A })).rejects.toThrow(/as text/);
+    await expect(collection.deleteMany({ $or: [{ _id: A }] })).rejects.toThrow(/as text/);
+    const bulk = collection.initializeOrderedBulkOp().find({ _id: A }).deleteOne();
+    await expect(bulk.execute()).rejects.toThrow(/as text/);
     await collection.deleteOne({ _id: { $eq: A, $type: 'string' } });
     expect(await stored(products)).toEqual([{ _id: BigInt(A) }]);
+  });
+
+  it('reports and writes back each key as the driver does, also an ObjectId', async () => {
+    @Schema()
+    class Comment {
+      @SnowflakeProp() author: string;
+    }
+    const [comments, products] = await start([Comment, Product]);
+    const documents = [{ author: A }, { author: A }, { author: A }];
+    const { insertedId } = await comments.collection.insertOne(documents[0]);
+    await comments.collection.initializeOrderedBulkOp().insert(documents[1]).execute();
+    [documents[2]] = await comments.insertMany([documents[2]], { lean: true });
+    expect(insertedId).toBe(documents[0]._id);
+    expect(await stored(comments)).toEqual(
+      documents.map(({ _id }) => ({ _id, author: BigInt(A) })),
+    );
+    expect(await products.collection.insertOne({ _id: 7n, secret: '1' })).toMatchObject({
+      insertedId: 7n,
+    });
+  });
+
+  it('reads its arguments at once, so that the caller may reuse them', async () => {
+    const [, products] = await shop();
+    const batch = [{ insertOne: { document: {} } }, { deleteOne: { filter: { _id: B } } }];
+    const writing = products.collection.bulkWrite(batch);
+    batch.length = 0;
+    await writing;
+    expect(await products.countDocuments()).toBe(1);
+  });
+
+  it('lets a pipeline work on old ObjectIds', async () => {
+    const [orders] = await shop();
+    const _id = new mongoose.Types.ObjectId();
+    await orders.collection.insertOne({ _id, receipt: A });
+    const $set = { name: { $toDate: '$_id' }, gift: _id, receipt: { $toString: '$receipt' } };
+    await orders.collection.updateMany({ _id: { $type: 'objectId' } }, [{ $set }]);
+    expect(await stored(orders)).toEqual([
+      { _id, name: _id.getTimestamp(), gift: _id, receipt: A },
+    ]);
   });
 
   it('leaves text alone where another model of the collection means text', async () => {
@@ -156,7 +198,11 @@ describe('a model', () => {
     await clicks.collection.deleteMany({ kind: 'Click', target: { $ne: A } });
     expect((await stored(all)).map(({ target }) => target)).toEqual([BigInt(A), B, '555']);
     for (const target of [A, B]) expect(await all.countDocuments({ target })).toBe(1);
-    expect(await all.countDocuments({ target: { $ne: A } })).toBe(2);
+    const query = all.countDocuments({ target: { $ne: A } });
+    expect(await query).toBe(2);
+    expect(query.getFilter()).toEqual({ target: { $ne: A } });
     expect(await all.aggregate([{ $match: { kind: 'Click', target: A } }])).toHaveLength(1);
+    await all.updateOne({ target: '556' }, {}, { upsert: true, strict: false });
+    expect((await stored(all)).at(-1).target).toBe('556');
   });
 });

@@ -56,9 +56,19 @@ describe('a document in a Mixed property', () => {
     const update = ($set) => memos.updateMany({}, [{ $set }], { updatePipeline: true });
     await update({ meta: { of: '$_id', all: '$readers', first: { $first: '$readers' }, n: '7' } });
     await update({ 'meta.or': { $ifNull: ['$meta.none', '$_id'] } });
-    await expect(update({ 'meta.copy': '$$ROOT' })).rejects.toThrow(/\$toString/);
     const { meta } = await memos.findOne({ 'meta.of': ID }).lean();
     expect(meta).toEqual({ of: ID, all: [ID], first: ID, n: '7', or: ID });
+
+    // Later stages still take the value for an ID.
+    await memos.aggregate([
+      { $project: { meta: { copies: [{ of: '$_id' }, {}], key: '$_id' } } },
+      { $match: { 'meta.key': ID } },
+      { $set: { readers: ['$meta.key', '7'] } },
+      { $merge: 'memos' },
+    ]);
+    expect(await stored(memos)).toEqual([
+      { _id: BigInt(ID), readers: [BigInt(ID), 7n], meta: { copies: [{ of: ID }, {}], key: ID } },
+    ]);
   });
 
   it('has strings for its IDs, which a query finds', async () => {
