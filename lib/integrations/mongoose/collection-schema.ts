@@ -22,8 +22,6 @@ const schemas = new WeakMap<Connection, Map<string, CollectionSchema>>();
 /** What the models of one collection agree on. */
 export class CollectionSchema {
   private known: Facts | undefined;
-  /** It is false once a search has found none. No call that we cast stores another. */
-  private mayHaveTextKeys = true;
 
   private constructor(
     readonly db: Connection,
@@ -62,7 +60,7 @@ export class CollectionSchema {
     writes: Call[],
     options: unknown,
   ): Promise<void> | undefined {
-    if (!this.mayHaveTextKeys || shapeAt(this.facts.shape, '_id') !== ID) return undefined;
+    if (shapeAt(this.facts.shape, '_id') !== ID) return undefined;
     const keys = writes.flatMap(({ filter }) => textKeysIn(filter));
     return keys.length > 0 ? this.refuseTextKeys(collection, keys, options as Data) : undefined;
   }
@@ -74,14 +72,7 @@ export class CollectionSchema {
   ): Promise<void> {
     const session = given?.session as mongo.ClientSession | undefined;
     const options = { session, readPreference: 'primary' as const, projection: { _id: 1 } };
-    const find = (condition: Data): Promise<Data | null> =>
-      collection.findOne({ _id: { ...condition, $type: 'string' } } as Data, options);
-    if (!(await find({}))) {
-      // A transaction may yet be rolled back.
-      this.mayHaveTextKeys = session?.inTransaction() ?? false;
-      return;
-    }
-    const found = await find({ $in });
+    const found = await collection.findOne({ _id: { $in, $type: 'string' } } as Data, options);
     if (!found) return;
     throw new SnowflakeConfigError(
       `Nothing was written to ${this.name}, because one of its documents has the _id ${String(found._id)} as text. To choose that document, write { _id: { $eq: id, $type: 'string' } }. To choose the one with that ID, write BigInt(id).`,

@@ -13,11 +13,23 @@ import { hasId } from './upserts.js';
 export type Call = Data;
 
 /** A quick look that needs no schema, so that most of Mongoose's own calls are not copied. */
-export function mayHoldIds(value: unknown): boolean {
+export function mayHoldIds(call: Call): boolean {
+  for (const name in call) {
+    // The application may put anything into the options, even a cycle.
+    const part = name === 'options' ? valuesIn(call.options as Data | undefined) : call[name];
+    if (hasDigits(part)) return true;
+  }
+  return false;
+}
+
+const valuesIn = (options: Data | undefined): unknown =>
+  options && [options.arrayFilters, options.let];
+
+function hasDigits(value: unknown): boolean {
   if (typeof value !== 'object') return isDigits(value) || mayBeRounded(value);
-  if (Array.isArray(value)) return value.some(mayHoldIds);
-  if (!isPlain(value)) return false;
-  for (const key in value) if (mayHoldIds(value[key])) return true;
+  if (Array.isArray(value)) return value.some(hasDigits);
+  if (!isPlain(value) || value.toBSON) return false;
+  for (const key in value) if (hasDigits(value[key])) return true;
   return false;
 }
 

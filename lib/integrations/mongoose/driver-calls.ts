@@ -109,7 +109,7 @@ export function castDriverCalls(owner: object, schema: CollectionSchema, filler:
         const call = nameArguments(args);
         const needsCast =
           (isWrite && (writesOf(call).some(lacksKey) || Array.isArray(call.update))) ||
-          (!castPipelines.has(args[0] as object) && mayHoldIds(args));
+          (!castPipelines.has(args[0] as object) && mayHoldIds(call));
         if (!needsCast) {
           const result = original.apply(self, args) as Promise<unknown> | undefined;
           return isWrite ? (result?.catch?.(rethrow) ?? result) : result;

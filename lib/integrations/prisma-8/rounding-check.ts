@@ -4,7 +4,7 @@ import { BadRequestException } from '@nestjs/common';
 import { InvalidSnowflakeError } from '../../errors.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
 import { mayBeRounded, roundedIdIn } from '../../nest/sql/comparisons.js';
-import { makesJson, refuseRoundedJson } from '../../nest/sql/json.js';
+import { jsonCheck, makesJson } from '../../nest/sql/json.js';
 import { CODEC_ID } from './codec.js';
 
 /** The parts of Prisma's syntax tree that a `having` clause is made of. */
@@ -29,10 +29,10 @@ interface Plan {
 }
 
 /** The columns of a result whose declared type may round an ID. */
-type RiskyColumns = Record<'serial' | 'json', string[]>;
+type RiskyColumns = Record<'serial' | 'json', string[]> & { check?: (row: unknown) => void };
 
 const SERIAL = 'pg/int4@1';
-const LONG_NUMBER = /(?<!["\d])\d{16}/;
+const LONG_NUMBER = /(?<![".\d])\d{16}/;
 
 /** A middleware for Prisma. It goes by the names of columns, because a query may rename its tables. */
 export function roundingCheck(columns: SqlColumns): object {
@@ -64,11 +64,12 @@ export function roundingCheck(columns: SqlColumns): object {
     /** `row` still has the server's own text. */
     onRow(row: Record<string, unknown>, plan: Plan): void {
       if (!riskyColumns.has(plan)) riskyColumns.set(plan, riskyColumnsOf(plan));
-      const { serial, json } = riskyColumns.get(plan)!;
+      const risky = riskyColumns.get(plan)!;
+      const { serial, json } = risky;
       for (const name of json) {
         const text = String(row[name]);
         if (!LONG_NUMBER.test(text)) continue;
-        refuseRoundedJson(plan.sql, { [name]: JSON.parse(text) }, columns);
+        (risky.check ??= jsonCheck(plan.sql, columns))({ [name]: JSON.parse(text) });
       }
       for (const name of serial) {
         if (!mayBeRounded(Number(row[name]))) continue;

@@ -2,15 +2,16 @@
 import { BadRequestException } from '@nestjs/common';
 import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { roundedIdIn } from '../../nest/sql/comparisons.js';
-import { refuseIgnoredIds } from '../../nest/sql/inserts.js';
-import { makesJson, refuseRoundedJson } from '../../nest/sql/json.js';
+import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
+import { jsonCheck, makesJson } from '../../nest/sql/json.js';
 import { idUnquoter } from '../../nest/sql/mysql-lists.js';
 import type { Call, Hook } from './extension.js';
 import type { ClientFacts } from './internals.js';
 import type { Model } from './models.js';
 
 /** The calls that end in `Unsafe` have a list of arguments, and the others have an object. */
-type RawArguments = [sql: string, ...values: unknown[]] | { sql?: string; values?: unknown[] };
+type RawArguments =
+  [sql: string, ...values: unknown[]] | { sql?: string; text?: string; values?: unknown[] };
 
 const TYPES: Record<string, SqlColumn['type']> = {
   BigInt: 'integer',
@@ -37,19 +38,21 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
   return async (call: Call) => {
     // Prisma gives a hook its own copy of the arguments.
     const args = call.args as RawArguments;
-    const { sql = '', values = [] } = Array.isArray(args)
-      ? { sql: args[0], values: args.slice(1) }
-      : args;
+    // `text` numbers the parameters. `sql` has question marks, which may also be operators.
+    const [sql = '', values = []] = Array.isArray(args)
+      ? [args[0], args.slice(1)]
+      : [args.text ?? args.sql, args.values];
     const rounded = roundedIdIn(sql, values, columns.ids);
     if (rounded) {
       throw new BadRequestException(
         `The query has the column ${rounded.column}, and a number so large that +id or Number() may have rounded it. Keep the ID a string, and pass BigInt(id).`,
       );
     }
-    refuseIgnoredIds(sql, values, columns);
+    const ignored = ignoredIdsIn(sql, values, columns);
+    if (ignored) throw ignoredIdError(ignored.table, ignored.columns[0]);
     unquoteIds?.(sql, values);
     const result = await call.query(Array.isArray(args) ? [sql, ...values] : args);
-    if (makesJson(sql)) refuseRoundedJson(sql, result, columns);
+    if (makesJson(sql)) jsonCheck(sql, columns)(result);
     return result;
   };
 }

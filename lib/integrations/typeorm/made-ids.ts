@@ -1,6 +1,8 @@
 // We write an ID to an object before its row is stored, whereas a serial key arrives afterwards. So this
 // remembers the IDs that we made, and takes them back if the insert fails.
 import type { ObjectLiteral } from 'typeorm';
+import { SnowflakeError } from '../../errors.js';
+import { isRecord } from '../../problems.js';
 import { setValue, valueOf, type ColumnMetadata } from './internals.js';
 
 /** A column, and the path of its property. */
@@ -67,8 +69,15 @@ export function removeId(row: ObjectLiteral, { column, path }: Place): void {
   );
 }
 
-/** The rows of each insert or save that is running. */
-const running = new Set<{ readonly rows: unknown }>();
+/** An insert or a save. What its rows lead to is worked out only when some call fails. */
+interface Call {
+  readonly rows: unknown;
+  objects?: Set<object>;
+}
+
+const unexplored = new Set<Call>();
+/** For each object, how many running calls lead to it. It leaves out the unexplored calls. */
+const uses = new WeakMap<object, number>();
 
 /** If `write` fails, this removes the new IDs from `rows`, and from the rows that they cascade to. */
 export function withdrawOnFailure<T>(
@@ -76,30 +85,41 @@ export function withdrawOnFailure<T>(
   write: Promise<T>,
   finish = (result: T): T => result,
 ): Promise<T> {
-  const call = { rows };
-  running.add(call);
+  const call: Call = { rows, objects: undefined };
+  unexplored.add(call);
   return write.then(
     (result) => {
-      running.delete(call);
+      end(call);
       return finish(result);
     },
     (error: unknown) => {
-      running.delete(call);
-      withdraw(rows);
+      end(call);
+      // Any other error may be from a listener that ran after the rows were stored.
+      if (error instanceof SnowflakeError || (isRecord(error) && 'driverError' in error))
+        withdraw(rows);
       throw error;
     },
   );
 }
 
+function end(call: Call): void {
+  unexplored.delete(call);
+  if (call.objects) count(call.objects, -1);
+}
+
+function count(objects: Set<object>, change: number): void {
+  for (const object of objects) uses.set(object, (uses.get(object) ?? 0) + change);
+}
+
 function withdraw(rows: unknown): void {
-  const isUnstored = (row: object) => (made: MadeId) =>
-    !made.isStored && made.id === valueOf(row, made.place.column);
-  const failed = [...objectsIn(rows)].filter((row) => MadeIds.of(row).some(isUnstored(row)));
-  if (failed.length === 0) return;
-  // Another call may be storing a row that these refer to.
-  const inUse = objectsIn([...running]);
-  for (const row of failed.filter((each) => !inUse.has(each))) {
-    for (const { place } of MadeIds.of(row).filter(isUnstored(row))) removeId(row, place);
+  for (const call of unexplored) count((call.objects = objectsIn(call.rows)), 1);
+  unexplored.clear();
+  for (const row of objectsIn(rows)) {
+    // Another call may be storing a row that these refer to.
+    if (uses.get(row)) continue;
+    for (const { id, isStored, place } of MadeIds.of(row)) {
+      if (!isStored && id === valueOf(row, place.column)) removeId(row, place);
+    }
   }
 }
 

@@ -3,14 +3,13 @@
 import {
   getMetadataArgsStorage,
   type DataSource,
-  type EntitySubscriberInterface,
   type QueryResult,
   type QueryRunner,
 } from 'typeorm';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
-import { refuseIgnoredIds } from '../../nest/sql/inserts.js';
-import { makesJson, refuseRoundedJson } from '../../nest/sql/json.js';
+import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
+import { jsonCheck, makesJson } from '../../nest/sql/json.js';
 import { idUnquoter } from '../../nest/sql/mysql-lists.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
@@ -24,24 +23,71 @@ export const followUps = new WeakMap<
   (result: QueryResult, runner: QueryRunner) => Promise<void>
 >();
 
-const knownColumns = new WeakMap<DataSource, SqlColumns>();
+interface Known {
+  readonly columns: SqlColumns;
+  readonly unquoteIds: ((sql: string, values: unknown[]) => void) | undefined;
+  readonly hasInsertIgnore: boolean;
+}
 
+const known = new WeakMap<DataSource, Known>();
+
+/** A subscriber cannot do this. It cannot replace parameters, and its errors do not reach the caller intact. */
 export function guardQueries(dataSource: DataSource): void {
   const columns = sqlColumnsOf(dataSource);
-  const unquoteIds = isMysql(dataSource) ? idUnquoter(columns) : undefined;
-  const canIgnore = dataSource.options.type !== 'postgres';
-  knownColumns.set(dataSource, columns);
-  dataSource.subscribers.push({
-    beforeQuery({ query, parameters }: { query: string; parameters?: unknown }): void {
-      const values = Array.isArray(parameters) ? parameters : [];
-      if (canIgnore) refuseIgnoredIds(query, values, columns);
-      const rounded = roundedIdIn(query, values, columns.ids);
-      if (rounded) checkedId(rounded.value);
-      if (values.some(hasBigInt)) quoteIds(query, values, columns);
-      unquoteIds?.(query, values);
-    },
-  } as EntitySubscriberInterface);
-  watchResults(dataSource.createQueryRunner());
+  known.set(dataSource, {
+    columns,
+    unquoteIds: isMysql(dataSource) ? idUnquoter(columns) : undefined,
+    hasInsertIgnore: dataSource.options.type !== 'postgres',
+  });
+  wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
+    const facts = known.get(dataSourceOf(runner));
+    if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+    try {
+      return query(runner, facts, args, () => original.apply(runner, args) as Promise<QueryResult>);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  });
+}
+
+/** It replaces the parameters in `args` with a copy, which it may change, and then calls `send`. */
+function query(
+  runner: QueryRunner,
+  { columns, unquoteIds, hasInsertIgnore }: Known,
+  args: unknown[],
+  send: () => Promise<QueryResult>,
+): Promise<QueryResult> {
+  const [sql, given, isStructured] = args as [string, object, boolean];
+  const values: unknown[] = Array.isArray(given) ? (args[1] = given.slice()) : [];
+  const rounded = roundedIdIn(sql, values, columns.ids);
+  if (rounded) checkedId(rounded.value);
+  if (values.some(hasBigInt)) quoteIds(sql, values, columns);
+  unquoteIds?.(sql, values);
+
+  const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
+  const running = ignored
+    ? refuseIfRequired(runner, ignored.table, ignored.columns).then(send)
+    : send();
+  const followUp = followUps.get(given);
+  const hasJson = makesJson(sql);
+  if (!followUp && !hasJson) return running;
+  return running.then(async (result) => {
+    await followUp?.(result, runner);
+    if (hasJson) jsonCheck(sql, columns)(isStructured ? result.records : result);
+    return result;
+  });
+}
+
+/** It asks the database, because an old migration may run while the key is still a serial one. */
+async function refuseIfRequired(runner: QueryRunner, name: string, empty: string[]): Promise<void> {
+  const required = (await runner.getTable(name))?.columns.find(
+    (column) =>
+      empty.includes(column.name.toLowerCase()) &&
+      !column.isNullable &&
+      !column.isGenerated &&
+      (column.default ?? undefined) === undefined,
+  );
+  if (required) throw ignoredIdError(name, required.name);
 }
 
 /** MySQL compares a bigint with a `varchar` key in floating point. */
@@ -58,22 +104,6 @@ function hasBigInt(value: unknown): boolean {
 function asText(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(asText);
   return typeof value === 'bigint' ? String(value) : value;
-}
-
-/** A subscriber cannot do this, because an error from `afterQuery` does not reach the caller intact. */
-function watchResults(anyRunner: QueryRunner): void {
-  wrap(anyRunner, 'query', (runner, args, original) => {
-    const [sql, parameters, isStructured] = args as [string, object, boolean];
-    const followUp = followUps.get(parameters);
-    const columns = makesJson(sql) && knownColumns.get(dataSourceOf(runner));
-    const running = original.apply(runner, args) as Promise<QueryResult>;
-    if (!followUp && !columns) return running;
-    return running.then(async (result) => {
-      await followUp?.(result, runner);
-      if (columns) refuseRoundedJson(sql, isStructured ? result.records : result, columns);
-      return result;
-    });
-  });
 }
 
 function sqlColumnsOf(dataSource: DataSource): SqlColumns {

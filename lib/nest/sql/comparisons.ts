@@ -16,7 +16,7 @@ export function mayBeRounded(value: unknown): boolean {
 
 /**
  * The first parameter that is such a number, and that meets one of `idColumns`. If the SQL does not show
- * what a number meets, it counts for the first of them that the SQL names.
+ * what a number meets, one of the size of an ID counts for the first of them that the SQL names.
  */
 export function roundedIdIn(
   sql: string,
@@ -25,9 +25,12 @@ export function roundedIdIn(
 ): { column: string; value: unknown } | undefined {
   if (!values.some(mayBeRounded)) return undefined;
   const named = tokensOf(sql).find((token) => idColumns.has(token));
-  for (const { index, column = named } of comparisonsIn(sql)) {
-    const value = [values[index]].flat(Infinity).find(mayBeRounded);
-    if (column && value && idColumns.has(column)) return { column, value };
+  const fitsAnId = (value: unknown): boolean =>
+    (value as number) > 0 && (value as number) < 2 ** 63;
+  for (const { index, column } of comparisonsIn(sql)) {
+    const large = [values[index]].flat(Infinity).filter(mayBeRounded);
+    const [name, value] = column ? [column, large[0]] : [named, large.find(fitsAnId)];
+    if (name && value && idColumns.has(name)) return { column: name, value };
   }
   return undefined;
 }
@@ -63,6 +66,8 @@ interface Group {
 
 export function* comparisonsIn(sql: string): Generator<Comparison> {
   const text = sql.toLowerCase();
+  // Beside numbered parameters, a question mark is one of PostgreSQL's operators.
+  const isNumbered = tokensOf(sql).includes('$1');
   const groups: Group[] = [];
   let last: Name = {};
   let previous = '';
@@ -82,18 +87,21 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
     return column ? { index, column } : { index, ...last, place: isList ? 'list' : undefined };
   }
 
-  function addName(word: string, at: number): void {
-    if (header && groups.length <= header.depth) header = undefined;
+  function addName(word: string, at: number, isName: boolean): void {
+    if (header && (groups.length <= header.depth || word === 'select')) header = undefined;
     const isType = previous === 'as' || word === 'as' || text[at - 1] === ':';
     if (word === 'and' || isType) return;
     const isFunction = text[at + word.length] === '(';
     const qualifier = text[at - 1] === '.' ? last.column : undefined;
-    last = isFunction || RESETS.test(word) ? {} : { column: unquoted(word), qualifier };
+    last =
+      isFunction || (!isName && RESETS.test(word)) ? {} : { column: unquoted(word), qualifier };
     groups.at(-1)?.names.splice(-1, 1, last);
     isList = false;
   }
 
   for (const { 0: token, index: at } of text.matchAll(WORDS_AND_MARKS)) {
+    const isName = text[at - 1] === '"' || text[at - 1] === '.';
+    if (token === '?' && isNumbered) continue;
     if (token === '?' || /^\$\d+$/.test(token)) {
       const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
       yield comparisonAt(index, at + token.length);
@@ -105,11 +113,11 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
       const names = groups.pop()?.names ?? [];
       const depth = groups.length;
       if (!header || depth < header.depth) header = { names, depth, rowDepth: depth, place: 'row' };
-    } else if (token === 'values' || (token === 'value' && previous === ')')) {
+    } else if (!isName && (token === 'values' || (token === 'value' && previous === ')'))) {
       if (header?.depth === groups.length) header.place = 'insert';
       last = {};
-    } else if (!JOINERS.test(token) || text[at - 1] === '"' || text[at - 1] === '.') {
-      if (!/^['\d]/.test(token)) addName(token, at);
+    } else if (isName || !JOINERS.test(token)) {
+      if (!/^['\d]/.test(token)) addName(token, at, isName);
     } else if (token === 'in' || token === 'between') {
       if (header?.depth === groups.length) header.rowDepth = header.depth + 1;
       isList = true;

@@ -4,13 +4,23 @@ import { SnowflakeConfigError } from '../../errors.js';
 import type { SqlColumns } from './columns.js';
 import { comparisonsIn, tokensOf } from './comparisons.js';
 
-const INSERT_IGNORE =
-  /^(?:\s|\/\*.*?\*\/|--.*?\n)*insert\s+(?:\w+\s+)?ignore\s+(?:into\s+)?([^\s(]+)\s*(?:\((?!\s*select)([^)]*)\)|set\s(.*))?\s*(values?\s*\(\s*(?:null|default|0)\b)?/is;
+interface Ignored {
+  /** As the SQL writes it, without quotes. */
+  readonly table: string;
+  readonly columns: string[];
+}
 
-/** @throws SnowflakeConfigError if `sql` is an INSERT IGNORE that leaves a new row without its ID. */
-export function refuseIgnoredIds(sql: string, values: unknown[], { all }: SqlColumns): void {
+const INSERT_IGNORE =
+  /^(?:\s|\/\*(?:[^*]|\*(?!\/))*\*\/|--[^\n]*\n)*insert\s+(?:\w+\s+)?ignore\s+(?:into\s+)?([^\s(]+)\s*(?:\((?!\s*select)([^)]*)\)|set\s(.*))?\s*(values?\s*\(\s*(?:null|default|0)\b)?/is;
+
+/** The columns that need a new ID, if `sql` is an INSERT IGNORE that gives them none. */
+export function ignoredIdsIn(
+  sql: string,
+  values: unknown[],
+  { all }: SqlColumns,
+): Ignored | undefined {
   const match = INSERT_IGNORE.exec(sql);
-  if (!match) return;
+  if (!match) return undefined;
   const [, target, list, assignments, startsEmpty] = match;
   const table = tokensOf(target).at(-1)!;
   const columns = all.filter((column) => column.table === table);
@@ -20,11 +30,15 @@ export function refuseIgnoredIds(sql: string, values: unknown[], { all }: SqlCol
     .filter(({ index, place }) => place === 'insert' && !values[index])
     .map(({ column }) => column);
   if (startsEmpty) empty.push(listed[0]);
-  const missing = columns.find(
+  const missing = columns.filter(
     ({ name, isFilled }) => isFilled && (!listed.includes(name) || empty.includes(name)),
   );
-  if (!missing) return;
-  throw new SnowflakeConfigError(
-    `Nothing was written, because this INSERT IGNORE gives ${table}.${missing.name} no value. MySQL would store 0 there, and drop the other rows. List that column, and give it an ID from snowflake.nextId().`,
+  if (missing.length === 0) return undefined;
+  return { table: target.replace(/[`"]/g, ''), columns: missing.map(({ name }) => name) };
+}
+
+export function ignoredIdError(table: string, column: string): SnowflakeConfigError {
+  return new SnowflakeConfigError(
+    `Nothing was written, because this INSERT IGNORE gives ${table}.${column} no value. MySQL would store 0 there, and drop the other rows. List that column, and give it an ID from snowflake.nextId().`,
   );
 }

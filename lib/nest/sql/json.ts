@@ -1,7 +1,8 @@
-// A database writes a 64-bit integer into JSON as a number, and the driver's `JSON.parse` rounds it.
+// A database writes a 64-bit integer into JSON as a number, and the driver's `JSON.parse` rounds it. A large
+// number alone proves nothing, because a user may have stored it. So the SQL must also show where it is from.
 import { InvalidSnowflakeError } from '../../errors.js';
 import type { SqlColumns } from './columns.js';
-import { mayBeRounded, tokensOf } from './comparisons.js';
+import { mayBeRounded } from './comparisons.js';
 
 /** The functions of PostgreSQL, MySQL and SQLite that turn columns into JSON. */
 const MAKES_JSON =
@@ -11,70 +12,77 @@ export function makesJson(sql: string): boolean {
   return /json/i.test(sql) && MAKES_JSON.test(sql);
 }
 
-/** @throws InvalidSnowflakeError if the rows that `sql` gave hold JSON with a rounded ID. */
-export function refuseRoundedJson(sql: string, rows: unknown, columns: SqlColumns): void {
-  const { all, ids } = columns;
-  const tokens = tokensOf(sql);
-  // A user may have written any number into a JSON column, so what comes from one is left out.
+/** Returns a function that throws an InvalidSnowflakeError for rows of `sql` whose JSON has a rounded ID. */
+export function jsonCheck(sql: string, columns: SqlColumns): (rows: unknown) => void {
+  let check: ((rows: unknown) => void) | undefined;
+  return (rows) => {
+    // Most results have no large number, and then the SQL need not be read.
+    if (keysOfLargeNumbers(rows, () => false).length > 0) (check ??= fullCheck(sql, columns))(rows);
+  };
+}
+
+function fullCheck(sql: string, { all, ids }: SqlColumns): (rows: unknown) => void {
+  const tokens = sql.toLowerCase().match(/'[^']*'|[\p{L}\d_$]+|[(),]|[:=<>|+*/.-]+/gu) ?? [];
   const stored = all.filter(({ type }) => type === 'json').map(({ name }) => name);
-  const renamed = tokens.flatMap((token, i) =>
-    stored.includes(token) ? tokens.slice(Math.max(0, i - 2), i).filter(isLiteral) : [],
-  );
-  const numbers = largeNumbersIn(rows, [...stored, ...renamed]);
-  if (numbers.length === 0) return;
+  const isStoredJson = spellingOf(stored);
+  const isOtherColumn = spellingOf(all.map(({ name }) => name).filter((name) => !ids.has(name)));
+  const selected = bareValuesIn(tokens).find((name) => ids.has(name));
+  // A whole row, as in json_agg(o), shows its IDs by their keys. But a user chooses the keys in a JSON column.
+  const trustsKeys = !tokens.some((token) => stored.includes(token));
 
-  const suspects = [...numbers.map(({ key }) => key), ...jsonArgumentsIn(sql)];
-  const others = all.filter(({ holdsIds }) => !holdsIds).map(({ name }) => name);
-  const isUnexplained = numbers.some(({ key, isInJson }) => isInJson && !isOneOf(key, others));
-  // Such a number may be an ID under another name, as after `id AS key` or `max(id)`.
-  if (isUnexplained && !tokens.some((token) => stored.includes(token))) suspects.push(...tokens);
-  const column = suspects.find((name) => ids.has(name));
-  if (!column) return;
-  throw new InvalidSnowflakeError(
-    `The query has run, but its JSON holds the column ${column} as a number, so the ID was rounded. Cast each ID to text before it goes into JSON, as in id::text or CAST(id AS CHAR).`,
-  );
+  return (rows) => {
+    const keys = keysOfLargeNumbers(rows, isStoredJson);
+    const column =
+      (trustsKeys && keys.find((key) => ids.has(key))) ||
+      (!keys.every((key) => !ids.has(key) && isOtherColumn(key)) && selected);
+    if (!column) return;
+    throw new InvalidSnowflakeError(
+      `The query has run, but its JSON holds the column ${column} as a number, so the ID was rounded. Cast each ID to text before it goes into JSON, as in id::text or CAST(id AS CHAR).`,
+    );
+  };
 }
 
-const isLiteral = (token: string): boolean => token[0] === "'";
-
-interface Place {
-  readonly key: string;
-  /** Whether the value is inside a column's value, and is not that value itself. */
-  readonly isInJson: boolean;
-}
-
-function largeNumbersIn(rows: unknown, skipped: string[]): Place[] {
-  const found: Place[] = [];
-  const pending = [rows].flat(2).map((value) => ({ key: '', value, depth: 0 }));
-  for (const { key, value, depth } of pending) {
-    if (typeof value === 'number' && mayBeRounded(value)) {
-      found.push({ key: key.toLowerCase(), isInJson: depth > 1 });
-    }
-    if (typeof value !== 'object' || !value || ArrayBuffer.isView(value)) continue;
-    if (isOneOf(key, skipped)) continue;
+function keysOfLargeNumbers(rows: unknown, isSkipped: (key: string) => boolean): string[] {
+  const keys = new Set<string>();
+  const pending: [key: string, value: unknown][] = [['', rows]];
+  for (const [key, value] of pending) {
+    if (typeof value === 'number' && mayBeRounded(value)) keys.add(key.toLowerCase());
+    if (typeof value !== 'object' || !value || ArrayBuffer.isView(value) || isSkipped(key))
+      continue;
     for (const [name, item] of Object.entries(value)) {
-      pending.push({ key: Array.isArray(value) ? key : name, value: item, depth: depth + 1 });
+      pending.push([Array.isArray(value) ? key : name, item]);
     }
   }
-  return found;
+  return [...keys];
 }
 
-/** SQL may spell `user_data` as `userData`, and an ORM puts the table's alias before it. */
-function isOneOf(key: string, names: string[]): boolean {
-  if (names.length === 0) return false;
-  const plain = (name: string): string => name.toLowerCase().replace(/[_']/g, '');
-  const spellings = [key, key.slice(key.indexOf('_') + 1)].map(plain);
-  return names.some((name) => spellings.includes(plain(name)));
+/** Tells whether a key is one of `names`. It may be in another case, or follow a table's alias. */
+function spellingOf(names: string[]): (key: string) => boolean {
+  const plain = new Set(names.map((name) => name.replaceAll('_', '')));
+  return (key) => {
+    const parts = key.toLowerCase().split('_');
+    return parts.some((_, i) => plain.has(parts.slice(i).join('')));
+  };
 }
 
-/** The columns that go straight into JSON, as `id` does in `json_agg(o.id)` but not with `::text`. */
-function jsonArgumentsIn(sql: string): string[] {
-  const tokens = sql.toLowerCase().match(/'[^']*'|[\p{L}\d_$]+|::|[(),]/gu) ?? [];
-  const isJson: boolean[] = [];
+/** The names that a JSON function or a subquery hands on as they are, without a cast or an operator. */
+function bareValuesIn(tokens: string[]): string[] {
+  // For each open parenthesis: whether we are among its values, or `null` if none of them leaves it.
+  const handsOn: (boolean | null)[] = [false];
+  const isOperator = (token = ''): boolean => /^[:=<>|+*/-]/.test(token);
   return tokens.filter((token, i) => {
-    if (token === '(') isJson.push(makesJson(`${tokens[i - 1]}(`));
-    else if (token === ')') isJson.pop();
-    else if (token === 'order' && tokens[i + 1] === 'by') isJson.splice(-1, 1, false);
-    return isJson.at(-1) && [',', ')', 'order'].includes(tokens[i + 1]);
+    const [before, outer] = [tokens[i - 1], handsOn.at(-1)];
+    if (token === '(') {
+      const isClosed = outer === null || /^(in|any|exists|count|cast|concat)$/.test(before);
+      handsOn.push(isClosed ? null : outer || makesJson(`${before}(`));
+    } else if (token === ')') {
+      handsOn.pop();
+    } else if (/^(select|from|where|by)$/.test(token) && outer !== null && handsOn.length > 1) {
+      handsOn[handsOn.length - 1] = token === 'select';
+    }
+    const lead = before === '.' ? tokens[i - 3] : before;
+    return (
+      handsOn.at(-1) && tokens[i + 1] !== '.' && !isOperator(lead) && !isOperator(tokens[i + 1])
+    );
   });
 }

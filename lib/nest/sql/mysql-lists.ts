@@ -29,7 +29,10 @@ export function idUnquoter({ all }: SqlColumns): (sql: string, values: unknown[]
       const key = `${qualifier}.${column}`;
       if (!decided.has(key)) {
         const named = all.filter(({ name }) => name === column);
-        decided.set(key, meansNumeric(named, qualifier, tokensOf(sql)));
+        const tokens = tokensOf(sql);
+        // A view or a table with no model may have text there.
+        const isKnown = place === 'list' || named.some(({ table }) => tokens.includes(table));
+        decided.set(key, isKnown && meansNumeric(named, qualifier, tokens));
       }
       if (decided.get(key)) values[index] = asBigInt(values[index]);
     }

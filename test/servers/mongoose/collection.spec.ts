@@ -90,6 +90,7 @@ describe('Model.collection', () => {
     const [, products] = await shop();
     const { collection, db } = products;
     const plain = db.getClient().db(db.name).collection('products');
+    await collection.deleteOne({ _id: B });
     await plain.insertMany([{ _id: BigInt(A) }, { _id: A }]);
     await expect(collection.deleteOne({ _id: A })).rejects.toThrow(/as text/);
     await expect(collection.deleteMany({ $or: [{ _id: A }] })).rejects.toThrow(/as text/);
@@ -160,6 +161,13 @@ describe('a model', () => {
       options,
     );
     expect((await stored(products)).map(({ _id }) => _id)).toEqual([1n, 2n, 3n]);
+  });
+
+  it('takes an option that refers to itself', async () => {
+    const [, products] = await shop();
+    const user = { name: 'Ada' };
+    user.self = user;
+    expect(await products.collection.countDocuments({ secret: 'a' }, { user })).toBe(0);
   });
 
   it('shows error middleware the duplicate key as a string', async () => {

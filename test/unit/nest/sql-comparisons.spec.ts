@@ -18,6 +18,12 @@ it.each([
   ['UPDATE t SET value = ?, n = n + ?, `in` = ? WHERE "any" = ?', 'value n in any'],
   ['UPDATE t SET n = CASE id WHEN ? THEN ? END WHERE id = COALESCE(?, id)', '- - -'],
   ['UPDATE t SET n = 1 FROM (VALUES ($1, $2)) v, unnest($3) u', '- - -'],
+  ['SELECT 1 FROM t WHERE (id, n) IN (SELECT id, n FROM u WHERE code IN (?))', 'code:list'],
+  [
+    'INSERT INTO t ("id", "values", "when") VALUES ($1, $2, $3)',
+    'id:insert values:insert when:insert',
+  ],
+  ["SELECT 1 FROM t WHERE data ? 'k' AND id = $1 AND n = $2", 'id n'],
   ["SELECT 1 FROM t WHERE a = 'id = ?' AND b = ?", 'b'],
 ])('finds what the parameters meet in %s', (sql, expected) => {
   const found = [...comparisonsIn(sql)].map(({ column = '-', place }) =>

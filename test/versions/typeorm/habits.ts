@@ -148,6 +148,12 @@ export function describeHabits(orm, open, type) {
     it('leaves a large number alone in a column that holds no ID', async () => {
       const { id } = await posts.save({ weight: 2 ** 60 });
       expect(await posts.countBy({ id, weight: 2 ** 60 })).toBe(1);
+      const update = posts.createQueryBuilder().update().where({ id });
+      await update
+        .set({ weight: () => 'COALESCE(:mass, weight)' })
+        .setParameter('mass', 6e24)
+        .execute();
+      expect(await posts.countBy({ weight: 6e24 })).toBe(1);
     });
 
     if (type !== 'postgres') {
@@ -156,15 +162,13 @@ export function describeHabits(orm, open, type) {
         async (form) => {
           await codes.insert([a, b, c].map(({ id, name }) => ({ id, name })));
           const ids = [c, a, b].map(({ id }) => form(id));
+          const given = Object.freeze(ids.slice(1));
           for (const repository of [users, codes]) {
             const query = () => repository.createQueryBuilder('r').setParameters({ ids });
             const sorted = await query().orderBy('FIELD(r.id, :...ids)').getMany();
             expect(sorted.map(({ name }) => name)).toEqual(['c', 'a', 'b']);
             const sql = `SELECT name FROM ${repository.metadata.tableName} WHERE (id, 1) IN ((?, 1), (?, 1)) ORDER BY name`;
-            expect(await repository.query(sql, ids.slice(1))).toEqual([
-              { name: 'a' },
-              { name: 'b' },
-            ]);
+            expect(await repository.query(sql, given)).toEqual([{ name: 'a' }, { name: 'b' }]);
           }
         },
       );
@@ -344,6 +348,17 @@ export function describeHabits(orm, open, type) {
         await users.query('INSERT IGNORE INTO user (SELECT 9, "z", "")');
         expect(await users.count()).toBe(6);
       });
+
+      it('allows that INSERT IGNORE in an old migration, where the key is still serial', async () => {
+        await users.query('ALTER TABLE user MODIFY id bigint AUTO_INCREMENT');
+        try {
+          await users.query(`${'-- A comment\n'.repeat(60)} SELECT 1`);
+          await users.query("INSERT IGNORE INTO user (name) VALUES ('x'), ('y')");
+          expect(await users.count()).toBe(5);
+        } finally {
+          await users.query('ALTER TABLE user MODIFY id bigint');
+        }
+      });
     }
 
     // MariaDB's JSON is text, which the driver may leave as it is.
@@ -379,6 +394,16 @@ export function describeHabits(orm, open, type) {
         expect(await select(sql)).toEqual({ json: { id, weight: 2 ** 60, user_data: userData } });
         const renamed = `${object}('id', ${asText}, 'm', p.userData)`;
         expect(await select(renamed)).toEqual({ json: { id, m: userData } });
+        const ofRow = (sql) =>
+          posts
+            .createQueryBuilder('p')
+            .select(sql, 'json')
+            .where('p.id IN (SELECT id FROM post)')
+            .getRawOne();
+        expect(await ofRow(`${list}(p.userData)`)).toEqual({ json: [userData] });
+        expect(await ofRow(`${object}('kg', MAX(p.weight), 'n', COUNT(p.id))`)).toEqual({
+          json: { kg: 2 ** 60, n: 1 },
+        });
       });
     }
 
@@ -395,6 +420,19 @@ export function describeHabits(orm, open, type) {
       const row = taken();
       await refuses(() => users.save(row), /duplicate/i);
       expect(await users.save({ ...a, ...row })).toEqual(a);
+    });
+
+    it('keeps the ID of a row that was stored before a listener failed', async () => {
+      const row = { name: 'new' };
+      dataSource.subscribers.unshift({
+        afterInsert() {
+          throw new Error('No mail');
+        },
+      });
+      await refuses(() => users.insert(row), /No mail/).finally(() =>
+        dataSource.subscribers.shift(),
+      );
+      expect(await users.findOneBy({ name: 'new' })).toMatchObject({ id: row.id });
     });
 
     it('keeps the IDs that other calls store, when an insert fails', async () => {

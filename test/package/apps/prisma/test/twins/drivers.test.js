@@ -76,7 +76,7 @@ await it('refuses a raw INSERT IGNORE that would store the ID 0', async (test) =
   const { extend, stored } = await open(test, 'mysql', {});
   const db = extend(snowflake);
   const call = db.$executeRaw`INSERT IGNORE INTO OurUser (name, score) VALUES ('Ada', 0)`;
-  await assert.rejects(call, /ouruser\.id no value/);
+  await assert.rejects(call, /OurUser\.id no value/);
   await db.$executeRaw`INSERT IGNORE INTO SerialUser (name, score) VALUES ('Ada', 0)`;
   await db.$executeRaw`INSERT IGNORE INTO OurUser (id, name, score) VALUES (7, 'Bob', 0)`;
   assert.deepEqual(await stored(), [{ name: 'Bob' }]);
