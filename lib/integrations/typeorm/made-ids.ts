@@ -26,21 +26,17 @@ class OnRow {
 
 /** No other code sees a private field, and a WeakMap would slow each insert. */
 class MadeIds extends OnRow {
-  #ids: MadeId[];
-
-  private constructor(row: object, made: MadeId) {
-    super(row);
-    this.#ids = [made];
-  }
+  #ids: MadeId[] | undefined;
 
   static add(row: object, made: MadeId): void {
-    if (!(#ids in row)) return void new MadeIds(row, made);
+    const marked = #ids in row ? row : new MadeIds(row);
     // An object may be reused for any number of rows, so only its last ID in each column is kept.
-    row.#ids = [made, ...row.#ids.filter(({ place }) => place.column !== made.place.column)];
+    const others = marked.#ids?.filter(({ place }) => place.column !== made.place.column);
+    marked.#ids = others ? [...others, made] : [made];
   }
 
   static of(row: object): MadeId[] {
-    return #ids in row ? row.#ids : [];
+    return #ids in row ? row.#ids! : [];
   }
 }
 
