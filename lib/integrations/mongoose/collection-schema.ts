@@ -5,14 +5,13 @@ import { fillOf } from './id-paths.js';
 import type { Data } from './internals.js';
 import type { Fill } from './new-ids.js';
 import { modelsOf } from './pipelines.js';
-import { commonShape, hasIds, ID, shapeAt, shapesVersion, type Shape } from './shapes.js';
+import { commonShape, ID, shapeAt, shapesVersion, type Shape } from './shapes.js';
 
 export type Collection = Pick<mongo.Collection, 'collectionName' | 'findOne'>;
 
 interface Facts {
   readonly version: object;
   readonly shape: Shape;
-  readonly hasIds: boolean;
   /** `undefined` unless `_id` gets a new ID in each model. */
   readonly fill: Fill | undefined;
 }
@@ -33,6 +32,11 @@ export class CollectionSchema {
     return byName.get(name) ?? byName.set(name, new CollectionSchema(db, name)).get(name)!;
   }
 
+  /** `undefined` if no model with IDs has used that name. */
+  static find(db: Connection, name: string): CollectionSchema | undefined {
+    return schemas.get(db)?.get(name);
+  }
+
   get facts(): Facts {
     const version = shapesVersion();
     if (this.known?.version === version) return this.known;
@@ -40,7 +44,7 @@ export class CollectionSchema {
     const fills = all.map((schema) => fillOf(schema.path('_id')));
     const shape = commonShape(all);
     const fill = fills.includes(undefined) ? undefined : fills[0];
-    return (this.known = { version, shape, hasIds: hasIds(shape), fill });
+    return (this.known = { version, shape, fill });
   }
 
   cast(call: Call): Call {

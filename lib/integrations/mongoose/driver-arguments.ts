@@ -3,8 +3,9 @@
 import type { Connection } from 'mongoose';
 import { mayBeRounded } from '../../nest/sql/comparisons.js';
 import { isDigits } from './expressions.js';
+import { castArrayFilters, castFilter } from './filters.js';
 import type { Data } from './internals.js';
-import { castArrayFilters, castFilter, castPipeline, contextOf } from './pipelines.js';
+import { castPipeline, contextOf } from './pipelines.js';
 import { isPlain, mapUpdate, mapValues, variantOf, type Shape } from './shapes.js';
 import { castIfId, integerIfId } from './stored-ids.js';
 import { hasId } from './upserts.js';

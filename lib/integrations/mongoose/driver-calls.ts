@@ -49,8 +49,8 @@ export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
     if (!connection.db || connection.db === wrapped) return;
     wrap((wrapped = connection.db), 'collection', (open, args, db) => {
       const collection = open.apply(db, args) as Collection;
-      const schema = CollectionSchema.of(connection, collection.collectionName);
-      if (!schema.facts.hasIds) return collection;
+      const schema = CollectionSchema.find(connection, collection.collectionName);
+      if (!schema) return collection;
       if (!prototypes.has(schema)) {
         prototypes.set(schema, Object.create(Object.getPrototypeOf(collection)));
         castDriverCalls(prototypes.get(schema)!, schema, filler);

@@ -200,7 +200,7 @@ function castOnServer(expression: unknown, scope: Scope, target?: Target): unkno
 }
 
 /** An expression that applies `cast` to the result of `expression`, or to each item if that is a list. */
-export function onEachItem(expression: unknown, cast: (input: string) => Data): Data {
+function onEachItem(expression: unknown, cast: (input: string) => Data): Data {
   const eachItem = { $map: { input: '$$id', in: cast('$$this') } };
   const body = { $cond: [{ $isArray: '$$id' }, eachItem, cast('$$id')] };
   return { $let: { vars: { id: expression }, in: body } };

@@ -3,8 +3,8 @@
 import type { Connection, Schema } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
 import { castExpression, resultOf, withVariables, type Scope } from './expressions.js';
+import { castFilter } from './filters.js';
 import type { AnyModel, Data } from './internals.js';
-import { textForMixed } from './mixed-expressions.js';
 import {
   anyOf,
   DIGITS,
@@ -16,10 +16,9 @@ import {
   shapeOf,
   shapeWith,
   VALUE_OPERATORS,
-  variantOf,
   type Shape,
 } from './shapes.js';
-import { asInteger, castId, castIfId, integerIfId, keyOf } from './stored-ids.js';
+import { castId } from './stored-ids.js';
 
 interface Context extends Scope {
   readonly connection: Connection;
@@ -33,64 +32,6 @@ type Cast<T = unknown> = [cast: T, output: Shape];
 /** The context of a pipeline or a filter that reads `document`, with the option `let`. */
 export function contextOf(connection: Connection, document: Shape, variables?: unknown): Context {
   return { connection, ...withVariables({ document, variables: new Map() }, variables) };
-}
-
-export function castFilter(filter: unknown, given: Scope): unknown {
-  if (Array.isArray(filter)) return filter.map((each) => castFilter(each, given));
-  if (!isPlain(filter)) return filter;
-  const document = variantOf(given.document, filter);
-  const scope = document === given.document ? given : { ...given, document };
-  return mapValues(filter, (value, key) => {
-    if (key === '$expr') return castExpression(value, scope);
-    if (key === '$and' || key === '$or' || key === '$nor') return castFilter(value, scope);
-    const shape = shapeAt(scope.document, key);
-    if (!shape && scope.matchesBothForms && isIdInSome(document, key)) return inBothForms(value);
-    // With $type, the filter looks for text that was stored in place of an ID.
-    if (scope.keepsOtherValues && isPlain(value) && value.$type === 'string') return value;
-    if (shape === ID && !scope.keepsOtherValues && lacksId(value, key)) asInteger(undefined, key);
-    return mapIds(shape, value, scope.keepsOtherValues ? castIfId : castCondition, key);
-  });
-}
-
-function isIdInSome(document: Shape, path: string): boolean {
-  const variants = document?.variants?.shapes.values();
-  return !!variants && [...variants].some((variant) => shapeAt(variant, path) === ID);
-}
-
-/** For a path that is an ID in one discriminator and text in another, a filter must match both. */
-function inBothForms(condition: unknown): unknown {
-  const both = (values: unknown[]): unknown[] => [
-    ...new Set([...values, ...values.map(integerIfId)]),
-  ];
-  if (!isPlain(condition))
-    return both([condition]).length > 1 ? { $in: both([condition]) } : condition;
-  const cast = { ...condition };
-  for (const [one, list] of [
-    ['$eq', '$in'],
-    ['$ne', '$nin'],
-  ]) {
-    if (Array.isArray(cast[list])) cast[list] = both(cast[list]);
-    else if (both([cast[one]]).length > 1) {
-      cast[list] = both([cast[one]]);
-      delete cast[one];
-    }
-  }
-  return cast;
-}
-
-/**
- * An ObjectId has an `_id`, which is itself, but a string has none. So `{ author: post.author._id }`
- * would match each document that has no author. Mongoose promises `null` for `findById(undefined)`.
- */
-function lacksId(condition: unknown, path: string): boolean {
-  if (!isPlain(condition)) return condition === undefined && path !== '_id';
-  return Array.isArray(condition.$in) && condition.$in.includes(undefined);
-}
-
-/** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */
-function castCondition(value: unknown, path: string): unknown {
-  const key = keyOf(value);
-  return typeof key === 'object' ? key : asInteger(key, path);
 }
 
 /** Casts a pipeline. In other updates, Mongoose leaves out only the paths of discriminators. */
@@ -108,44 +49,20 @@ export function castUpdate(update: unknown, schema: Schema, context: Context): u
   });
 }
 
-/** Each `$[name]` in an update, with the path of the list whose items it picks. */
-export function arrayFilterPaths(update: unknown): [name: string, list: string][] {
-  const fields = isPlain(update) ? [update, ...Object.values(update).filter(isPlain)] : [];
-  return fields
-    .flatMap((each) => Object.keys(each))
-    .flatMap((path) => [...path.matchAll(/\.\$\[(\w+)\]/g)])
-    .map(({ 1: name, input, index }) => [name, input.slice(0, index)]);
-}
-
-/** Mongoose 8 does not cast these in a `bulkWrite`. */
-export function castArrayFilters(filters: unknown, update: unknown, scope: Scope): unknown {
-  const items = arrayFilterPaths(update).map(([name, list]): [string, Shape] => [
-    name,
-    shapeAt(scope.document, list),
-  ]);
-  return castFilter(filters, { ...scope, document: shapeWith(items) });
-}
-
 export function castPipeline(stages: unknown[], context: Context): Cast<unknown[]> {
   const last = stages.at(-1);
   const { $out, $merge } = isPlain(last) ? last : ({} as Data);
   const written = $out ?? (isPlain($merge) ? $merge.into : $merge);
   const destination = context.destination ?? collectionShape(written, context.connection);
   let { document } = context;
-  const castOne = (stage: unknown): unknown => {
+  const cast = stages.map((stage) => {
     if (!isPlain(stage)) return stage;
     return mapValues(stage, (spec, name) => {
       const [result, output] = castStage(name, spec, { ...context, document, destination });
       document = written && dropsKey(name, spec) ? shapeWith([['_id', undefined]], output) : output;
       return result;
     });
-  };
-  const cast = (written ? stages.slice(0, -1) : stages).map(castOne);
-  for (const [name, expression] of textForMixed(destination, document)) {
-    cast.push({ $set: { [name]: expression } });
-    document = shapeWith([[name, shapeAt(destination, name)]], document);
-  }
-  if (written) cast.push(castOne(last));
+  });
   const onlyUpdates = isPlain($merge) && ($merge.whenNotMatched ?? 'insert') !== 'insert';
   if (written && !onlyUpdates && shapeAt(destination, '_id') === ID && !shapeAt(document, '_id')) {
     throw new SnowflakeConfigError(

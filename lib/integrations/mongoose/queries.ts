@@ -1,10 +1,11 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
 import type { Cursor } from 'mongoose';
 import { beforeFind, onceSent } from './collection.js';
+import { castFilter } from './filters.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { runUpdate } from './new-ids.js';
-import { castFields, castFilter, castUpdate, contextOf } from './pipelines.js';
+import { castFields, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
 import { isPlain, mapIds, mapUpdate, shapeOf, toText, type Shape } from './shapes.js';
 import { asText, castId } from './stored-ids.js';

@@ -4,8 +4,9 @@
 import { mongo, type Connection } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
 import { isDigits, isPath } from './expressions.js';
+import { arrayFilterPaths } from './filters.js';
 import type { AnyModel, Data } from './internals.js';
-import { arrayFilterPaths, collectionShape } from './pipelines.js';
+import { collectionShape } from './pipelines.js';
 import { ID, isPlain, shapeAt } from './shapes.js';
 import { isObjectId } from './stored-ids.js';
 

@@ -78,6 +78,7 @@ export function commonShape(given: Schema[], outer: [Schema[], Fields][] = []): 
   const shape: Fields = { fields: new Map() };
   if (given.length === 1) shape.variants = shapeOf(given[0]).variants;
   for (const name of new Set(schemas.flatMap(({ paths }) => Object.keys(paths)))) {
+    if (schemas.some((schema) => !schema.paths[name] && mayStoreAt(schema, name))) continue;
     const paths = schemas.flatMap((schema) => schema.paths[name] ?? []);
     const inner = paths.flatMap(({ schema }) => schema ?? []);
     if (paths.every(idTypeOf)) addField(shape, name, ID);
@@ -87,6 +88,13 @@ export function commonShape(given: Schema[], outer: [Schema[], Fields][] = []): 
     }
   }
   return shape;
+}
+
+/** Whether a schema that does not declare `name` may still have a value of its own there. */
+function mayStoreAt(schema: Schema, name: string): boolean {
+  const overlaps = (path: string): boolean =>
+    name.startsWith(`${path}.`) || path.startsWith(`${name}.`);
+  return schema.get('strict') === false || Object.keys(schema.paths).some(overlaps);
 }
 
 /** Whether the path is Mixed, or is a list of such values. */

@@ -4,7 +4,7 @@ import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
-import { idUnquoter } from '../../nest/sql/mysql-lists.js';
+import { idRetyper } from '../../nest/sql/mysql-lists.js';
 import type { Call, Hook } from './extension.js';
 import type { ClientFacts } from './internals.js';
 import type { Model } from './models.js';
@@ -33,7 +33,7 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
         })),
     ),
   );
-  const unquoteIds = provider === 'mysql' ? idUnquoter(columns) : undefined;
+  const retypeIds = provider === 'mysql' ? idRetyper(columns) : undefined;
 
   return async (call: Call) => {
     // Prisma gives a hook its own copy of the arguments.
@@ -49,8 +49,10 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
       );
     }
     const ignored = ignoredIdsIn(sql, values, columns);
-    if (ignored) throw ignoredIdError(ignored.table, ignored.columns[0]);
-    unquoteIds?.(sql, values);
+    // A table of another database may have the same name, and a serial key.
+    if (ignored && !ignored.table.includes('.'))
+      throw ignoredIdError(ignored.table, ignored.columns[0]);
+    retypeIds?.(sql, values);
     const result = await call.query(Array.isArray(args) ? [sql, ...values] : args);
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
     return result;

@@ -8,9 +8,9 @@ import {
 } from 'typeorm';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
-import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
+import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
-import { idUnquoter } from '../../nest/sql/mysql-lists.js';
+import { asText, idRetyper } from '../../nest/sql/mysql-lists.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
@@ -25,8 +25,10 @@ export const followUps = new WeakMap<
 
 interface Known {
   readonly columns: SqlColumns;
-  readonly unquoteIds: ((sql: string, values: unknown[]) => void) | undefined;
+  readonly retypeIds: ((sql: string, values: unknown[]) => void) | undefined;
   readonly hasInsertIgnore: boolean;
+  /** The columns that the database lets be null, as in `order.receipt`. */
+  readonly nullable: Set<string>;
 }
 
 const known = new WeakMap<DataSource, Known>();
@@ -36,8 +38,9 @@ export function guardQueries(dataSource: DataSource): void {
   const columns = sqlColumnsOf(dataSource);
   known.set(dataSource, {
     columns,
-    unquoteIds: isMysql(dataSource) ? idUnquoter(columns) : undefined,
+    retypeIds: isMysql(dataSource) ? idRetyper(columns) : undefined,
     hasInsertIgnore: dataSource.options.type !== 'postgres',
+    nullable: new Set(),
   });
   wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
     const facts = known.get(dataSourceOf(runner));
@@ -53,7 +56,7 @@ export function guardQueries(dataSource: DataSource): void {
 /** It replaces the parameters in `args` with a copy, which it may change, and then calls `send`. */
 function query(
   runner: QueryRunner,
-  { columns, unquoteIds, hasInsertIgnore }: Known,
+  { columns, retypeIds, hasInsertIgnore, nullable }: Known,
   args: unknown[],
   send: () => Promise<QueryResult>,
 ): Promise<QueryResult> {
@@ -62,12 +65,10 @@ function query(
   const rounded = roundedIdIn(sql, values, columns.ids);
   if (rounded) checkedId(rounded.value);
   if (values.some(hasBigInt)) quoteIds(sql, values, columns);
-  unquoteIds?.(sql, values);
+  retypeIds?.(sql, values);
 
   const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
-  const running = ignored
-    ? refuseIfRequired(runner, ignored.table, ignored.columns).then(send)
-    : send();
+  const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
   const followUp = followUps.get(given);
   const hasJson = makesJson(sql);
   if (!followUp && !hasJson) return running;
@@ -79,31 +80,29 @@ function query(
 }
 
 /** It asks the database, because an old migration may run while the key is still a serial one. */
-async function refuseIfRequired(runner: QueryRunner, name: string, empty: string[]): Promise<void> {
-  const required = (await runner.getTable(name))?.columns.find(
-    (column) =>
-      empty.includes(column.name.toLowerCase()) &&
-      !column.isNullable &&
-      !column.isGenerated &&
-      (column.default ?? undefined) === undefined,
-  );
-  if (required) throw ignoredIdError(name, required.name);
+async function refuseIfRequired(
+  runner: QueryRunner,
+  { table, columns }: Ignored,
+  nullable: Set<string>,
+): Promise<void> {
+  if (columns.every((name) => nullable.has(`${table}.${name}`))) return;
+  for (const column of (await runner.getTable(table))?.columns ?? []) {
+    const name = column.name.toLowerCase();
+    if (column.isNullable) nullable.add(`${table}.${name}`);
+    const getsValue = column.isNullable || column.isGenerated || (column.default ?? null) !== null;
+    if (columns.includes(name) && !getsValue) throw ignoredIdError(table, column.name);
+  }
 }
 
 /** MySQL compares a bigint with a `varchar` key in floating point. */
 function quoteIds(sql: string, values: unknown[], { ids }: SqlColumns): void {
   for (const { index, column = '', place } of comparisonsIn(sql)) {
-    if (ids.has(column) && place !== 'insert') values[index] &&= asText(values[index]);
+    if (ids.has(column) && (!place || place === 'list')) values[index] &&= asText(values[index]);
   }
 }
 
 function hasBigInt(value: unknown): boolean {
   return Array.isArray(value) ? value.some(hasBigInt) : typeof value === 'bigint';
-}
-
-function asText(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(asText);
-  return typeof value === 'bigint' ? String(value) : value;
 }
 
 function sqlColumnsOf(dataSource: DataSource): SqlColumns {

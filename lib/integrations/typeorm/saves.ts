@@ -3,7 +3,7 @@ import { InstanceChecker, type EntityManager, type ObjectLiteral, type SaveOptio
 import { SnowflakeConfigError } from '../../errors.js';
 import { isRecord } from '../../problems.js';
 import { idColumnsOf, isEmpty, type IdColumn } from './id-columns.js';
-import { declarationOf, valueOf } from './internals.js';
+import { declarationOf, valueOf, type ColumnMetadata } from './internals.js';
 import { withdrawOnFailure } from './made-ids.js';
 import { wrap } from './wrap.js';
 
@@ -30,24 +30,40 @@ async function saveWithoutReload(
   save: () => Promise<unknown>,
 ): Promise<unknown> {
   const keys = new Map<unknown, IdColumn | undefined>();
-  const inserted = rows.flatMap((row) => {
-    const type = target ?? row.constructor;
+  const inserted: { row: ObjectLiteral; column: ColumnMetadata }[] = [];
+  for (const row of rows) {
+    const type = (target ?? row.constructor) as Function;
     if (!keys.has(type)) keys.set(type, keyOf(manager, type));
-    const key = keys.get(type);
-    if (!key?.column) return [];
-    if (isEmpty(row, key.column)) return [{ row, column: key.column }];
-    if (unaskedKeys.get(row) !== valueOf(row, key.column)) return [];
-    throw new SnowflakeConfigError(
-      `Nothing was saved, because this object got its ${key.label} from an earlier save() with reload: false, and would now overwrite that row. To insert another row, pass a new object. To change the row, leave out reload: false.`,
-    );
-  });
+    const { column, label, path } = keys.get(type) ?? {};
+    if (!column) continue;
+    const id = valueOf(row, column);
+    if (isEmpty(row, column)) inserted.push({ row, column });
+    // The earlier save may have been rolled back, as before a retry.
+    else if (unaskedKeys.get(row) === id && (await isStored(manager, type, path!, id))) {
+      throw new SnowflakeConfigError(
+        `Nothing was saved, because this object got its ${label} from an earlier save() with reload: false, and would now overwrite that row. To insert another row, pass a new object. To change the row, leave out reload: false.`,
+      );
+    }
+  }
   const result = await save();
   for (const { row, column } of inserted) unaskedKeys.set(row, valueOf(row, column));
   return result;
 }
 
-function keyOf(manager: EntityManager, type: unknown): IdColumn | undefined {
-  return idColumnsOf(manager.getRepository(type as Function).metadata).find(
+function isStored(
+  manager: EntityManager,
+  type: Function,
+  path: string,
+  id: unknown,
+): Promise<boolean> {
+  const where = path
+    .split('.')
+    .reduceRight((inner, name) => ({ [name]: inner }), id) as ObjectLiteral;
+  return manager.exists(type, { where, withDeleted: true });
+}
+
+function keyOf(manager: EntityManager, type: Function): IdColumn | undefined {
+  return idColumnsOf(manager.getRepository(type).metadata).find(
     ({ column, isFilled }) => column && isFilled && declarationOf(column).isPrimary,
   );
 }

@@ -4,23 +4,27 @@ import { SnowflakeConfigError } from '../../errors.js';
 import type { SqlColumns } from './columns.js';
 import { comparisonsIn, tokensOf } from './comparisons.js';
 
-interface Ignored {
+export interface Ignored {
   /** As the SQL writes it, without quotes. */
   readonly table: string;
   readonly columns: string[];
 }
 
+const COMMENTS = /('[^']*')|\/\*(?:[^*]|\*(?!\/))*\*\/|--\s[^\n]*/g;
 const INSERT_IGNORE =
-  /^(?:\s|\/\*(?:[^*]|\*(?!\/))*\*\/|--[^\n]*\n)*insert\s+(?:\w+\s+)?ignore\s+(?:into\s+)?([^\s(]+)\s*(?:\((?!\s*select)([^)]*)\)|set\s(.*))?\s*(values?\s*\(\s*(?:null|default|0)\b)?/is;
+  /^\s*insert\s+(?:\w+\s+)?ignore\s+(?:into\s+)?([^\s(]+)\s*(?:\((?!\s*select)([^)]*)\)|set\s(.*))?\s*(values?\s*\(\s*(?:null|default|0)\b)?/is;
 
 /** The columns that need a new ID, if `sql` is an INSERT IGNORE that gives them none. */
 export function ignoredIdsIn(
-  sql: string,
+  given: string,
   values: unknown[],
   { all }: SqlColumns,
 ): Ignored | undefined {
+  if (!/ignore\s/i.test(given)) return undefined;
+  const sql = given.replace(COMMENTS, '$1 ');
   const match = INSERT_IGNORE.exec(sql);
-  if (!match) return undefined;
+  // With `??`, `?1` or `SET ?`, the text does not show what each column gets.
+  if (!match || /\?[?\d]|\bset\s+\?/i.test(sql)) return undefined;
   const [, target, list, assignments, startsEmpty] = match;
   const table = tokensOf(target).at(-1)!;
   const columns = all.filter((column) => column.table === table);

@@ -46,7 +46,7 @@ function keysOfLargeNumbers(rows: unknown, isSkipped: (key: string) => boolean):
   const keys = new Set<string>();
   const pending: [key: string, value: unknown][] = [['', rows]];
   for (const [key, value] of pending) {
-    if (typeof value === 'number' && mayBeRounded(value)) keys.add(key.toLowerCase());
+    if (Number.isFinite(value) && mayBeRounded(value)) keys.add(key.toLowerCase());
     if (typeof value !== 'object' || !value || ArrayBuffer.isView(value) || isSkipped(key))
       continue;
     for (const [name, item] of Object.entries(value)) {

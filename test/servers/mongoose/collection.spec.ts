@@ -163,6 +163,21 @@ describe('a model', () => {
     expect((await stored(products)).map(({ _id }) => _id)).toEqual([1n, 2n, 3n]);
   });
 
+  it('saves text where only another discriminator has an ID', async () => {
+    @Schema({ discriminatorKey: 'kind' })
+    class Signal extends Keyed {}
+    @Schema()
+    class Login {
+      @SnowflakeProp() by: string;
+    }
+    const [all] = await start([Signal]);
+    const by = definitionOf(Login).schema.obj.by;
+    all.discriminator('Nested', new mongoose.Schema({ payload: { by } }));
+    const hooks = all.discriminator('Hook', new mongoose.Schema({ payload: Object }));
+    await (await hooks.create({})).set({ payload: { by: A } }).save();
+    expect(await stored(all)).toMatchObject([{ payload: { by: A } }]);
+  });
+
   it('takes an option that refers to itself', async () => {
     const [, products] = await shop();
     const user = { name: 'Ada' };

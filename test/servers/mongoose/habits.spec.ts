@@ -44,7 +44,7 @@ describe('a document in a Mixed property', () => {
     return { audits, order };
   }
 
-  it('gets text from a pipeline that copies an ID there', async () => {
+  it('is found by an ID that a pipeline has copied there, and can be restored', async () => {
     @Schema({ versionKey: false })
     class Memo {
       @SnowflakeProp() _id: string;
@@ -54,21 +54,15 @@ describe('a document in a Mixed property', () => {
     const [memos] = await start([Memo]);
     await memos.create({ _id: ID, readers: [ID] });
     const update = ($set) => memos.updateMany({}, [{ $set }], { updatePipeline: true });
-    await update({ meta: { of: '$_id', all: '$readers', first: { $first: '$readers' }, n: '7' } });
-    await update({ 'meta.or': { $ifNull: ['$meta.none', '$_id'] } });
-    const { meta } = await memos.findOne({ 'meta.of': ID }).lean();
-    expect(meta).toEqual({ of: ID, all: [ID], first: ID, n: '7', or: ID });
-
-    // Later stages still take the value for an ID.
-    await memos.aggregate([
-      { $project: { meta: { copies: [{ of: '$_id' }, {}], key: '$_id' } } },
-      { $match: { 'meta.key': ID } },
-      { $set: { readers: ['$meta.key', '7'] } },
-      { $merge: 'memos' },
-    ]);
-    expect(await stored(memos)).toEqual([
-      { _id: BigInt(ID), readers: [BigInt(ID), 7n], meta: { copies: [{ of: ID }, {}], key: ID } },
-    ]);
+    await update({ meta: { of: '$_id', all: '$readers', n: 7 }, readers: [] });
+    for (const filter of [{ 'meta.of': ID }, { 'meta.all': { $in: [ID] } }]) {
+      expect(await memos.countDocuments(filter)).toBe(1);
+      expect(await memos.aggregate([{ $match: filter }])).toHaveLength(1);
+    }
+    expect(await memos.countDocuments({ 'meta.of': { $ne: ID } })).toBe(0);
+    expect(await memos.countDocuments({ 'meta.n': '7' })).toBe(0);
+    await update({ readers: '$meta.all' });
+    expect(await stored(memos)).toMatchObject([{ readers: [BigInt(ID)] }]);
   });
 
   it('has strings for its IDs, which a query finds', async () => {

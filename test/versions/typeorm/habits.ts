@@ -157,6 +157,18 @@ export function describeHabits(orm, open, type) {
     });
 
     if (type !== 'postgres') {
+      it('leaves the parameters of a row as they are, for a table with no entity', async () => {
+        for (const { table, column, form } of [
+          { table: 'numbers', column: 'bigint', form: BigInt },
+          { table: 'texts', column: 'text', form: String },
+        ]) {
+          await users.query(`CREATE TABLE ${table} (id ${column}) SELECT id FROM user`);
+          const sql = `SELECT id FROM ${table} WHERE (id, 1) IN ((?, 1), (?, 1)) AND 'user' != '' ORDER BY id`;
+          const rows = await users.query(sql, [form(a.id), form(b.id)]);
+          expect(rows).toEqual([{ id: a.id }, { id: b.id }]);
+        }
+      });
+
       it.each([String, BigInt])(
         'tells neighbours apart in FIELD() and in rows, as %p',
         async (form) => {
@@ -346,7 +358,12 @@ export function describeHabits(orm, open, type) {
         await users.query("INSERT IGNORE INTO user (name, `id`) VALUES ('x', 7)");
         await users.query("INSERT IGNORE INTO user SET name = 'y', id = 8");
         await users.query('INSERT IGNORE INTO user (SELECT 9, "z", "")');
-        expect(await users.count()).toBe(6);
+        await users.query("INSERT IGNORE INTO user (name /* (short) */, id) VALUES ('v', 10)");
+        await users.query('INSERT IGNORE INTO user (??) VALUES (?)', [
+          ['id', 'name'],
+          [11, 'w'],
+        ]);
+        expect(await users.count()).toBe(8);
       });
 
       it('allows that INSERT IGNORE in an old migration, where the key is still serial', async () => {
@@ -467,6 +484,15 @@ export function describeHabits(orm, open, type) {
       await users.save(Object.assign(row, { note: 'changed' }));
       for (const each of [a, a]) await users.save(each, { reload: false });
       expect((await all(users)).slice(3)).toMatchObject([{ name: 'x' }, row]);
+    });
+
+    it('saves an object again with reload: false, after a rollback', async () => {
+      const row = { name: 'x' };
+      const attempt = (end) =>
+        users.manager.transaction((it) => it.save('User', row, { reload: false }).then(end));
+      await refuses(() => attempt(() => Promise.reject(new Error('Deadlock'))), /Deadlock/);
+      await attempt();
+      expect(await all(users)).toMatchObject([a, b, c, row]);
     });
 
     it('reports a new key in each part of the result that has a serial one', async () => {
