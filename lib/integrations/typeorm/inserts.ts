@@ -133,7 +133,9 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
-  return withdrawOnFailure(rows, written, (result) => reportNewKeys(insert, result, !mayConflict));
+  return withdrawOnFailure(rows, written, true, (result) =>
+    reportNewKeys(insert, result, !mayConflict),
+  );
 }
 
 /** The check comes last, because a listener of the application may set the IDs. */

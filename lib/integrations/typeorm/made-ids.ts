@@ -2,8 +2,9 @@
 // remembers the IDs that we made, and takes them back if the insert fails.
 import type { ObjectLiteral } from 'typeorm';
 import { SnowflakeError } from '../../errors.js';
+import { comparisonsIn } from '../../nest/sql/comparisons.js';
 import { isRecord } from '../../problems.js';
-import { setValue, valueOf, type ColumnMetadata } from './internals.js';
+import { declarationOf, setValue, valueOf, type ColumnMetadata } from './internals.js';
 
 /** A column, and the path of its property. */
 interface Place {
@@ -75,10 +76,14 @@ const unexplored = new Set<Call>();
 /** For each object, how many running calls lead to it. It leaves out the unexplored calls. */
 const uses = new WeakMap<object, number>();
 
-/** If `write` fails, this removes the new IDs from `rows`, and from the rows that they cascade to. */
+/**
+ * If `write` fails, this removes the new IDs from `rows`, and from the rows that they cascade to. Unless the
+ * write `isAtomic`, its earlier statements may stand, so only the rows of the failed one lose their IDs.
+ */
 export function withdrawOnFailure<T>(
   rows: unknown,
   write: Promise<T>,
+  isAtomic: boolean,
   finish = (result: T): T => result,
 ): Promise<T> {
   const call: Call = { rows, objects: undefined };
@@ -91,11 +96,22 @@ export function withdrawOnFailure<T>(
     (error: unknown) => {
       end(call);
       // Any other error may be from a listener that ran after the rows were stored.
-      if (error instanceof SnowflakeError || (isRecord(error) && 'driverError' in error))
-        withdraw(rows);
+      if (isRecord(error) && (error instanceof SnowflakeError || 'driverError' in error)) {
+        withdraw(rows, isAtomic ? undefined : valuesIn(error));
+      }
       throw error;
     },
   );
+}
+
+const labelOf = (column: string, value: unknown): string =>
+  `${column.toLowerCase()}=${String(value)}`;
+
+/** What the failed statement gave to each column. A parent's ID is there too, but under another name. */
+function valuesIn({ query, parameters }: Record<string, unknown>): Set<string> {
+  if (typeof query !== 'string' || !Array.isArray(parameters)) return new Set();
+  const inserted = [...comparisonsIn(query)].filter(({ place }) => place === 'insert');
+  return new Set(inserted.map(({ column = '', index }) => labelOf(column, parameters[index])));
 }
 
 function end(call: Call): void {
@@ -107,14 +123,15 @@ function count(objects: Set<object>, change: number): void {
   for (const object of objects) uses.set(object, (uses.get(object) ?? 0) + change);
 }
 
-function withdraw(rows: unknown): void {
+function withdraw(rows: unknown, only: Set<string> | undefined): void {
   for (const call of unexplored) count((call.objects = objectsIn(call.rows)), 1);
   unexplored.clear();
   for (const row of objectsIn(rows)) {
     // Another call may be storing a row that these refer to.
     if (uses.get(row)) continue;
     for (const { id, isStored, place } of MadeIds.of(row)) {
-      if (!isStored && id === valueOf(row, place.column)) removeId(row, place);
+      if (isStored || only?.has(labelOf(declarationOf(place.column).name, id)) === false) continue;
+      if (id === valueOf(row, place.column)) removeId(row, place);
     }
   }
 }

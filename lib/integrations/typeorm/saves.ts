@@ -14,8 +14,9 @@ export function guardSaves(anyManager: EntityManager): void {
   wrap(anyManager, 'save', (manager, args, original) => {
     const hasTarget = typeof args[0] !== 'object' || InstanceChecker.isEntitySchema(args[0]);
     const [given, options] = (hasTarget ? args.slice(1) : args) as [unknown, SaveOptions?];
+    const isAtomic = options?.transaction !== false && !manager.queryRunner?.isTransactionActive;
     const save = (): Promise<unknown> =>
-      withdrawOnFailure(given, original.apply(manager, args) as Promise<unknown>);
+      withdrawOnFailure(given, original.apply(manager, args) as Promise<unknown>, isAtomic);
     if (options?.reload !== false) return save();
     const rows = [given].flat().filter(isRecord);
     return saveWithoutReload(manager, hasTarget ? args[0] : undefined, rows, save);

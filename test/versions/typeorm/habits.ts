@@ -439,6 +439,13 @@ export function describeHabits(orm, open, type) {
       expect(await users.save({ ...a, ...row })).toEqual(a);
     });
 
+    it('keeps the ID of a parent that was stored before its child failed', async () => {
+      const post = { author: { name: 'new' }, weight: null };
+      await refuses(() => posts.save(post, { transaction: false }), /null/);
+      expect(post.id).toBeUndefined();
+      expect(await users.findOneBy({ name: 'new' })).toMatchObject({ id: post.author.id });
+    });
+
     it('keeps the ID of a row that was stored before a listener failed', async () => {
       const row = { name: 'new' };
       dataSource.subscribers.unshift({
