@@ -172,8 +172,8 @@ describe('a model', () => {
     }
     const [all] = await start([Signal]);
     const by = definitionOf(Login).schema.obj.by;
-    all.discriminator('Nested', new mongoose.Schema({ payload: { by } }));
     const hooks = all.discriminator('Hook', new mongoose.Schema({ payload: Object }));
+    all.discriminator('Nested', new mongoose.Schema({ payload: { by } }));
     await (await hooks.create({})).set({ payload: { by: A } }).save();
     expect(await stored(all)).toMatchObject([{ payload: { by: A } }]);
   });
