@@ -22,7 +22,7 @@ describe.each([
   {
     major: 11,
     cli: ['npx', '--yes', '--ignore-scripts', '@nestjs/cli@11', ...NEW],
-    config: /On Nest 11, write `(.+?)`/.exec(quickStart)![1],
+    config: /On Nest 11, install `(.+?)`/.exec(quickStart)![1],
   },
   {
     major: 12,
