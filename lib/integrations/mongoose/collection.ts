@@ -2,6 +2,7 @@
 // filter complete, with what middleware has added to it.
 import type { IdFiller } from '../../nest/new-ids/id-filler.js';
 import { CollectionSchema } from './collection-schema.js';
+import { writesOf } from './driver-arguments.js';
 import { castDriverCalls } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
 import { checkRanges } from './ranges.js';
@@ -38,10 +39,9 @@ export function wrapCollection(model: AnyModel, filler: IdFiller): void {
       return sendChecked([call], () => send.apply(self, args));
     });
   }
-  wrap(collection, 'bulkWrite', (send, args, self) => {
-    const writes = [args[0]].flat().flatMap((each) => (isPlain(each) ? Object.values(each) : []));
-    return sendChecked(writes.filter(isPlain), () => send.apply(self, args));
-  });
+  wrap(collection, 'bulkWrite', (send, args, self) =>
+    sendChecked(writesOf({ writes: [args[0]].flat() }), () => send.apply(self, args)),
+  );
   wrap(collection, 'distinct', async (send, given, self) => {
     const args = handOver(given, given[1]);
     const values = await sendChecked([{ filter: args[1] }], () => send.apply(self, args));

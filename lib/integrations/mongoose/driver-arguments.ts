@@ -15,6 +15,8 @@ export type Call = Data;
 
 /** A quick look that needs no schema, so that most of Mongoose's own calls are not copied. */
 export function mayHoldIds(call: Call): boolean {
+  // An update pipeline can copy text from another field into an ID.
+  if (Array.isArray(call.update)) return true;
   for (const name in call) {
     // The application may put anything into the options, even a cycle.
     const part = name === 'options' ? valuesIn(call.options as Data | undefined) : call[name];

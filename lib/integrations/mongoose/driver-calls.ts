@@ -108,7 +108,7 @@ export function castDriverCalls(owner: object, schema: CollectionSchema, filler:
       wrap<Collection>(owner, method, (original, args, self) => {
         const call = nameArguments(args);
         const needsCast =
-          (isWrite && (writesOf(call).some(lacksKey) || Array.isArray(call.update))) ||
+          (isWrite && writesOf(call).some(lacksKey)) ||
           (!castPipelines.has(args[0] as object) && mayHoldIds(call));
         if (!needsCast) {
           const result = original.apply(self, args) as Promise<unknown> | undefined;
@@ -135,8 +135,7 @@ function castBuilder(
   schema: CollectionSchema,
   check: (writes: Call[], options: unknown) => Promise<void> | undefined,
 ): object {
-  const cast = (call: Call): Call =>
-    mayHoldIds(call) || Array.isArray(call.update) ? schema.cast(call) : call;
+  const cast = (call: Call): Call => (mayHoldIds(call) ? schema.cast(call) : call);
   const filters: Call[] = [];
   wrap(bulk, 'insert', (insert, args) => {
     const [document, { fill }] = [args[0] as Data, schema.facts];

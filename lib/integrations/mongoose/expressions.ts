@@ -193,14 +193,10 @@ function castOnServer(expression: unknown, scope: Scope, target?: Target): unkno
   if (target?.shape !== ID) return expression;
   const shape = resultOf(expression, scope);
   if (shape !== DIGITS && (shape || !target.isStored)) return expression;
-  return onEachItem(expression, (input) => {
+  const cast = (input: string): Data => {
     const $convert = { input, to: 'long', ...(!target.isStored && { onError: input }) };
     return { $cond: [{ $eq: [{ $type: input }, 'string'] }, { $convert }, input] };
-  });
-}
-
-/** An expression that applies `cast` to the result of `expression`, or to each item if that is a list. */
-function onEachItem(expression: unknown, cast: (input: string) => Data): Data {
+  };
   const eachItem = { $map: { input: '$$id', in: cast('$$this') } };
   const body = { $cond: [{ $isArray: '$$id' }, eachItem, cast('$$id')] };
   return { $let: { vars: { id: expression }, in: body } };

@@ -193,13 +193,9 @@ type Convert = (id: unknown, path: string) => unknown;
 
 /** A copy of an update or a whole document, in which `convert` has replaced each ID. */
 export function mapUpdate(shape: Shape, update: Data, convert: Convert): Data {
+  const variant = variantOf(shape, update);
   return mapValues(update, (value, key) =>
-    mapIds(
-      VALUE_OPERATORS.includes(key) ? shape : shapeAt(variantOf(shape, update), key),
-      value,
-      convert,
-      key,
-    ),
+    mapIds(VALUE_OPERATORS.includes(key) ? shape : shapeAt(variant, key), value, convert, key),
   );
 }
 
@@ -212,9 +208,9 @@ export function mapIds(shape: Shape, value: unknown, convert: Convert, path = ''
   if (Array.isArray(value)) return Array.from(value, (item) => mapIds(shape, item, convert, path));
   if (value instanceof Map) return mapIds(shape, Object.fromEntries(value), convert, path);
   if (!isPlain(value)) return shape === ID ? convert(value, path) : value;
+  const variant = variantOf(shape, value);
   return mapValues(value, (item, key) => {
-    if (!key.startsWith('$'))
-      return mapIds(shapeAt(variantOf(shape, value), key), item, convert, key);
+    if (!key.startsWith('$')) return mapIds(shapeAt(variant, key), item, convert, key);
     return SAME_SHAPE.test(key) ? mapIds(shape, item, convert, path) : item;
   });
 }

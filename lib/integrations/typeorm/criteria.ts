@@ -7,6 +7,7 @@ import type {
   ObjectLiteral,
 } from 'typeorm';
 import { InvalidSnowflakeError } from '../../errors.js';
+import { asText } from '../../nest/sql/mysql-lists.js';
 import { show } from '../../show.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, entityOf, keyOf, WHERE_IN_IDS, withoutOwnTransformer } from './internals.js';
@@ -54,9 +55,4 @@ export function guardWhereInIds(dataSource: DataSource): void {
 
 function metadataOf(manager: EntityManager, target: unknown): EntityMetadata {
   return manager.getRepository(target as EntityTarget<ObjectLiteral>).metadata;
-}
-
-function asText(criteria: unknown): unknown {
-  if (Array.isArray(criteria)) return criteria.map(asText);
-  return typeof criteria === 'bigint' ? String(criteria) : criteria;
 }

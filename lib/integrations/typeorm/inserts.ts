@@ -49,7 +49,7 @@ type KnownTable = Table & { source?: { dataSource: DataSource; fill: Fill } };
 
 const tables = new WeakMap<EntityMetadata, KnownTable>();
 
-function tableOf(entity: EntityMetadata): KnownTable {
+export function tableOf(entity: EntityMetadata): KnownTable {
   let table = tables.get(entity);
   if (!table) {
     const columns = idColumnsOf(entity).filter(

@@ -2,8 +2,9 @@
 import { InstanceChecker, type EntityManager, type ObjectLiteral, type SaveOptions } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
 import { isRecord } from '../../problems.js';
-import { idColumnsOf, isEmpty, type IdColumn } from './id-columns.js';
-import { declarationOf, valueOf, type ColumnMetadata } from './internals.js';
+import { isEmpty } from './id-columns.js';
+import { tableOf } from './inserts.js';
+import { valueOf, type ColumnMetadata } from './internals.js';
 import { withdrawOnFailure } from './made-ids.js';
 import { wrap } from './wrap.js';
 
@@ -30,17 +31,16 @@ async function saveWithoutReload(
   rows: ObjectLiteral[],
   save: () => Promise<unknown>,
 ): Promise<unknown> {
-  const keys = new Map<unknown, IdColumn | undefined>();
   const inserted: { row: ObjectLiteral; column: ColumnMetadata }[] = [];
   for (const row of rows) {
     const type = (target ?? row.constructor) as Function;
-    if (!keys.has(type)) keys.set(type, keyOf(manager, type));
-    const { column, label, path } = keys.get(type) ?? {};
-    if (!column) continue;
+    const { columns, key } = tableOf(manager.getRepository(type).metadata);
+    if (!key) continue;
+    const { column, label, path } = columns.find((each) => each.column === key)!;
     const id = valueOf(row, column);
     if (isEmpty(row, column)) inserted.push({ row, column });
     // The earlier save may have been rolled back, as before a retry.
-    else if (unaskedKeys.get(row) === id && (await isStored(manager, type, path!, id))) {
+    else if (unaskedKeys.get(row) === id && (await isStored(manager, type, path, id))) {
       throw new SnowflakeConfigError(
         `Nothing was saved, because this object got its ${label} from an earlier save() with reload: false, and would now overwrite that row. To insert another row, pass a new object. To change the row, leave out reload: false.`,
       );
@@ -61,10 +61,4 @@ function isStored(
     .split('.')
     .reduceRight((inner, name) => ({ [name]: inner }), id) as ObjectLiteral;
   return manager.exists(type, { where, withDeleted: true });
-}
-
-function keyOf(manager: EntityManager, type: Function): IdColumn | undefined {
-  return idColumnsOf(manager.getRepository(type).metadata).find(
-    ({ column, isFilled }) => column && isFilled && declarationOf(column).isPrimary,
-  );
 }

@@ -45,13 +45,12 @@ export function guardGeneratedMigrations(anyRunner: QueryRunner): void {
 /** Each column of IDs that `changes` drop, as in `order.id`, with its entity. */
 function droppedIds(changes: Changes, dataSource: DataSource): [EntityMetadata, string][] {
   const endings = changes.upQueries.map(({ query }) => tokensOf(query).slice(-4).join());
-  return dataSource.entityMetadatas.flatMap((entity) =>
-    columnsOf(entity)
+  return dataSource.entityMetadatas.flatMap((entity) => {
+    const table = tableNameOf(entity, dataSource);
+    return columnsOf(entity)
       .filter(holdsIds)
-      .flatMap((column): [EntityMetadata, string][] => {
-        const [table, { name }] = [tableNameOf(entity, dataSource), declarationOf(column)];
-        const isDropped = endings.includes(`${table},drop,column,${name.toLowerCase()}`);
-        return isDropped ? [[entity, `${table}.${name}`]] : [];
-      }),
-  );
+      .map((column) => declarationOf(column).name)
+      .filter((name) => endings.includes(`${table},drop,column,${name.toLowerCase()}`))
+      .map((name): [EntityMetadata, string] => [entity, `${table}.${name}`]);
+  });
 }

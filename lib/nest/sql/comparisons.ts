@@ -87,20 +87,21 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
     return column ? { index, column } : { index, ...last, place: isList ? 'list' : undefined };
   }
 
-  function addName(word: string, at: number, isName: boolean): void {
+  function addName(word: string, at: number, mustBeName: boolean): void {
     if (header && (groups.length <= header.depth || word === 'select')) header = undefined;
     const isType = previous === 'as' || word === 'as' || text[at - 1] === ':';
     if (word === 'and' || isType) return;
     const isFunction = text[at + word.length] === '(';
     const qualifier = text[at - 1] === '.' ? last.column : undefined;
     last =
-      isFunction || (!isName && RESETS.test(word)) ? {} : { column: unquoted(word), qualifier };
+      isFunction || (!mustBeName && RESETS.test(word)) ? {} : { column: unquoted(word), qualifier };
     groups.at(-1)?.names.splice(-1, 1, last);
     isList = false;
   }
 
   for (const { 0: token, index: at } of text.matchAll(WORDS_AND_MARKS)) {
-    const isName = text[at - 1] === '"' || text[at - 1] === '.';
+    // A word after a quote or a dot is a name, even if it is spelt like a keyword.
+    const mustBeName = text[at - 1] === '"' || text[at - 1] === '.';
     if (token === '?' && isNumbered) continue;
     if (token === '?' || /^\$\d+$/.test(token)) {
       const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
@@ -113,11 +114,11 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
       const names = groups.pop()?.names ?? [];
       const depth = groups.length;
       if (!header || depth < header.depth) header = { names, depth, rowDepth: depth, place: 'row' };
-    } else if (!isName && (token === 'values' || (token === 'value' && previous === ')'))) {
+    } else if (!mustBeName && (token === 'values' || (token === 'value' && previous === ')'))) {
       if (header?.depth === groups.length) header.place = 'insert';
       last = {};
-    } else if (isName || !JOINERS.test(token)) {
-      if (!/^['\d]/.test(token)) addName(token, at, isName);
+    } else if (mustBeName || !JOINERS.test(token)) {
+      if (!/^['\d]/.test(token)) addName(token, at, mustBeName);
     } else if (token === 'in' || token === 'between') {
       if (header?.depth === groups.length) header.rowDepth = header.depth + 1;
       isList = true;
