@@ -143,6 +143,11 @@ export async function mongoose(url, report) {
     bare: () => bare.orders.find().lean(),
     adapter: () => adapted.orders.find().lean(),
   });
+  const { _id: id } = await adapted.orders.findOne().lean();
+  await report('Mongoose, `findById().lean()`', {
+    bare: () => bare.orders.findById(id).lean(),
+    adapter: () => adapted.orders.findById(id).lean(),
+  });
   await report('Mongoose, `create()`', {
     bare: () => bare.orders.create({ _id: ids.nextBigInt(), customer: BigInt(customer), note }),
     adapter: () => adapted.orders.create({ customer, note }),

@@ -13,6 +13,9 @@ export type SnowflakeInput = string | bigint | number | Long;
 
 const MAX_DIGITS = String(2n ** 128n).length;
 
+/** For each width, the first number that does not fit. */
+const limits: bigint[] = [];
+
 export function invalidId(value: unknown, cause: string): InvalidSnowflakeError {
   const shown = show(isLong(value) ? fromLong(value) : value);
   return new InvalidSnowflakeError(`${shown} is not a valid ID: ${cause}.`);
@@ -27,7 +30,7 @@ export function readId(value: unknown, bits = 128): bigint {
   const id = numberOrFault(value);
   if (typeof id === 'string') throw invalidId(value, id);
   if (id < 0n) throw invalidId(value, 'it is negative');
-  if (BigInt.asUintN(bits, id) !== id) {
+  if (id >= (limits[bits] ??= 2n ** BigInt(bits))) {
     throw invalidId(value, `it is too large for ${bits} bits`);
   }
   return id;

@@ -1,8 +1,7 @@
 // The arguments of the driver's calls. Mongoose's own calls have integers already, and may have old values
 // that are no IDs. Those must stay as they are, so only text that is exactly one ID is cast.
 import type { Connection } from 'mongoose';
-import { mayBeRounded } from '../../nest/sql/comparisons.js';
-import { isDigits } from './expressions.js';
+import { isDigits, mayBeRounded } from '../../nest/id-values.js';
 import { castArrayFilters, castFilter } from './filters.js';
 import type { Data } from './internals.js';
 import { castPipeline, contextOf } from './pipelines.js';

@@ -14,7 +14,7 @@ import {
 import type { Data } from './internals.js';
 import { newIdFor, withIdsFrom } from './new-ids.js';
 import { convertKeyValue } from './results.js';
-import { mapValues } from './shapes.js';
+import { isPlain, mapValues } from './shapes.js';
 import { integerIfId } from './stored-ids.js';
 import { wrap } from './wrap.js';
 
@@ -107,10 +107,8 @@ export function castDriverCalls(owner: object, schema: CollectionSchema, filler:
       const isWrite = !givesCursor && !/^(findOne|countDocuments|distinct)$/.test(method);
       wrap<Collection>(owner, method, (original, args, self) => {
         const call = nameArguments(args);
-        const needsCast =
-          (isWrite && writesOf(call).some(lacksKey)) ||
-          (!castPipelines.has(args[0] as object) && mayHoldIds(call));
-        if (!needsCast) {
+        const isCast = method === 'aggregate' && castPipelines.has(args[0] as object);
+        if (isCast || !(mayHoldIds(call) || (isWrite && lacksKey(call)))) {
           const result = original.apply(self, args) as Promise<unknown> | undefined;
           return isWrite ? (result?.catch?.(rethrow) ?? result) : result;
         }
@@ -169,8 +167,9 @@ function castBuilder(
   return bulk;
 }
 
-function lacksKey(write: Call): boolean {
-  return upsertsWithoutKey(write) || documentsOf(write).some(hasNoKey);
+function lacksKey(call: Call): boolean {
+  if (isPlain(call.document)) return hasNoKey(call.document);
+  return writesOf(call).some((it) => upsertsWithoutKey(it) || documentsOf(it).some(hasNoKey));
 }
 
 /** The driver reports the keys of our copies, and the caller expects those of its own documents. */

@@ -1,5 +1,6 @@
 // Follows IDs through an aggregation expression, and casts the constants that meet one.
 import { SnowflakeConfigError } from '../../errors.js';
+import { isDigits } from '../../nest/id-values.js';
 import type { Data } from './internals.js';
 import {
   anyOf,
@@ -45,9 +46,6 @@ const RESULTS = new Map<string, 'all' | string[]>(
 
 export const isPath = (value: unknown): value is string =>
   typeof value === 'string' && value[0] === '$';
-
-export const isDigits = (value: unknown): boolean =>
-  typeof value === 'string' && /^\d+$/.test(value);
 
 function operatorOf(expression: Data): string | undefined {
   const [name] = Object.keys(expression);

@@ -29,9 +29,12 @@ interface Context extends Scope {
 /** A stage's or a pipeline's cast copy, and the shape of the documents that leave it. */
 type Cast<T = unknown> = [cast: T, output: Shape];
 
+const NO_VARIABLES: Scope['variables'] = new Map();
+
 /** The context of a pipeline or a filter that reads `document`, with the option `let`. */
 export function contextOf(connection: Connection, document: Shape, variables?: unknown): Context {
-  return { connection, ...withVariables({ document, variables: new Map() }, variables) };
+  const context = { connection, document, variables: NO_VARIABLES };
+  return variables ? { ...context, ...withVariables(context, variables) } : context;
 }
 
 /** Casts a pipeline. In other updates, Mongoose leaves out only the paths of discriminators. */

@@ -1,7 +1,7 @@
 // Finds the IDs in the plain objects that an insert is given.
 import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
-import { holdsId } from './id-paths.js';
+import { fillOf, holdsId } from './id-paths.js';
 import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
 import { shapeOf } from './shapes.js';
@@ -13,6 +13,8 @@ interface Place {
   readonly steps: readonly string[];
   /** Set if the path stores its IDs as integers. */
   readonly idType: SchemaType | undefined;
+  /** Whether it is an `_id` that gets a new ID. That comes first. */
+  readonly isNewKey: boolean;
 }
 
 /** Called for each property that the schema has for an ID, even if `holder` has no value there. */
@@ -22,9 +24,10 @@ type Visit = (holder: Data, key: string, place: Place) => void;
 export function visitIdsOfCopy(schema: Schema, data: unknown, visit: Visit): unknown {
   if (Array.isArray(data)) return data.map((each) => visitIdsOfCopy(schema, each, visit));
   if (!isRecord(data) || data instanceof Document) return data;
-  // V8 is slow to add a property to the result of a spread, but assign() would obey a key `__proto__`.
-  const copy = Object.hasOwn(data, '__proto__') ? { ...data } : Object.assign({}, data);
-  for (const place of placesIn(schemaFor(schema, data))) follow(copy, place, 0, visit);
+  const places = placesIn(schemaFor(schema, data));
+  // V8 is slow to add a property to the result of a spread, so a new key gets its place first.
+  const copy = places[0]?.isNewKey ? { _id: undefined, ...data } : { ...data };
+  for (const place of places) follow(copy, place, 0, visit);
   return copy;
 }
 
@@ -62,7 +65,13 @@ function placesIn(schema: Schema): Place[] {
   if (!found) {
     found = Object.values(schema.paths)
       .filter((path) => path.schema || holdsId(path))
-      .map((path) => ({ path, steps: path.path.split('.'), idType: idTypeOf(path) }));
+      .map((path) => ({
+        path,
+        steps: path.path.split('.'),
+        idType: idTypeOf(path),
+        isNewKey: path.path === '_id' && !!fillOf(path) && !path.options.alias,
+      }))
+      .sort((a, b) => Number(b.isNewKey) - Number(a.isNewKey));
     places.set(shape, found);
   }
   return found;

@@ -51,10 +51,12 @@ export function wrapQueries(model: AnyModel): void {
   wrap<AnyQuery>(queries, 'cast', (cast, args, query) => {
     const context = contextFor(query);
     const update = query.getUpdate();
-    // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
-    if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
-    const castCopy = castUpdate(update, schema, context);
-    if (castCopy !== update) query.setUpdate(castCopy as Data);
+    if (update) {
+      // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
+      if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
+      const castCopy = castUpdate(update, schema, context);
+      if (castCopy !== update) query.setUpdate(castCopy as Data);
+    }
     // Mongoose leaves out most of $expr, and the paths that only a discriminator has.
     const filter = cast.apply(query, args) as Data;
     onceSent.set(filter, () => {

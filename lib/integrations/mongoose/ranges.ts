@@ -3,7 +3,8 @@
 // are such values.
 import { mongo, type Connection } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isDigits, isPath } from './expressions.js';
+import { isDigits } from '../../nest/id-values.js';
+import { isPath } from './expressions.js';
 import { arrayFilterPaths } from './filters.js';
 import type { AnyModel, Data } from './internals.js';
 import { collectionShape } from './pipelines.js';
@@ -23,11 +24,27 @@ const searches = new WeakMap<Connection, Map<string, Promise<void> | undefined>>
 
 /** A call has a `filter`, an `update`, `arrayFilters` or a `pipeline`. Most give nothing to wait for. */
 export function checkRanges(model: AnyModel, calls: Data[]): Promise<unknown> | undefined {
+  if (!calls.some(callHasRange)) return undefined;
   const origin = originIn(model.collection.name);
   const pending = calls
     .flatMap((call) => placesInCall(call, origin))
     .flatMap((place) => searchOnce(model.db, place) ?? []);
   return pending.length > 0 ? Promise.all(pending) : undefined;
+}
+
+const ORDERS = new Set(['$gt', '$gte', '$lt', '$lte']);
+
+function callHasRange({ filter, update, arrayFilters, pipeline }: Data): boolean {
+  const change = isPlain(update) ? update.$pull : update;
+  return hasRange(filter) || hasRange(change) || hasRange(arrayFilters) || hasRange(pipeline);
+}
+
+function hasRange(value: unknown): boolean {
+  if (typeof value !== 'object') return false;
+  if (Array.isArray(value)) return value.some(hasRange);
+  if (!isPlain(value)) return false;
+  for (const key in value) if (ORDERS.has(key) || hasRange(value[key])) return true;
+  return false;
 }
 
 function searchOnce(connection: Connection, [name, path]: Place): Promise<void> | undefined {
@@ -113,7 +130,7 @@ function rangesIn(filter: unknown): string[] {
     if (!isPlain(value)) return;
     for (const [key, operand] of Object.entries(value)) {
       if (key === '$type') typed.push(path);
-      if (/^\$[gl]te?$/.test(key) && [operand].flat().some(isKey)) {
+      if (ORDERS.has(key) && [operand].flat().some(isKey)) {
         ranges.push(...(Array.isArray(operand) ? pathsIn(operand) : [path]));
       }
       visit(operand, key[0] === '$' ? path : join(path, key));

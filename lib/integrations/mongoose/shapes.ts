@@ -110,12 +110,11 @@ export function variantOf(shape: Shape, data: unknown): Shape {
 
 /** The shape at a path such as `lines.product`, `lines.0.product` or `lines.$[].product`. */
 export function shapeAt(shape: Shape, path: string): Shape {
-  for (const step of path.split('.')) {
-    if (shape === DIGITS) break;
-    const field = shape?.fields.get(step) ?? shape?.fields.get('$*');
-    shape = field ?? (/^(\d+|\$|\$\[\w*\])$/.test(step) ? shape : undefined);
-  }
-  return shape;
+  if (!shape || shape === DIGITS) return shape;
+  const field = shape.fields.get(path);
+  if (field) return field;
+  if (path.includes('.')) return path.split('.').reduce(shapeAt, shape);
+  return shape.fields.get('$*') ?? (/^(\d+|\$|\$\[\w*\])$/.test(path) ? shape : undefined);
 }
 
 /** A copy of `shape` that has `inner` at the path with these steps. */
@@ -153,8 +152,7 @@ export function toText(shape: Shape, value: unknown): unknown {
   if (shape === ID) return textOfIds(value);
   if (typeof value !== 'object' || value === null || value instanceof Document) return value;
   if (Array.isArray(value)) {
-    const areAlike = !shape.variants && !hasFreeKeys(shape) && value.every(isLiteral);
-    if (areAlike) fieldsToText(shape, value);
+    if (!shape.variants && !hasFreeKeys(shape) && areLiterals(value)) fieldsToText(shape, value);
     else for (const item of value) toText(shape, item);
     return value;
   }
@@ -172,15 +170,31 @@ export function toText(shape: Shape, value: unknown): unknown {
 }
 
 const hasFreeKeys = (shape: Fields): boolean => shape.hasPaths ?? shape.fields.has('$*');
-const isLiteral = (value: unknown): boolean => value?.constructor === Object;
+
+function areLiterals(values: unknown[]): boolean {
+  for (const value of values) if (value?.constructor !== Object) return false;
+  return true;
+}
 
 /** Goes field by field, which is faster for a long list than document by document. */
 function fieldsToText({ fields }: Fields, documents: Data[]): void {
   for (const [key, field] of fields) {
-    for (const document of documents) {
-      const item = document[key];
-      if (item !== undefined) document[key] = field === ID ? textOfIds(item) : toText(field, item);
-    }
+    if (key === '_id' && field === ID) keysToText(documents);
+    else if (field !== DIGITS) fieldToText(documents, key, field);
+  }
+}
+
+function fieldToText(documents: Data[], key: string, field: Fields): void {
+  for (const document of documents) {
+    const item = document[key];
+    if (item !== undefined) document[key] = field === ID ? textOfIds(item) : toText(field, item);
+  }
+}
+
+/** V8 reaches a property much faster if the code spells out its name. */
+function keysToText(documents: Data[]): void {
+  for (const document of documents) {
+    if (document._id !== undefined) document._id = textOfIds(document._id);
   }
 }
 
@@ -217,10 +231,10 @@ export function mapIds(shape: Shape, value: unknown, convert: Convert, path = ''
 
 /** Whether this is an object literal, and not a Date, a document or one of the driver's values. */
 export function isPlain(value: unknown): value is Data {
-  if (!isRecord(value)) return false;
+  if (typeof value !== 'object' || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
-  // Not `Object.prototype`, since Jest gives each test file its own.
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
+  // Jest gives each test file its own `Object.prototype`.
+  return prototype === Object.prototype || !prototype || !Object.getPrototypeOf(prototype);
 }
 
 export function mapValues(data: Data, map: (value: unknown, key: string) => unknown): Data {

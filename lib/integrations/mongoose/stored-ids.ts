@@ -1,7 +1,7 @@
 // One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
 import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoose';
 import { readId } from '../../layout/id.js';
-import { mayBeRounded } from '../../nest/sql/comparisons.js';
+import { mayBeRounded } from '../../nest/id-values.js';
 import { isRecord } from '../../problems.js';
 
 const { Long } = mongo;
@@ -78,5 +78,6 @@ function textOfLong(long: mongo.Long): string {
 
 /** As `asText`, for one ID or a list. Even a getter can be given a list, as by `get('lines.product')`. */
 export function textOfIds(value: unknown): unknown {
+  if (value?.constructor === Long) return textOfLong(value as mongo.Long);
   return Array.isArray(value) ? [...value].map(textOfIds) : asText(value);
 }

@@ -2,8 +2,9 @@
 // and where `db.prepare` or `returnsRow` still declares the type of an old serial key.
 import { BadRequestException } from '@nestjs/common';
 import { InvalidSnowflakeError } from '../../errors.js';
+import { mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
-import { mayBeRounded, roundedIdIn } from '../../nest/sql/comparisons.js';
+import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
 import { CODEC_ID } from './codec.js';
 

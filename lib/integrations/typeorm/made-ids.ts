@@ -70,9 +70,12 @@ export function removeId(row: ObjectLiteral, { column, path }: Place): void {
 interface Call {
   readonly rows: unknown;
   objects?: Set<object>;
+  /** Its place in `unexplored`, until it has `objects`. */
+  index: number;
 }
 
-const unexplored = new Set<Call>();
+/** Not a Set, which would be rebuilt again and again as it empties. */
+const unexplored: Call[] = [];
 /** For each object, how many running calls lead to it. It leaves out the unexplored calls. */
 const uses = new WeakMap<object, number>();
 
@@ -86,8 +89,8 @@ export function withdrawOnFailure<T>(
   isAtomic: boolean,
   finish = (result: T): T => result,
 ): Promise<T> {
-  const call: Call = { rows, objects: undefined };
-  unexplored.add(call);
+  const call: Call = { rows, objects: undefined, index: unexplored.length };
+  unexplored.push(call);
   return write.then(
     (result) => {
       end(call);
@@ -115,8 +118,9 @@ function valuesIn({ query, parameters }: Record<string, unknown>): Set<string> {
 }
 
 function end(call: Call): void {
-  unexplored.delete(call);
-  if (call.objects) count(call.objects, -1);
+  if (call.objects) return count(call.objects, -1);
+  const last = unexplored.pop()!;
+  if (last !== call) unexplored[(last.index = call.index)] = last;
 }
 
 function count(objects: Set<object>, change: number): void {
@@ -124,8 +128,7 @@ function count(objects: Set<object>, change: number): void {
 }
 
 function withdraw(rows: unknown, only: Set<string> | undefined): void {
-  for (const call of unexplored) count((call.objects = objectsIn(call.rows)), 1);
-  unexplored.clear();
+  for (const call of unexplored.splice(0)) count((call.objects = objectsIn(call.rows)), 1);
   for (const row of objectsIn(rows)) {
     // Another call may be storing a row that these refer to.
     if (uses.get(row)) continue;

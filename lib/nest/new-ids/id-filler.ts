@@ -27,9 +27,9 @@ export class IdFiller {
    * would slow every insert, so for the usual single ID it returns none.
    */
   fill(slots: readonly IdSlot[]): Promise<void> | undefined {
-    const empty = slots.filter(isEmpty);
+    const empty = slots.length === 1 && isEmpty(slots[0]) ? slots : slots.filter(isEmpty);
     if (empty.length === 0) return undefined;
-    const [slot] = empty;
+    const slot = empty[0];
     const id =
       empty.length === 1 && this.issuers.get(slot.generator ?? DEFAULT_NAME)?.forRowAtOnce();
     if (!id) return this.fillAsync(empty);

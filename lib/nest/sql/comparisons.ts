@@ -1,4 +1,6 @@
 // Finds which column each parameter of a statement meets, for SQL that no ORM has typed.
+import { mayBeRounded } from '../id-values.js';
+
 const WORDS = /'[^']*'|`[^`]*`|\?|[\p{L}\d_$]+/gu;
 const WORDS_AND_MARKS = new RegExp(`${WORDS.source}|[(),]`, 'gu');
 /** It follows a parameter that comes before its column, as in `$1 = "o"."id"`. */
@@ -8,14 +10,8 @@ const JOINERS = /^(not|in|between|any|row)$/;
 /** After these words, a parameter has nothing to do with the last column. */
 const RESETS = /^(select|then|else|when|array)$/;
 
-/** Whether a parameter is, or lists, a number so large that it may have lost digits. */
-export function mayBeRounded(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(mayBeRounded);
-  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-}
-
 /**
- * The first parameter that is such a number, and that meets one of `idColumns`. If the SQL does not show
+ * The first parameter that may have been rounded, and that meets one of `idColumns`. If the SQL does not show
  * what a number meets, one of the size of an ID counts for the first of them that the SQL names.
  */
 export function roundedIdIn(

@@ -1,8 +1,8 @@
 // A database writes a 64-bit integer into JSON as a number, and the driver's `JSON.parse` rounds it. A large
 // number alone proves nothing, because a user may have stored it. So the SQL must also show where it is from.
 import { InvalidSnowflakeError } from '../../errors.js';
+import { mayBeRounded } from '../id-values.js';
 import type { SqlColumns } from './columns.js';
-import { mayBeRounded } from './comparisons.js';
 
 /** The functions of PostgreSQL, MySQL and SQLite that turn columns into JSON. */
 const MAKES_JSON =

@@ -1,6 +1,7 @@
 // In some places, MySQL and MariaDB compare a number with text in floating point, and so take neighbouring
 // IDs for one. That happens in `FIELD()` and in `(a, b) IN (…)`, and for a decimal in `IN` and `BETWEEN`.
 import { SnowflakeConfigError } from '../../errors.js';
+import { isDigits } from '../id-values.js';
 import type { SqlColumn, SqlColumns } from './columns.js';
 import { comparisonsIn } from './comparisons.js';
 
@@ -62,10 +63,6 @@ function areNumeric(columns: SqlColumn[]): boolean {
 function isLong(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(isLong);
   return typeof value === 'bigint' || (isDigits(value) && value.length > SAFE_DIGITS);
-}
-
-function isDigits(value: unknown): value is string {
-  return typeof value === 'string' && /^\d+$/.test(value);
 }
 
 function asBigInt(value: unknown): unknown {

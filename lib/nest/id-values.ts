@@ -1,0 +1,12 @@
+// Quick looks at a value that may be an ID, for the places where no schema says so.
+
+/** Most text fails at its first character, which costs much less to read than the pattern does to run. */
+export function isDigits(value: unknown): value is string {
+  return typeof value === 'string' && value.charCodeAt(0) <= 57 && /^\d+$/.test(value);
+}
+
+/** Whether a value is, or lists, a number so large that it may have lost digits. */
+export function mayBeRounded(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return Array.isArray(value) && value.some(mayBeRounded);
+}
