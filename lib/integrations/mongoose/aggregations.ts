@@ -1,14 +1,15 @@
-// `aggregate()` and `watch()`, whose pipelines and results Mongoose hands on untouched.
-import type { EventEmitter } from 'node:events';
-import type { Aggregate, mongo } from 'mongoose';
+// `aggregate()`, whose pipeline and results Mongoose hands on untouched.
+import type { Aggregate, Connection, mongo } from 'mongoose';
 import { checkedCursor } from './collection.js';
 import { castPipelines } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
 import { castPipeline, contextOf } from './pipelines.js';
-import { shapeOf, shapeWith, toText, withPathsAsKeys } from './shapes.js';
+import type { Source } from './ranges.js';
+import { shapeOf, toText, type Shape } from './shapes.js';
 import { wrap } from './wrap.js';
 
 type Cursor = mongo.AggregationCursor<unknown>;
+type Aggregator = Pick<mongo.Db, 'aggregate'>;
 
 /**
  * Middleware can add stages, and reads the results. So the cast must come after it, at the call to
@@ -18,15 +19,7 @@ type Cursor = mongo.AggregationCursor<unknown>;
 export function wrapAggregate(model: AnyModel): void {
   wrap<AnyModel>(model, 'aggregate', (aggregate, args, self) => {
     const collection = Object.create(self.collection) as Data;
-    collection.aggregate = (stages: unknown[], options?: Data): unknown => {
-      try {
-        return openCursor(self, stages, options);
-      } catch (error) {
-        // In aggregate().cursor(), older releases of Mongoose would let a throw end the process.
-        const fail = (): Promise<never> => Promise.reject(error);
-        return { next: fail, toArray: fail, explain: fail, addCursorFlag() {}, async close() {} };
-      }
-    };
+    collection.aggregate = castingAggregate(self, () => [self.collection, shapeOf(self.schema)]);
     const aggregation = aggregate.apply(self, args) as Aggregate<unknown>;
     // A test's stub or a plugin may return something else.
     if (typeof aggregation?.model !== 'function') return aggregation;
@@ -38,35 +31,41 @@ export function wrapAggregate(model: AnyModel): void {
   });
 }
 
-function openCursor(model: AnyModel, stages: unknown[], options?: Data): Cursor | Promise<Cursor> {
-  const context = contextOf(model.db, shapeOf(model.schema), options?.let);
-  const [cast, output] = castPipeline(stages, context);
-  castPipelines.add(cast);
-  const convert = (cursor: Cursor): Cursor =>
-    checkedCursor(cursor, model, { pipeline: cast }).map((result) => toText(output, result));
-  // Until it is connected, Mongoose gives a promise in place of the cursor.
-  const cursor = model.collection.aggregate(cast as Data[], options) as Cursor | Promise<Cursor>;
-  return 'then' in cursor ? cursor.then(convert) : convert(cursor);
+/** A connection's pipeline starts from no collection, but its stages can read any. */
+export function wrapConnectionAggregate(connection: Connection): void {
+  const source = { db: connection, collection: { name: '' } };
+  const standInFor = (db: () => unknown): object => ({
+    aggregate: castingAggregate(source, () => [db() as Aggregator, undefined]),
+  });
+  wrap(connection, 'aggregate', (aggregate, args) => {
+    const db = standInFor(() => connection.db);
+    const client = { db: () => standInFor(() => connection.getClient().db()) };
+    return aggregate.apply(
+      Object.create(connection, { db: { value: db }, client: { value: client } }),
+      args,
+    );
+  });
 }
 
-export function wrapWatch(model: AnyModel): void {
-  wrap<AnyModel>(model, 'watch', (watch, [stages, options], self) => {
-    const document = shapeOf(self.schema);
-    const event = shapeWith([
-      ['fullDocument', document],
-      ['fullDocumentBeforeChange', document],
-      ['documentKey', withPathsAsKeys(document)],
-      ['updateDescription.updatedFields', withPathsAsKeys(document)],
-    ]);
-    const [cast, output] = castPipeline((stages ?? []) as unknown[], contextOf(self.db, event));
-    const stream = watch.call(self, cast, options) as EventEmitter;
-    wrap(stream, 'emit', (emit, args) => {
-      if (args[0] === 'change') toText(output, args[1]);
-      return emit.apply(stream, args);
-    });
-    for (const method of ['next', 'tryNext']) {
-      wrap(stream, method, async (next, args) => toText(output, await next.apply(stream, args)));
+/** Stands in for the driver's `aggregate()`. `target` gives the real one, and the shape of what it reads. */
+function castingAggregate(
+  source: Source,
+  target: () => [Aggregator, Shape],
+): (stages: unknown[], options?: Data) => unknown {
+  return (stages, options) => {
+    try {
+      const [aggregator, input] = target();
+      const [cast, output] = castPipeline(stages, contextOf(source.db, input, options?.let));
+      castPipelines.add(cast);
+      const convert = (cursor: Cursor): Cursor =>
+        checkedCursor(cursor, source, { pipeline: cast }).map((result) => toText(output, result));
+      // Until it is connected, Mongoose gives a promise in place of the cursor.
+      const cursor = aggregator.aggregate(cast as Data[], options) as Cursor | Promise<Cursor>;
+      return 'then' in cursor ? cursor.then(convert) : convert(cursor);
+    } catch (error) {
+      // In aggregate().cursor(), older releases of Mongoose would let a throw end the process.
+      const fail = (): Promise<never> => Promise.reject(error);
+      return { next: fail, toArray: fail, explain: fail, addCursorFlag() {}, async close() {} };
     }
-    return stream;
-  });
+  };
 }

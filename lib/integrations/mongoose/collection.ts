@@ -5,7 +5,7 @@ import { CollectionSchema } from './collection-schema.js';
 import { writesOf } from './driver-arguments.js';
 import { castDriverCalls } from './driver-calls.js';
 import type { AnyModel, Data } from './internals.js';
-import { checkRanges } from './ranges.js';
+import { checkRanges, type Source } from './ranges.js';
 import { distinctPaths } from './results.js';
 import { isPlain } from './shapes.js';
 import { wrap } from './wrap.js';
@@ -68,7 +68,7 @@ function handOver(args: unknown[], filter: unknown): unknown[] {
 }
 
 /** A cursor is returned at once, and sends nothing until it is read. So its reads wait for the check. */
-export function checkedCursor<T extends object>(cursor: T, model: AnyModel, call: Data): T {
+export function checkedCursor<T extends object>(cursor: T, model: Source, call: Data): T {
   const check = checkRanges(model, [call]);
   if (!check) return cursor;
   check.catch(() => {}); // The cursor may never be read.

@@ -5,7 +5,7 @@ import { isDigits, mayBeRounded } from '../../nest/id-values.js';
 import { castArrayFilters, castFilter } from './filters.js';
 import type { Data } from './internals.js';
 import { castPipeline, contextOf } from './pipelines.js';
-import { isPlain, mapUpdate, mapValues, variantOf, type Shape } from './shapes.js';
+import { eventOf, isPlain, mapUpdate, mapValues, variantOf, type Shape } from './shapes.js';
 import { castIfId, integerIfId } from './stored-ids.js';
 import { hasId } from './upserts.js';
 
@@ -64,6 +64,7 @@ export function castCall(call: Call, shape: Shape, connection: Connection): Call
     if (Array.isArray(part)) {
       if (name === 'writes') return part.map(castWrites);
       if (name === 'pipeline') return castPipeline(part, context)[0];
+      if (name === 'events') return castPipeline(part, { ...context, document: eventOf(shape) })[0];
       if (name === 'update') return castPipeline(part, { ...context, destination: document })[0];
     }
     return /^(document|replacement|update)$/.test(name) ? castValues(part) : part;

@@ -1,8 +1,9 @@
 // `Model.collection` and `connection.db` hand their arguments straight to the driver. An ObjectId works
 // there, but an ID is text, which matches no stored integer. So their collections cast it.
-import type { Connection } from 'mongoose';
+import type { mongo } from 'mongoose';
 import type { IdFiller } from '../../nest/new-ids/id-filler.js';
-import { CollectionSchema, type Collection } from './collection-schema.js';
+import { isRecord } from '../../problems.js';
+import type { Collection, CollectionSchema } from './collection-schema.js';
 import {
   documentsOf,
   hasNoKey,
@@ -34,33 +35,13 @@ const METHODS: [methods: string, nameArguments: (args: unknown[]) => Call][] = [
   ],
   ['distinct', ([path, filter]) => ({ path, filter })],
   ['aggregate', ([pipeline, options]) => ({ pipeline, options })],
+  ['watch', ([events, options]) => ({ events, options })],
   ['insertOne insertMany', ([document]) => ({ document })],
   ['bulkWrite', ([writes, options]) => ({ writes, options })],
 ];
 
-/** The pipelines that `Model.aggregate()` has cast. */
+/** The pipelines that `aggregate()` or `watch()` has cast on Mongoose's side. */
 export const castPipelines = new WeakSet<object>();
-
-/** Each start of a connection makes a new `db`, and each call of `db.collection()` a new collection. */
-export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
-  const prototypes = new Map<CollectionSchema, object>();
-  let wrapped: unknown;
-  function wrapDb(): void {
-    if (!connection.db || connection.db === wrapped) return;
-    wrap((wrapped = connection.db), 'collection', (open, args, db) => {
-      const collection = open.apply(db, args) as Collection;
-      const schema = CollectionSchema.find(connection, collection.collectionName);
-      if (!schema) return collection;
-      if (!prototypes.has(schema)) {
-        prototypes.set(schema, Object.create(Object.getPrototypeOf(collection)));
-        castDriverCalls(prototypes.get(schema)!, schema, filler);
-      }
-      return Object.setPrototypeOf(collection, prototypes.get(schema)!);
-    });
-  }
-  wrapDb();
-  connection.on('open', wrapDb);
-}
 
 export function castDriverCalls(owner: object, schema: CollectionSchema, filler: IdFiller): void {
   // Error middleware gets the driver's error before the model's own methods do.
@@ -103,19 +84,22 @@ export function castDriverCalls(owner: object, schema: CollectionSchema, filler:
 
   for (const [methods, nameArguments] of METHODS) {
     for (const method of methods.split(' ')) {
-      const givesCursor = method === 'find' || method === 'aggregate';
+      const takesStages = method === 'aggregate' || method === 'watch';
+      const givesCursor = takesStages || method === 'find';
       const isWrite = !givesCursor && !/^(findOne|countDocuments|distinct)$/.test(method);
       wrap<Collection>(owner, method, (original, args, self) => {
         const call = nameArguments(args);
-        const isCast = method === 'aggregate' && castPipelines.has(args[0] as object);
+        const isCast = takesStages && castPipelines.has(args[0] as object);
         if (isCast || !(mayHoldIds(call) || (isWrite && lacksKey(call)))) {
           const result = original.apply(self, args) as Promise<unknown> | undefined;
+          if (givesCursor) return castCursor(result, schema);
           return isWrite ? (result?.catch?.(rethrow) ?? result) : result;
         }
         const send = (cast: Call): unknown =>
           original.apply(self, Object.assign([...args], Object.values(cast).slice(0, args.length)));
         if (isWrite) return write(self, call, send).catch(rethrow);
-        return givesCursor ? send(schema.cast(call)) : (async () => send(schema.cast(call)))();
+        if (givesCursor) return castCursor(send(schema.cast(call)), schema);
+        return (async () => send(schema.cast(call)))();
       });
     }
   }
@@ -126,6 +110,17 @@ export function castDriverCalls(owner: object, schema: CollectionSchema, filler:
       ),
     );
   }
+}
+
+/** A cursor takes a filter, or more stages, until it is first read. */
+export function castCursor(cursor: unknown, schema: Pick<CollectionSchema, 'cast'>): unknown {
+  if (!isRecord(cursor)) return cursor;
+  wrap(cursor, 'filter', (set, [filter], self) => set.call(self, schema.cast({ filter }).filter));
+  wrap<mongo.AggregationCursor>(cursor, 'addStage', (add, [stage], self) => {
+    const { pipeline } = schema.cast({ pipeline: [...self.pipeline, stage] });
+    return add.call(self, (pipeline as unknown[]).at(-1));
+  });
+  return cursor;
 }
 
 function castBuilder(

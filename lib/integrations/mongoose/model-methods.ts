@@ -4,6 +4,7 @@
 import type { Connection, Schema } from 'mongoose';
 import type { IdFiller, IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
+import { wrapWatch } from './change-streams.js';
 import { wrapCollection } from './collection.js';
 import { wrapDocuments } from './documents.js';
 import { castArrayFilters, castFilter } from './filters.js';
@@ -16,7 +17,6 @@ import { wrapQueries } from './queries.js';
 import { checkRanges } from './ranges.js';
 import { convertError, convertWriteResult } from './results.js';
 import { isPlain, mapValues, shapeAt, shapeOf, toText } from './shapes.js';
-import { wrapWatch } from './aggregations.js';
 import { hasId, refuseObjectId, upsertsIn, type BulkOperation } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
 

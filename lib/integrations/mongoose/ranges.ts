@@ -6,10 +6,16 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { isDigits } from '../../nest/id-values.js';
 import { isPath } from './expressions.js';
 import { arrayFilterPaths } from './filters.js';
-import type { AnyModel, Data } from './internals.js';
+import type { Data } from './internals.js';
 import { collectionShape } from './pipelines.js';
 import { ID, isPlain, shapeAt } from './shapes.js';
 import { isObjectId } from './stored-ids.js';
+
+/** A model, or what stands for one. */
+export interface Source {
+  readonly db: Connection;
+  readonly collection: { readonly name: string };
+}
 
 type Place = [collection: string, path: string];
 /** The stored places that the value at a path may have come from. */
@@ -23,7 +29,7 @@ const originIn = (collection: string): Origin => {
 const searches = new WeakMap<Connection, Map<string, Promise<void> | undefined>>();
 
 /** A call has a `filter`, an `update`, `arrayFilters` or a `pipeline`. Most give nothing to wait for. */
-export function checkRanges(model: AnyModel, calls: Data[]): Promise<unknown> | undefined {
+export function checkRanges(model: Source, calls: Data[]): Promise<unknown> | undefined {
   if (!calls.some(callHasRange)) return undefined;
   const origin = originIn(model.collection.name);
   const pending = calls

@@ -132,8 +132,15 @@ export function shapeWith(fields: [string, Shape][], base?: Shape): Shape {
   return fields.reduce((shape, [path, inner]) => withField(shape, path.split('.'), inner), base);
 }
 
-export function withPathsAsKeys(shape: Fields): Shape {
-  return { fields: shape.fields, hasPaths: true };
+/** The shape of a change stream's event about such a document. */
+export function eventOf(document: Shape): Shape {
+  const byPath = document && { fields: document.fields, hasPaths: true };
+  return shapeWith([
+    ['fullDocument', document],
+    ['fullDocumentBeforeChange', document],
+    ['documentKey', byPath],
+    ['updateDescription.updatedFields', byPath],
+  ]);
 }
 
 /** The shape of a value that can come from any of these. */

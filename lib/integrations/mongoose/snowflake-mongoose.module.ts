@@ -7,8 +7,10 @@ import { IdFiller, type FindGenerator } from '../../nest/new-ids/id-filler.js';
 import type { SnowflakeService } from '../../nest/snowflake.service.js';
 import { Problems } from '../../problems.js';
 import { readOptions, unchecked } from '../../read-options.js';
+import { wrapAggregate, wrapConnectionAggregate } from './aggregations.js';
+import { wrapConnectionWatch } from './change-streams.js';
+import { castCallsOfDb } from './database.js';
 import { wrapSerializing } from './documents.js';
-import { castCallsOfDb } from './driver-calls.js';
 import { idPathsIn, markPaths } from './id-paths.js';
 import { checkInternals, onNewModel, type AnyModel } from './internals.js';
 import { wrapConnection, wrapModel } from './model-methods.js';
@@ -16,7 +18,6 @@ import { keepIdsAsText, markFreeForm } from './mixed.js';
 import { generatorsOf } from './new-ids.js';
 import { forgetShapes } from './shapes.js';
 import { STORED_BITS } from './stored-ids.js';
-import { wrapAggregate } from './aggregations.js';
 
 /** What `SnowflakeMongooseModule.register` takes. */
 export interface SnowflakeMongooseOptions {
@@ -104,6 +105,8 @@ class ConnectionIds implements OnModuleInit {
     for (const model of Object.values(connection.models)) this.addModel(model);
     onNewModel(connection, (model) => this.addModel(model));
     wrapConnection(connection);
+    wrapConnectionAggregate(connection);
+    wrapConnectionWatch(connection);
     castCallsOfDb(connection, this.filler);
     // useDb() makes a new connection, as for a tenant's database.
     const useDb = connection.useDb.bind(connection);

@@ -34,9 +34,9 @@ export function definitionOf(type) {
 export const startModule = async (imports) => (await compile({ imports })).init();
 
 /** The model of each class, in an application of their own. */
-export async function start(types, generator = {}) {
+export async function start(types, generator = {}, connection = {}) {
   const app = await startModule([
-    database(),
+    database(connection),
     MongooseModule.forFeature(types.map(definitionOf)),
     SnowflakeModule.forRoot({ node: 7, ...generator }),
     SnowflakeMongooseModule.register(),
