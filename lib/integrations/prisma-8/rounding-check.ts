@@ -1,8 +1,8 @@
 // The places where an ID passes through Prisma as a number, without our codec: in `having`, in raw SQL,
-// and where `db.prepare` or `returnsRow` still declares the type of an old serial key.
+// and where `db.prepare` or `returnsRow` declares a type that Prisma reads as a number.
 import { BadRequestException } from '@nestjs/common';
 import { InvalidSnowflakeError } from '../../errors.js';
-import { mayBeRounded } from '../../nest/id-values.js';
+import { isDigits, mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
 import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
@@ -30,9 +30,9 @@ interface Plan {
 }
 
 /** The columns of a result whose declared type may round an ID. */
-type RiskyColumns = Record<'serial' | 'json', string[]> & { check?: (row: unknown) => void };
+type RiskyColumns = Record<'numbers' | 'json', string[]> & { check?: (row: unknown) => void };
 
-const SERIAL = 'pg/int4@1';
+const NUMBER_TYPES = /^pg\/(int[24]?|float[48]?)@/;
 const LONG_NUMBER = /(?<![".\d])\d{16}/;
 
 /** A middleware for Prisma. It goes by the names of columns, because a query may rename its tables. */
@@ -66,16 +66,17 @@ export function roundingCheck(columns: SqlColumns): object {
     onRow(row: Record<string, unknown>, plan: Plan): void {
       if (!riskyColumns.has(plan)) riskyColumns.set(plan, riskyColumnsOf(plan));
       const risky = riskyColumns.get(plan)!;
-      const { serial, json } = risky;
+      const { numbers, json } = risky;
       for (const name of json) {
         const text = String(row[name]);
         if (!LONG_NUMBER.test(text)) continue;
         (risky.check ??= jsonCheck(plan.sql, columns))({ [name]: JSON.parse(text) });
       }
-      for (const name of serial) {
-        if (!mayBeRounded(Number(row[name]))) continue;
+      for (const name of numbers) {
+        // A floating-point number of this size has an exponent.
+        if (!isDigits(row[name]) || !mayBeRounded(Number(row[name]))) continue;
         throw new InvalidSnowflakeError(
-          `The query has run, but declares ${name} as '${SERIAL}', which would round its value. Declare an ID as '${CODEC_ID}'.`,
+          `The query has run, but declares ${name} as a number, which would round its value. Declare an ID as '${CODEC_ID}'. If it is no ID, cast it with ::float8.`,
         );
       }
     },
@@ -84,9 +85,9 @@ export function roundingCheck(columns: SqlColumns): object {
 
 function riskyColumnsOf({ ast, sql }: Plan): RiskyColumns {
   const selected = ast?.projection?.map(({ alias, codec }) => [alias, codec] as const);
-  const declaredAs = (type: string): string[] =>
+  const declaredAs = (type: RegExp): string[] =>
     (selected ?? Object.entries(ast?.result?.columns ?? {}))
-      .filter(([, codec]) => codec?.codecId.startsWith(type))
+      .filter(([, codec]) => codec && type.test(codec.codecId))
       .map(([name]) => name);
-  return { serial: declaredAs(SERIAL), json: makesJson(sql) ? declaredAs('pg/json') : [] };
+  return { numbers: declaredAs(NUMBER_TYPES), json: makesJson(sql) ? declaredAs(/^pg\/json/) : [] };
 }

@@ -79,17 +79,23 @@ await it('refuses +id in raw SQL, and in a statement that was prepared for a ser
   assert.ok(await Order.first({ id }));
 });
 
-await it('refuses to read an ID as the type of a serial key', async () => {
+await it('refuses to read an ID as a number', async () => {
   const { id } = await Order.create({ customer: 'Gus' });
   const raw = db.raw.sql`SELECT id AS key FROM "Order" WHERE customer = 'Gus'`;
   const built = db.sql.public.Order.select('key', (order, fns) =>
     fns.raw`${order.id}`.returns('pg/int4@1'),
   );
-  for (const query of [raw.returnsRow({ key: 'pg/int4@1' }), built]) {
+  for (const query of [
+    raw.returnsRow({ key: 'pg/int4@1' }),
+    raw.returnsRow({ key: 'pg/float8@1' }),
+    built,
+  ]) {
     await assert.rejects(async () => db.runtime().query(query.build()), /would round its value/);
   }
   const exact = raw.returnsRow({ key: 'snowflake/id@1' }).build();
   assert.deepEqual(await db.runtime().query(exact), [{ key: id }]);
+  const mass = db.raw.sql`SELECT 6e24::float8 AS kg`.returnsRow({ kg: 'pg/float8@1' }).build();
+  assert.deepEqual(await db.runtime().query(mass), [{ kg: 6e24 }]);
 });
 
 await it('refuses JSON in which an ID would be rounded', async () => {
