@@ -4,7 +4,7 @@ import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
-import { idRetyper } from '../../nest/sql/mysql-lists.js';
+import { idRetyper } from '../../nest/sql/mysql-types.js';
 import type { Call, Hook } from './extension.js';
 import type { ClientFacts } from './internals.js';
 import type { Model } from './models.js';

@@ -7,7 +7,7 @@ import type {
   ObjectLiteral,
 } from 'typeorm';
 import { InvalidSnowflakeError } from '../../errors.js';
-import { asText } from '../../nest/sql/mysql-lists.js';
+import { asText } from '../../nest/sql/mysql-types.js';
 import { show } from '../../show.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, entityOf, keyOf, WHERE_IN_IDS, withoutOwnTransformer } from './internals.js';

@@ -1,5 +1,6 @@
 // No transformer sees SQL that is written as text, such as `where('o.id = :id')`. TypeORM writes such text
 // too, for relations and trees. So this checks each statement, and its result.
+import type { Readable } from 'node:stream';
 import {
   getMetadataArgsStorage,
   type DataSource,
@@ -9,12 +10,13 @@ import {
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
-import { jsonCheck, makesJson } from '../../nest/sql/json.js';
-import { asText, idRetyper } from '../../nest/sql/mysql-lists.js';
+import { idExpressionsIn } from '../../nest/sql/mysql-expressions.js';
+import { asText, idRetyper } from '../../nest/sql/mysql-types.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, columnsOf, declarationOf } from './internals.js';
+import { checkStream, jsonChecks, type JsonChecks } from './json-results.js';
 import { wrap } from './wrap.js';
 
 /** What must follow a query, by its list of parameters. A builder shows neither its runner nor its result. */
@@ -27,6 +29,7 @@ interface Known {
   readonly columns: SqlColumns;
   readonly retypeIds: ((sql: string, values: unknown[]) => void) | undefined;
   readonly hasInsertIgnore: boolean;
+  readonly checkOfJson: JsonChecks;
   /** The columns that the database lets be null, as in `order.receipt`. */
   readonly nullable: Set<string>;
 }
@@ -40,6 +43,7 @@ export function guardQueries(dataSource: DataSource): void {
     columns,
     retypeIds: isMysql(dataSource) ? idRetyper(columns) : undefined,
     hasInsertIgnore: dataSource.options.type !== 'postgres',
+    checkOfJson: jsonChecks(dataSource, columns),
     nullable: new Set(),
   });
   wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
@@ -51,30 +55,45 @@ export function guardQueries(dataSource: DataSource): void {
       return Promise.reject(error);
     }
   });
+  wrap(dataSource.createQueryRunner(), 'stream', (runner, args, original) => {
+    const facts = known.get(dataSourceOf(runner));
+    if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+    prepareValues(args, facts);
+    const check = facts.checkOfJson(args[0]);
+    const opening = original.apply(runner, args) as Promise<Readable>;
+    return check ? opening.then((stream) => checkStream(stream, check)) : opening;
+  });
 }
 
-/** It replaces the parameters in `args` with a copy, which it may change, and then calls `send`. */
-function query(
-  runner: QueryRunner,
-  { columns, retypeIds, hasInsertIgnore, nullable }: Known,
-  args: unknown[],
-  send: () => Promise<QueryResult>,
-): Promise<QueryResult> {
-  const [sql, given, isStructured] = args as [string, object, boolean];
+/** It replaces the parameters in `args` with a checked copy, which it returns. */
+function prepareValues(args: unknown[], facts: Known): unknown[] {
+  const { columns, retypeIds } = facts;
+  const [sql, given] = args as [string, object];
   const values: unknown[] = Array.isArray(given) ? (args[1] = given.slice()) : [];
   const rounded = roundedIdIn(sql, values, columns.ids);
   if (rounded) checkedId(rounded.value);
-  if (values.some(hasBigInt)) quoteIds(sql, values, columns);
+  if (values.some(hasBigInt)) quoteIds(sql, values, facts);
   retypeIds?.(sql, values);
+  return values;
+}
 
+function query(
+  runner: QueryRunner,
+  facts: Known,
+  args: unknown[],
+  send: () => Promise<QueryResult>,
+): Promise<QueryResult> {
+  const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
+  const [sql, given, isStructured] = args as [string, object, boolean];
+  const values = prepareValues(args, facts);
   const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
   const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
   const followUp = followUps.get(given);
-  const hasJson = makesJson(sql);
-  if (!followUp && !hasJson) return running;
+  const check = checkOfJson(sql);
+  if (!followUp && !check) return running;
   return running.then(async (result) => {
     await followUp?.(result, runner);
-    if (hasJson) jsonCheck(sql, columns)(isStructured ? result.records : result);
+    check?.(isStructured ? result.records : result);
     return result;
   });
 }
@@ -94,10 +113,13 @@ async function refuseIfRequired(
   }
 }
 
-/** MySQL compares a bigint with a `varchar` key in floating point. */
-function quoteIds(sql: string, values: unknown[], { ids }: SqlColumns): void {
+/** MySQL compares a bigint with a `varchar` key in floating point. Its expressions are left to `retypeIds`. */
+function quoteIds(sql: string, values: unknown[], { columns, retypeIds }: Known): void {
+  const expressions = retypeIds ? idExpressionsIn(sql, values.length, columns) : [];
+  const computed = new Set(expressions.flatMap(({ indexes }) => indexes));
   for (const { index, column = '', place } of comparisonsIn(sql)) {
-    if (ids.has(column) && (!place || place === 'list')) values[index] &&= asText(values[index]);
+    if (!columns.ids.has(column) || computed.has(index)) continue;
+    if (!place || place === 'list') values[index] &&= asText(values[index]);
   }
 }
 

@@ -8,12 +8,17 @@ export interface SqlColumn {
   readonly isFilled?: boolean;
 }
 
+export const isNumeric = ({ type }: SqlColumn): boolean => type === 'integer' || type === 'decimal';
+
 export class SqlColumns {
   /** The names of the columns that hold IDs, in any table. */
   readonly ids: ReadonlySet<string>;
+  /** The names of the integer and decimal columns, in any table. */
+  readonly numbers: ReadonlySet<string>;
 
   /** Each table's columns are in their order. */
   constructor(readonly all: readonly SqlColumn[]) {
     this.ids = new Set(all.filter(({ holdsIds }) => holdsIds).map(({ name }) => name));
+    this.numbers = new Set(all.filter(isNumeric).map(({ name }) => name));
   }
 }

@@ -1,7 +1,7 @@
 // Finds which column each parameter of a statement meets, for SQL that no ORM has typed.
 import { mayBeRounded } from '../id-values.js';
 
-const WORDS = /'[^']*'|`[^`]*`|\?|[\p{L}\d_$]+/gu;
+const WORDS = /'[^']*'|`[^`]*`|\?\??|[\p{L}\d_$]+/gu;
 const WORDS_AND_MARKS = new RegExp(`${WORDS.source}|[(),]`, 'gu');
 /** It follows a parameter that comes before its column, as in `$1 = "o"."id"`. */
 const COLUMN_AFTER = /\s*(?:[=<>!]+|(?:not\s+)?in\s*\()\s*(?:[\w"`]+\.)*["`]?(\w+)/y;
@@ -36,11 +36,11 @@ export function tokensOf(sql: string): string[] {
   return (sql.toLowerCase().match(WORDS) ?? []).map(unquoted);
 }
 
-function unquoted(token: string): string {
+export function unquoted(token: string): string {
   return token[0] === '`' ? token.slice(1, -1) : token;
 }
 
-interface Name {
+export interface Name {
   /** Absent if the SQL does not show it, as in `COALESCE($1, 0)`. */
   readonly column?: string;
   /** The table or alias before the column. */
@@ -99,6 +99,8 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
     // A word after a quote or a dot is a name, even if it is spelt like a keyword.
     const mustBeName = text[at - 1] === '"' || text[at - 1] === '.';
     if (token === '?' && isNumbered) continue;
+    // mysql2 puts a name in the place of this parameter.
+    if (token === '??') questionMarks++;
     if (token === '?' || /^\$\d+$/.test(token)) {
       const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
       yield comparisonAt(index, at + token.length);

@@ -92,7 +92,18 @@ export function describeHabits(orm, open, type) {
           }),
         }),
       ];
-      dataSource = await open(entities);
+      const list = type === 'postgres' ? 'json_agg' : 'JSON_ARRAYAGG';
+      const views = Object.entries({
+        rounded_posts: (source) =>
+          source.createQueryBuilder().select(`${list}(p.id)`, 'list').from('Post', 'p'),
+        exact_posts: `SELECT ${list}(CONCAT(id)) AS list FROM post`,
+      }).map(([name, expression]) => {
+        class View {}
+        orm.ViewColumn()(View.prototype, 'list');
+        orm.ViewEntity({ name, expression })(View);
+        return View;
+      });
+      dataSource = await open([...entities, ...views]);
       dataSource.subscribers.push({ afterInsert: ({ entity }) => void inserted.push(entity.id) });
       [users, codes, posts, tickets, links, labels, reports] = entities.map((each) =>
         dataSource.getRepository(each),
@@ -157,7 +168,7 @@ export function describeHabits(orm, open, type) {
     });
 
     if (type !== 'postgres') {
-      it('leaves the parameters of a row as they are, for a table with no entity', async () => {
+      it('leaves the parameters of a row or an expression as they are, for a table with no entity', async () => {
         for (const { table, column, form } of [
           { table: 'numbers', column: 'bigint', form: BigInt },
           { table: 'texts', column: 'text', form: String },
@@ -166,6 +177,8 @@ export function describeHabits(orm, open, type) {
           const sql = `SELECT id FROM ${table} WHERE (id, 1) IN ((?, 1), (?, 1)) AND 'user' != '' ORDER BY id`;
           const rows = await users.query(sql, [form(a.id), form(b.id)]);
           expect(rows).toEqual([{ id: a.id }, { id: b.id }]);
+          const later = `SELECT id FROM ${table} GROUP BY id HAVING MAX(id) > ?`;
+          expect(await users.query(later, [form(b.id)])).toEqual([{ id: c.id }]);
         }
       });
 
@@ -184,6 +197,36 @@ export function describeHabits(orm, open, type) {
           }
         },
       );
+
+      it.each([String, BigInt])('tells neighbours apart in an expression, as %p', async (form) => {
+        await codes.insert([a, b, c].map(({ id, name }) => ({ id, name })));
+        const names = async (repository, clause) => {
+          const sql = `SELECT r.name FROM ${repository.metadata.tableName} r ${clause} ORDER BY r.name`;
+          const values = clause.match(/\?/g).map(() => form(b.id));
+          return `${clause}: ${(await repository.query(sql, values)).map(({ name }) => name).join('')}`;
+        };
+        for (const [clause, expected, ...others] of [
+          ['WHERE (? IS NULL OR r.id = COALESCE(?, r.id))', 'b', codes],
+          ["WHERE CASE id WHEN 1 THEN 'x' WHEN ? THEN 'y' END = 'y'", 'b', codes],
+          ['WHERE IFNULL(id, id) > ?', 'c', codes],
+          ['WHERE LEAST(id, ?) = id', 'ab', codes],
+          ['GROUP BY r.name HAVING MAX(id) BETWEEN ? AND ?', 'b', codes],
+          ["WHERE id = IF(name != '', ?, id)", 'b', codes],
+          ['WHERE id = ? + 1', 'c'],
+          ['WHERE (SELECT MAX(u.id) FROM user u WHERE u.name < r.name) = ?', 'c'],
+        ]) {
+          for (const repository of [users, ...others]) {
+            expect(await names(repository, clause)).toBe(`${clause}: ${expected}`);
+          }
+        }
+      });
+
+      it('checks the parameters of a stream', async () => {
+        const stream = (id) =>
+          users.createQueryBuilder('u').where('u.id = COALESCE(:id, u.id)', { id }).stream();
+        expect(await (await stream(b.id)).toArray()).toMatchObject([{ u_name: 'b' }]);
+        await refuses(() => stream(+b.id), /rounded by \+id/);
+      });
     }
 
     it('takes a bigint for the one row that it names', async () => {
@@ -403,6 +446,23 @@ export function describeHabits(orm, open, type) {
           /was rounded/,
         );
       });
+
+      it('refuses such JSON from a view entity', async () => {
+        await posts.save({});
+        await refuses(() => dataSource.manager.find('rounded_posts'), /was rounded/);
+        const [{ id }] = await posts.find();
+        expect(await dataSource.manager.find('exact_posts')).toEqual([{ list: [id] }]);
+      });
+
+      if (type === 'mysql') {
+        it('refuses such JSON from a stream', async () => {
+          const { id } = await posts.save({});
+          const read = async (sql) =>
+            (await posts.createQueryBuilder('p').select(sql, 'json').stream()).toArray();
+          await refuses(() => read(`${list}(p.id)`), /was rounded/);
+          expect(await read(`${list}(${asText})`)).toEqual([{ json: [id] }]);
+        });
+      }
 
       it('leaves JSON alone if its large numbers are no IDs', async () => {
         const userData = { id: 2 ** 60 };

@@ -82,7 +82,7 @@ await it('refuses a raw INSERT IGNORE that would store the ID 0', async (test) =
   assert.deepEqual(await stored(), [{ name: 'Bob' }]);
 });
 
-await it('tells neighbours apart in FIELD() on MariaDB', async (test) => {
+await it('tells neighbours apart in FIELD() and in expressions on MariaDB', async (test) => {
   const db = (await open(test, 'mysql', {})).extend(snowflake);
   const [a, b] = ['653247040368672769', '653247040368672770'];
   await db.ourUser.createMany({ data: [a, b].map((id) => ({ id, name: id, score: 0 })) });
@@ -92,6 +92,8 @@ await it('tells neighbours apart in FIELD() on MariaDB', async (test) => {
   ]) {
     assert.deepEqual(rows, [{ name: b }, { name: a }]);
   }
+  const later = await db.$queryRaw`SELECT name FROM OurUser WHERE id > GREATEST(${a}, 0)`;
+  assert.deepEqual(later, [{ name: b }]);
 });
 
 await describe('a layout of 53 bits', async () => {
