@@ -1,27 +1,26 @@
-// The driver's `Db` of a connection, which `connection.db` and `connection.getClient().db()` give.
-import type { Connection, mongo } from 'mongoose';
+// The driver's `Db` in `connection.db`. The client's own `db()` stays as it is, because other connections
+// and libraries use it, and a repair script needs a way to reach values as they are stored.
+import type { Connection } from 'mongoose';
 import type { IdFiller } from '../../nest/new-ids/id-filler.js';
 import { anyEventOf } from './change-streams.js';
 import { CollectionSchema, type Collection } from './collection-schema.js';
-import { castCall, type Call } from './driver-arguments.js';
+import { castCall, mayHoldIds, type Call } from './driver-arguments.js';
 import { castCursor, castDriverCalls, castPipelines } from './driver-calls.js';
 import { castPipeline, contextOf } from './pipelines.js';
 import { wrap } from './wrap.js';
 
-/** The connections of `useDb()` share a client, and only the first of them wraps it. */
-const wrappedClients = new WeakSet<object>();
-
 /** Each start of a connection makes a new `db`, and each call of `db.collection()` a new collection. */
 export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
   const prototypes = new Map<CollectionSchema, object>();
-  const wrapped = new WeakSet<object>();
+  let wrapped: unknown;
   const cast = (call: Call): Call => castCall(call, undefined, connection);
   const needsCast = (stages: unknown): stages is unknown[] =>
     Array.isArray(stages) && !castPipelines.has(stages);
 
-  function wrapDb(db: mongo.Db): mongo.Db {
-    if (wrapped.has(db)) return db;
-    wrapped.add(db);
+  function wrapDb(): void {
+    const { db } = connection;
+    if (!db || db === wrapped) return;
+    wrapped = db;
     wrap(db, 'collection', (open, args, self) => {
       const collection = open.apply(self, args) as Collection;
       const schema = CollectionSchema.find(connection, collection.collectionName);
@@ -33,7 +32,8 @@ export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
       return Object.setPrototypeOf(collection, prototypes.get(schema)!);
     });
     wrap(db, 'aggregate', (aggregate, [pipeline, options], self) => {
-      const stages = needsCast(pipeline) ? cast({ pipeline, options }).pipeline : pipeline;
+      const call = { pipeline, options };
+      const stages = needsCast(pipeline) && mayHoldIds(call) ? cast(call).pipeline : pipeline;
       return castCursor(aggregate.call(self, stages, options), { cast });
     });
     wrap(db, 'watch', (watch, [stages, options], self) => {
@@ -41,20 +41,7 @@ export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
       const context = { ...contextOf(connection, anyEventOf(connection)), keepsOtherValues: true };
       return watch.call(self, castPipeline(stages, context)[0], options);
     });
-    return db;
   }
-
-  function onOpen(): void {
-    if (!connection.db) return;
-    wrapDb(connection.db);
-    const client = connection.getClient();
-    if (wrappedClients.has(client)) return;
-    wrappedClients.add(client);
-    wrap(client, 'db', (open, args, self) => {
-      const db = open.apply(self, args) as mongo.Db;
-      return db.databaseName === connection.name ? wrapDb(db) : db;
-    });
-  }
-  onOpen();
-  connection.on('open', onOpen);
+  wrapDb();
+  connection.on('open', wrapDb);
 }

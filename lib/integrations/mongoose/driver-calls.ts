@@ -114,9 +114,13 @@ export function castDriverCalls(owner: object, schema: CollectionSchema, filler:
 
 /** A cursor takes a filter, or more stages, until it is first read. */
 export function castCursor(cursor: unknown, schema: Pick<CollectionSchema, 'cast'>): unknown {
-  if (!isRecord(cursor)) return cursor;
+  // A cursor that has these methods as its own is wrapped already, or is a test's stub.
+  if (!isRecord(cursor) || Object.hasOwn(cursor, 'filter') || Object.hasOwn(cursor, 'addStage')) {
+    return cursor;
+  }
   wrap(cursor, 'filter', (set, [filter], self) => set.call(self, schema.cast({ filter }).filter));
   wrap<mongo.AggregationCursor>(cursor, 'addStage', (add, [stage], self) => {
+    if (!mayHoldIds({ pipeline: [stage] })) return add.call(self, stage);
     const { pipeline } = schema.cast({ pipeline: [...self.pipeline, stage] });
     return add.call(self, (pipeline as unknown[]).at(-1));
   });

@@ -92,6 +92,15 @@ function castStage(name: string, spec: unknown, context: Context): Cast {
       const target = { shape: destination, path: name, isStored: true };
       return [castExpression(spec, context, target), resultOf(spec, context)];
     }
+    case '$documents': {
+      const target = { shape: destination, path: name, isStored: true };
+      const output = anyOf([resultOf(spec, context), destination]);
+      const lacksKey = [spec].flat().some((each) => isPlain(each) && !('_id' in each));
+      return [
+        castExpression(spec, context, target),
+        lacksKey ? shapeWith([['_id', undefined]], output) : output,
+      ];
+    }
     case '$sortByCount':
       return [castExpression(spec, context), resultOf({ _id: spec }, context)];
     case '$count':

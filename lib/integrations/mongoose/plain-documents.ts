@@ -21,12 +21,18 @@ interface Place {
 type Visit = (holder: Data, key: string, place: Place) => void;
 
 /** Visits the IDs of a plain document, or of a list of them. `visit` changes a copy, which is returned. */
-export function visitIdsOfCopy(schema: Schema, data: unknown, visit: Visit): unknown {
-  if (Array.isArray(data)) return data.map((each) => visitIdsOfCopy(schema, each, visit));
+export function visitIdsOfCopy(
+  schema: Schema,
+  data: unknown,
+  visit: Visit,
+  isInner = false,
+): unknown {
+  if (Array.isArray(data)) return data.map((each) => visitIdsOfCopy(schema, each, visit, isInner));
   if (!isRecord(data) || data instanceof Document) return data;
   const places = placesIn(schemaFor(schema, data));
   // V8 is slow to add a property to the result of a spread, so a new key gets its place first.
-  const copy = places[0]?.isNewKey ? { _id: undefined, ...data } : { ...data };
+  // A subdocument keeps its order, because MongoDB compares that too.
+  const copy = !isInner && places[0]?.isNewKey ? { _id: undefined, ...data } : { ...data };
   for (const place of places) follow(copy, place, 0, visit);
   return copy;
 }
@@ -51,7 +57,7 @@ function follow(holder: Data, place: Place, depth: number, visit: Visit): void {
     } else if (!place.path.schema) {
       visit(holder, key, place);
     } else if (value) {
-      holder[key] = visitIdsOfCopy(place.path.schema, value, visit);
+      holder[key] = visitIdsOfCopy(place.path.schema, value, visit, true);
     }
   }
 }

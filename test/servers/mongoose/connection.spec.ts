@@ -1,7 +1,7 @@
 // The calls that reach a model's documents without going through the model or its collection's filter.
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
-import { start } from './app.js';
+import { start, stored } from './app.js';
 import { Order } from './shop.js';
 
 const [A, B] = ['653247040368672769', '653247040368672770'];
@@ -53,8 +53,8 @@ describe('a connection', () => {
       order,
       { fullDocument: { _id: 7, gift: B } },
     ]);
-    const pushed = connection.watch(byGift, since);
-    expect(await once(pushed, 'change')).toMatchObject([order]);
+    const pushed = connection.watch(since);
+    expect(await once(pushed, 'change')).toMatchObject([{ fullDocument: { _id: B, gift: A } }]);
     await pushed.close();
     const narrowed = [
       { $match: { 'ns.coll': 'orders', 'fullDocument.gift': { $gt: A } } },
@@ -86,13 +86,24 @@ describe('the driver', () => {
     }
   });
 
-  it("matches an ID through the connection's client, but not in another database", async () => {
-    const { connection } = await filled();
-    const [own, other] = [connection.name, `${connection.name}-copy`].map((name) =>
-      connection.getClient().db(name).collection('orders'),
-    );
-    expect(await own.findOne({ gift: B })).toMatchObject({ name: 'a' });
-    await other.insertOne({ gift: B });
-    expect(await other.countDocuments({ gift: { $type: 'string' } })).toBe(1);
+  it('merges documents that a pipeline spells out', async () => {
+    const { orders, connection } = await filled();
+    const merge = (...$documents) => [{ $documents }, { $merge: 'orders' }];
+    await connection.db.aggregate(merge({ _id: A, name: 'new', gift: A })).toArray();
+    await connection
+      .aggregate(merge({ _id: BigInt(B), name: 'also' }))
+      .cursor()
+      .next();
+    expect(await stored(orders)).toMatchObject([
+      { _id: BigInt(A), name: 'new', gift: BigInt(A) },
+      { _id: BigInt(B), name: 'also' },
+    ]);
+    await expect(connection.aggregate(merge({ gift: A }))).rejects.toThrow(/ObjectId/);
   });
+});
+
+it('keeps the order of the keys in a subdocument of a lean insert', async () => {
+  const [orders] = await start([Order]);
+  await orders.insertMany([{ first: { product: A, _id: B } }], { lean: true });
+  expect(Object.keys((await stored(orders))[0].first)).toEqual(['product', '_id']);
 });
