@@ -41,6 +41,8 @@ function jsonViewsOf(dataSource: DataSource): { name: string; sql: string }[] {
 
 /** A row that fails the check ends the stream with that error, before anyone has read the row. */
 export function checkStream(stream: Readable, check: Check): Readable {
+  // A reader that comes later still gets the error, but without a listener it would end the process.
+  stream.on('error', () => {});
   const push = stream.push.bind(stream);
   stream.push = (row: unknown) => {
     try {

@@ -7,10 +7,9 @@ import {
   type QueryResult,
   type QueryRunner,
 } from 'typeorm';
-import { SqlColumns } from '../../nest/sql/columns.js';
-import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
+import { isNumeric, SqlColumns } from '../../nest/sql/columns.js';
+import { comparisonsIn, roundedIdIn, tokensOf } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
-import { idExpressionsIn } from '../../nest/sql/mysql-expressions.js';
 import { asText, idRetyper } from '../../nest/sql/mysql-types.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
@@ -113,14 +112,20 @@ async function refuseIfRequired(
   }
 }
 
-/** MySQL compares a bigint with a `varchar` key in floating point. Its expressions are left to `retypeIds`. */
+/** A bigint would not match a `varchar` key exactly. */
 function quoteIds(sql: string, values: unknown[], { columns, retypeIds }: Known): void {
-  const expressions = retypeIds ? idExpressionsIn(sql, values.length, columns) : [];
-  const computed = new Set(expressions.flatMap(({ indexes }) => indexes));
+  const names = retypeIds ? textIdsIn(sql, columns) : columns.ids;
   for (const { index, column = '', place } of comparisonsIn(sql)) {
-    if (!columns.ids.has(column) || computed.has(index)) continue;
-    if (!place || place === 'list') values[index] &&= asText(values[index]);
+    if (names.has(column) && (!place || place === 'list')) values[index] &&= asText(values[index]);
   }
+}
+
+/** On MySQL, text could harm a numeric column. So where both kinds have one name, the table decides. */
+function textIdsIn(sql: string, { all, numbers }: SqlColumns): Set<string> {
+  const tokens = new Set(tokensOf(sql));
+  const texts = all.filter((column) => column.holdsIds && !isNumeric(column));
+  const meant = texts.filter(({ name, table }) => !numbers.has(name) || tokens.has(table));
+  return new Set(meant.map(({ name }) => name));
 }
 
 function hasBigInt(value: unknown): boolean {

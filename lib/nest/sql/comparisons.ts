@@ -52,6 +52,8 @@ interface Comparison extends Name {
   readonly index: number;
   /** `list` is `IN` or `BETWEEN`, `row` is `(a, b) IN (…)` or `FIELD()`, and `insert` is `VALUES`. */
   readonly place?: 'list' | 'row' | 'insert';
+  /** For `(a, b) IN (?)`, whose one parameter may hold several rows. */
+  readonly row?: Name[];
 }
 
 /** A pair of parentheses, with the last name in each of its items so far. */
@@ -80,7 +82,9 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
     if (group?.after === 'field') return { index, ...group.names[0], place: 'row' };
     COLUMN_AFTER.lastIndex = end;
     const column = COLUMN_AFTER.exec(text)?.[1];
-    return column ? { index, column } : { index, ...last, place: isList ? 'list' : undefined };
+    if (column) return { index, column };
+    if (!isList) return { index, ...last };
+    return { index, ...last, place: 'list', row: header?.names };
   }
 
   function addName(word: string, at: number, mustBeName: boolean): void {

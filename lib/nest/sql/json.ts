@@ -21,12 +21,15 @@ export function jsonCheck(sql: string, columns: SqlColumns): (rows: unknown) => 
   };
 }
 
-function fullCheck(sql: string, { all, ids }: SqlColumns): (rows: unknown) => void {
+function fullCheck(sql: string, { all, ids, names }: SqlColumns): (rows: unknown) => void {
   const tokens = sql.toLowerCase().match(/'[^']*'|[\p{L}\d_$]+|[(),]|[:=<>|+*/.-]+/gu) ?? [];
   const stored = all.filter(({ type }) => type === 'json').map(({ name }) => name);
   const isStoredJson = spellingOf(stored);
   const isOtherColumn = spellingOf(all.map(({ name }) => name).filter((name) => !ids.has(name)));
-  const selected = bareValuesIn(tokens).find((name) => ids.has(name));
+  const direct = bareValuesIn(tokens, false);
+  // A subquery's columns reach the JSON only under a name that is not that of a table's column.
+  const readsSubquery = direct.some((token) => /^[\p{L}_]/u.test(token) && !names.has(token));
+  const selected = (readsSubquery ? bareValuesIn(tokens, true) : direct).find((it) => ids.has(it));
   // A whole row, as in json_agg(o), shows its IDs by their keys. But a user chooses the keys in a JSON column.
   const trustsKeys = !tokens.some((token) => stored.includes(token));
 
@@ -65,8 +68,8 @@ function spellingOf(names: string[]): (key: string) => boolean {
   };
 }
 
-/** The names that a JSON function or a subquery hands on as they are, without a cast or an operator. */
-function bareValuesIn(tokens: string[]): string[] {
+/** The names that a JSON function, and if asked a subquery, hands on as they are, without a cast or an operator. */
+function bareValuesIn(tokens: string[], withSubqueries: boolean): string[] {
   // For each open parenthesis: whether we are among its values, or `null` if none of them leaves it.
   const handsOn: (boolean | null)[] = [false];
   const isOperator = (token = ''): boolean => /^[:=<>|+*/-]/.test(token);
@@ -78,7 +81,7 @@ function bareValuesIn(tokens: string[]): string[] {
     } else if (token === ')') {
       handsOn.pop();
     } else if (/^(select|from|where|by)$/.test(token) && outer !== null && handsOn.length > 1) {
-      handsOn[handsOn.length - 1] = token === 'select';
+      handsOn[handsOn.length - 1] = token === 'select' && (withSubqueries || !!outer);
     }
     const lead = before === '.' ? tokens[i - 3] : before;
     return (

@@ -2,13 +2,7 @@
 // There a parameter can only be a number, as in `id = COALESCE(?, id)` or `CASE id WHEN ? THEN`.
 import type { SqlColumns } from './columns.js';
 import { unquoted, type Name } from './comparisons.js';
-
-const COMMENT = /--\s.*|#.*|\/\*[^]*?(?:\*\/|$)/;
-const TEXT = /'[^'\\]*(?:\\[^][^'\\]*)*'?|"[^"\\]*(?:\\[^][^"\\]*)*"?/;
-const TOKENS = new RegExp(
-  `${COMMENT.source}|${TEXT.source}|\`[^\`]*\`|\\?+|[\\p{L}\\d_$@]+|\\S`,
-  'gu',
-);
+import type { Scope, Statement } from './mysql-tables.js';
 
 /** The functions whose result has the type of their arguments. */
 const FUNCTIONS = /^(coalesce|ifnull|if|min|max|nullif|least|greatest|abs|mod)$/;
@@ -20,10 +14,12 @@ const STARTS = /^(select|where|on|set|having|by|and|or|xor|;)$/;
 
 /** A quick look, which rules out most statements. */
 export const MAY_COMPUTE =
-  /[-+*/%]|\(\s*select\b|\b(case|div|mod)\b|(coalesce|if|ifnull|min|max|least|greatest|abs)\s*\(/i;
+  /[-+*/%]|\(\s*select\b|\bin\s*\(\s*[`a-z]|\b(case|div|mod)\b|(coalesce|if|ifnull|min|max|least|greatest|abs)\s*\(/i;
 
-export class Expression {
-  readonly names: Name[] = [];
+export type ScopedName = Name & { readonly scope: Scope };
+
+class Expression {
+  readonly names: ScopedName[] = [];
   /** Those of its parameters. */
   readonly indexes: number[] = [];
   isComputed = false;
@@ -36,16 +32,19 @@ export class Expression {
 interface Group {
   readonly opener: string;
   readonly outer: Expression;
-  /** What each `WHEN` is compared with. */
-  readonly subject?: Expression;
+  /** What each `WHEN` is compared with, or the first column of each `SELECT` in a `UNION`. */
+  subject?: Expression;
 }
 
-/** It finds none unless `sql` has `count` parameters, since it may then have misread the text. */
-export function idExpressionsIn(sql: string, count: number, columns: SqlColumns): Expression[] {
-  const tokens = (sql.toLowerCase().match(TOKENS) ?? []).filter((it) => !/^(--|#|\/\*)/.test(it));
+/** It finds none unless the statement has `count` parameters, since it may then have misread the text. */
+export function idExpressionsIn(
+  { tokens, scopes }: Statement,
+  count: number,
+  columns: SqlColumns,
+): Expression[] {
   const found: Expression[] = [];
   const groups: Group[] = [];
-  const aliases = new Map<string, Name[]>();
+  const aliases = new Map<string, ScopedName[]>();
   let current = new Expression();
   let parameters = 0;
   let afterOperand = false;
@@ -71,6 +70,9 @@ export function idExpressionsIn(sql: string, count: number, columns: SqlColumns)
       current = isShared ? group.outer : new Expression();
     } else if (token === 'select' && before === '(') {
       current.isComputed = true;
+      group!.subject = current;
+    } else if (token === 'select' && group?.subject) {
+      current = Object.assign(group.subject, { isUsed: true });
     } else if (token === 'and' && betweens > 0) {
       betweens--;
     } else if (STARTS.test(token)) {
@@ -86,14 +88,18 @@ export function idExpressionsIn(sql: string, count: number, columns: SqlColumns)
     return true;
   }
 
-  function addOperand(token: string, qualifier: string | undefined, after: string): void {
+  function addOperand(token: string, i: number): void {
     const name = unquoted(token);
-    if (token[0] === '?') {
+    const qualifier = tokens[i - 1] === '.' ? unquoted(tokens[i - 2] ?? '') : undefined;
+    // Prisma numbers the parameters of a template.
+    if (/^(\?|\$\d+$)/.test(token)) {
       if (current.indexes.push(parameters++) === 1) found.push(current);
-      current.hasOthers ||= token !== '?';
-    } else if ((columns.ids.has(name) || columns.numbers.has(name)) && after !== '(') {
-      current.names.push({ column: name, qualifier });
-    } else if (aliases.has(name) && !qualifier) {
+      current.hasOthers ||= token !== '?' && token !== `$${parameters}`;
+    } else if ((columns.ids.has(name) || columns.numbers.has(name)) && tokens[i + 1] !== '(') {
+      current.names.push({ column: name, qualifier, scope: scopes[i] });
+      // In `? IN (a, b)`, no one column decides the type.
+      current.isComputed ||= aliases.has(name) || groups.at(-1)?.opener === 'in';
+    } else if (aliases.has(name) && !columns.names.has(name)) {
       current.names.push(...aliases.get(name)!);
       current.isComputed = true;
     } else {
@@ -101,11 +107,10 @@ export function idExpressionsIn(sql: string, count: number, columns: SqlColumns)
     }
   }
 
-  /** `HAVING` may compare such a name. */
-  function addAlias(name: string): void {
-    const { hasOthers, indexes, names } = current;
-    if (hasOthers || indexes.length > 0 || columns.all.some((it) => it.name === name)) return;
-    aliases.set(name, names.slice());
+  /** `HAVING` or an outer query may compare such a name. */
+  function addAlias(token: string, { hasOthers, indexes, isComputed, names }: Expression): void {
+    if (!isComputed || hasOthers || indexes.length > 0 || names.length === 0) return;
+    aliases.set(unquoted(token), [...new Set(names)]);
   }
 
   tokens.forEach((token, i) => {
@@ -118,10 +123,12 @@ export function idExpressionsIn(sql: string, count: number, columns: SqlColumns)
     } else if (!isQualified && follow(token, before, after)) {
       afterOperand = false;
     } else {
-      if (token === 'as') addAlias(unquoted(after));
-      // No operand follows another, so this is the keyword of the next clause, or what follows that.
+      // No operand follows another. So this is an alias, the keyword of a clause, or what follows those.
+      const alias = afterOperand && (token === 'as' ? after : token);
+      const last = current;
       if (afterOperand) current = new Expression();
-      addOperand(token, isQualified ? unquoted(tokens[i - 2] ?? '') : undefined, after);
+      addOperand(token, i);
+      if (alias) addAlias(alias, last);
       afterOperand = true;
     }
   });

@@ -5,19 +5,17 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { isDigits } from '../id-values.js';
 import { isNumeric, type SqlColumn, type SqlColumns } from './columns.js';
 import { comparisonsIn, type Name } from './comparisons.js';
-import { idExpressionsIn, MAY_COMPUTE } from './mysql-expressions.js';
+import { idExpressionsIn, MAY_COMPUTE, type ScopedName } from './mysql-expressions.js';
+import { readStatement, type Scope, type Statement, type Table } from './mysql-tables.js';
 
 /** A floating-point number holds this many digits exactly. */
 const SAFE_DIGITS = 15;
 const HAS_ROWS = /field\s*\(|\)\s*(?:not\s+)?in\s*\(|\)\s*[<>=]+\s*\(/i;
-/** A table's name, and the word after it, which may be its alias. */
-const TABLE =
-  /(?:\b(?:from|join|update|into)\s|,)[\s(]*(?:[\w$-]+\.)?([\p{L}\d_$-]+)(?=(?:\s+as)?\s+([\p{L}\d_$]+)|)/gu;
 
 /**
  * Returns a function that gives each ID in those places the type of its column: a bigint for a numeric
  * one, and a string for text. Where both kinds have one name, the table decides. The function throws a
- * SnowflakeConfigError if the SQL does not show which of the two it means.
+ * SnowflakeConfigError if a row or a list does not show which of the two it means.
  */
 export function idRetyper(columns: SqlColumns): (sql: string, values: unknown[]) => void {
   const decimals = columns.all.filter(({ holdsIds, type }) => holdsIds && type === 'decimal');
@@ -25,84 +23,102 @@ export function idRetyper(columns: SqlColumns): (sql: string, values: unknown[])
 
   return (sql, values) => {
     if (!values.some(isLong)) return;
-    if (inLists.size > 0 || HAS_ROWS.test(sql)) retypeInLists(sql, values, columns, inLists);
-    if (MAY_COMPUTE.test(sql)) retypeInExpressions(sql, values, columns);
+    const [hasLists, mayCompute] = [inLists.size > 0 || HAS_ROWS.test(sql), MAY_COMPUTE.test(sql)];
+    let read: Statement | undefined;
+    const statement = (): Statement => (read ??= readStatement(sql));
+    if (hasLists) retypeInLists(sql, statement, values, columns, inLists);
+    if (mayCompute) retypeInExpressions(statement(), values, columns);
   };
 }
 
 function retypeInLists(
   sql: string,
+  statement: () => Statement,
   values: unknown[],
   { all, ids }: SqlColumns,
   inLists: Set<string>,
 ): void {
   const decided = new Map<string, boolean | undefined>();
-  for (const { index, qualifier, column = '', place } of comparisonsIn(sql)) {
-    if (!(place === 'row' ? ids.has(column) : place === 'list' && inLists.has(column))) continue;
+
+  function retyped(value: unknown, { qualifier, column = '' }: Name, place?: string): unknown {
+    if (!(place === 'row' ? ids.has(column) : place === 'list' && inLists.has(column)))
+      return value;
     const key = `${place} ${qualifier}.${column}`;
     if (!decided.has(key)) {
-      const named = all.filter(({ name }) => name === column);
-      const tables = tablesIn(sql);
+      const named = all.filter(({ name, type }) => name === column && type);
+      const { tables } = statement();
       // A view of a decimal is a decimal. In a row, a table that we do not know keeps what it is given.
       const meant =
-        [tablesCalled(qualifier, tables), tables]
+        [qualifier ? tablesCalled(qualifier, tables) : [], tables]
           .map((some) => columnsIn(some, named))
           .find((found) => found.length > 0) ?? (place === 'list' ? named : undefined);
       decided.set(key, meant && areNumeric(meant));
     }
-    const isNumber = decided.get(key);
-    if (isNumber !== undefined) values[index] = (isNumber ? asBigInt : asText)(values[index]);
+    return asKind(value, decided.get(key));
+  }
+
+  for (const { index, place, row, ...name } of comparisonsIn(sql)) {
+    const value = values[index];
+    // mysql2 writes a list of lists as rows.
+    if (row && Array.isArray(value) && value.every(Array.isArray)) {
+      values[index] = value.map((each) => each.map((it, i) => retyped(it, row[i] ?? {}, 'row')));
+    } else if (index in values) {
+      values[index] = retyped(value, name, place);
+    }
   }
 }
 
-function retypeInExpressions(sql: string, values: unknown[], columns: SqlColumns): void {
-  const expressions = idExpressionsIn(sql, values.length, columns);
-  if (expressions.length === 0) return;
-  const tables = tablesIn(sql);
-  const decided = new Map<string, boolean | undefined>();
+function retypeInExpressions(statement: Statement, values: unknown[], columns: SqlColumns): void {
+  const { tables, tokens } = statement;
+  const isKnown = ({ name }: Table): boolean => name === undefined || columns.tables.has(name);
+  // A subquery hands on the type of a column, unless it makes text of it.
+  const keepsTypes = tables.every(isKnown) && !tokens.some((it) => /^(char|concat)$/.test(it));
+  const anywhere = keepsTypes ? columnsIn(tables, columns.all) : [];
 
-  /** `undefined` if the column may be in a table that we do not know. */
-  function isNumber({ qualifier, column }: Name): boolean | undefined {
-    const key = `${qualifier}.${column}`;
-    if (decided.has(key)) return decided.get(key);
-    const sources = qualifier ? tablesCalled(qualifier, tables) : tables;
-    const named = columns.all.filter(({ name }) => name === column);
-    const meant = columnsIn(sources, named);
-    const areKnown = sources.every(
-      ({ name, isSure }) => !isSure || columns.all.some(({ table }) => table === name),
-    );
-    return decided.set(key, areKnown && meant.length > 0 ? areNumeric(meant) : undefined).get(key);
+  /** `undefined` if the column may be one that we do not know. */
+  function isNumber({ qualifier, column, scope }: ScopedName): boolean | undefined {
+    const isNamed = ({ name }: SqlColumn): boolean => name === column;
+    for (let inner: Scope | undefined = scope; inner; inner = inner.parent) {
+      const sources = qualifier ? tablesCalled(qualifier, inner.tables) : inner.tables;
+      const meant = columnsIn(sources, columns.all.filter(isNamed));
+      if (meant.length > 0) return kindOf(meant);
+      if (sources.some(({ name }) => !name || !columns.tables.has(name))) {
+        return kindOf(anywhere.filter(isNamed));
+      }
+    }
+    return undefined;
   }
 
-  for (const { names, indexes } of expressions) {
+  for (const { names, indexes } of idExpressionsIn(statement, values.length, columns)) {
     const given = indexes.flatMap((index) => values[index] ?? []);
     // Other text can make the whole expression text, as in COALESCE(id, '').
     if (!given.some(isLong) || given.some((it) => typeof it === 'string' && !isDigits(it)))
       continue;
     const [kind, ...others] = new Set(names.map(isNumber));
-    if (kind === undefined || others.length > 0) continue;
-    for (const index of indexes) values[index] = (kind ? asBigInt : asText)(values[index]);
+    if (others.length === 0)
+      for (const index of indexes) values[index] = asKind(values[index], kind);
   }
 }
 
-interface Table {
-  readonly name: string;
-  readonly alias: string | undefined;
-  /** After a comma, the name may be that of a column. */
-  readonly isSure: boolean;
+function tablesCalled(qualifier: string, tables: Table[]): Table[] {
+  return tables.filter(({ aliases }) => aliases.includes(qualifier));
 }
 
-function tablesIn(sql: string): Table[] {
-  const matches = sql.toLowerCase().replace(/[`"]/g, '').matchAll(TABLE);
-  return [...matches].map(([text, name, alias]) => ({ name, alias, isSure: text[0] !== ',' }));
+function columnsIn(tables: Table[], columns: readonly SqlColumn[]): SqlColumn[] {
+  const names = new Set(tables.map(({ name }) => name));
+  return columns.filter(({ table }) => names.has(table));
 }
 
-function tablesCalled(qualifier: string | undefined, tables: Table[]): Table[] {
-  return tables.filter(({ name, alias }) => qualifier && [name, alias].includes(qualifier));
+/** Whether they are all numbers or all text. A view's column has no known type, and is neither. */
+function kindOf(columns: SqlColumn[]): boolean | undefined {
+  if (columns.length === 0) return undefined;
+  if (columns.every(isNumeric)) return true;
+  return columns.every(({ type }) => type === 'text') ? false : undefined;
 }
 
-function columnsIn(tables: Table[], columns: SqlColumn[]): SqlColumn[] {
-  return columns.filter(({ table }) => tables.some(({ name }) => name === table));
+function asKind(value: unknown, isNumber: boolean | undefined): unknown {
+  if (isNumber === undefined) return value;
+  return isNumber ? asBigInt(value) : asText(value);
 }
 
 function areNumeric(columns: SqlColumn[]): boolean {

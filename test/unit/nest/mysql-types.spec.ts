@@ -10,6 +10,7 @@ const retype = idRetyper(
     { table: 'user', name: 'boss', type: 'integer', holdsIds: true },
     { table: 'user', name: 'card', type: 'text', holdsIds: false },
     { table: 'user', name: 'serial', type: 'integer', holdsIds: false },
+    { table: 'summary', name: 'id', holdsIds: false },
     { table: 'code', name: 'id', type: 'text', holdsIds: true },
   ]),
 );
@@ -32,6 +33,16 @@ it.each([
   ['SELECT 1 FROM user /* a */ WHERE id = -- b\n ? + 1', 'n'],
   ['SELECT 1 FROM user WHERE COALESCE(serial, id) = ? AND serial + 1 = ?', 'nt'],
   ['SELECT ?? FROM user ORDER BY FIELD(id, ?)', 'tn'],
+  ['SELECT 1 FROM user WHERE id > GREATEST($1, 0) AND card = $2', 'nt'],
+  ['DELETE FROM user WHERE ? IN (id, boss)', 'n'],
+  ['INSERT INTO user (id) VALUES (?) ON DUPLICATE KEY UPDATE boss = GREATEST(boss, ?)', 'tn'],
+  ['SELECT EXTRACT(YEAR FROM at) FROM db.user WHERE id = ? + 1 FOR UPDATE SKIP LOCKED', 'n'],
+  ['WITH u AS (SELECT * FROM user) SELECT 1 FROM u WHERE u.id = COALESCE(?, u.id)', 'n'],
+  ['SELECT 1 FROM (SELECT COALESCE(boss, id) root FROM user) f WHERE f.root IN (?, ?)', 'nn'],
+  ['SELECT MAX(id) id FROM user HAVING id > ?', 'n'],
+  ['SELECT 1 FROM user WHERE id IN (SELECT boss FROM user UNION SELECT ?)', 'n'],
+  ['SELECT 1 FROM code WHERE id = IFNULL(?, id) AND (SELECT MAX(id) FROM user) = ?', 'tn'],
+  ['SELECT 1 FROM code c, user u WHERE c.id = IFNULL(?, c.id) AND u.id - 1 = ?', 'tn'],
   // In these, the value is text, or may be.
   ["SELECT 1 FROM user WHERE COALESCE(boss, '') = ?", 't'],
   ['SELECT 1 FROM user WHERE CONCAT(id + 1) = ? OR CAST(MAX(id) AS CHAR) = ?', 'tt'],
@@ -39,6 +50,7 @@ it.each([
   ['SELECT COALESCE(boss, ?) AS shown, ? FROM user', 'tt'],
   ['SELECT 1 FROM user u JOIN other o WHERE IFNULL(o.id, 0) = ? AND IFNULL(u.id, 0) = ?', 'tn'],
   ['SELECT 1 FROM user WHERE ? IN (SELECT id FROM other)', 't'],
+  ['SELECT 1 FROM (SELECT CAST(id AS CHAR) id FROM user) u WHERE id = IFNULL(?, id)', 't'],
   ['SELECT 1 FROM code WHERE id = COALESCE(?, id)', 't'],
 ])('gives each ID the type of its column in %s', (sql, expected) => {
   expect(typesOf(sql, Array(expected.length).fill(ID))).toBe(expected);
@@ -52,7 +64,12 @@ it('leaves a statement alone if it has more values than it shows parameters', ()
   expect(typesOf("SELECT '?' FROM user WHERE id = ? + 1", [ID, ID])).toBe('tt');
 });
 
-it('refuses an expression whose column may be a number or text', () => {
-  const sql = 'SELECT 1 FROM code WHERE (SELECT MAX(id) FROM user) = ?';
-  expect(() => retype(sql, [ID])).toThrow(/may be a number or text/);
+it('keeps a bigint for a column whose type is not known', () => {
+  expect(typesOf('SELECT 1 FROM summary WHERE id = COALESCE(?, id)', [BigInt(ID)])).toBe('n');
+});
+
+it('gives a type to each column of a list of rows', () => {
+  const values = [[[ID, ID]]];
+  retype('SELECT 1 FROM user WHERE (card, id) IN (?)', values);
+  expect(values).toEqual([[[ID, BigInt(ID)]]]);
 });

@@ -212,6 +212,8 @@ export function describeHabits(orm, open, type) {
           ['WHERE LEAST(id, ?) = id', 'ab', codes],
           ['GROUP BY r.name HAVING MAX(id) BETWEEN ? AND ?', 'b', codes],
           ["WHERE id = IF(name != '', ?, id)", 'b', codes],
+          ['WHERE ? IN (id, id)', 'b', codes],
+          ['WHERE id IN (SELECT id FROM label UNION SELECT ?)', 'b'],
           ['WHERE id = ? + 1', 'c'],
           ['WHERE (SELECT MAX(u.id) FROM user u WHERE u.name < r.name) = ?', 'c'],
         ]) {
@@ -477,6 +479,8 @@ export function describeHabits(orm, open, type) {
             .select(sql, 'json')
             .where('p.id IN (SELECT id FROM post)')
             .getRawOne();
+        const joined = `SELECT p.weight AS kg, c.all FROM post p JOIN (SELECT id, ${list}(weight > 0) AS "all" FROM post GROUP BY id) c ON c.id = p.id`;
+        expect(await posts.query(joined)).toMatchObject([{ kg: 2 ** 60 }]);
         expect(await ofRow(`${list}(p.userData)`)).toEqual({ json: [userData] });
         expect(await ofRow(`${object}('kg', MAX(p.weight), 'n', COUNT(p.id))`)).toEqual({
           json: { kg: 2 ** 60, n: 1 },
