@@ -7,10 +7,10 @@ import {
   type QueryResult,
   type QueryRunner,
 } from 'typeorm';
-import { isNumeric, SqlColumns } from '../../nest/sql/columns.js';
-import { comparisonsIn, roundedIdIn, tokensOf } from '../../nest/sql/comparisons.js';
+import { SqlColumns } from '../../nest/sql/columns.js';
+import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
-import { asText, idRetyper } from '../../nest/sql/mysql-types.js';
+import { asText, computedIn, idRetyper } from '../../nest/sql/mysql-types.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
@@ -112,20 +112,13 @@ async function refuseIfRequired(
   }
 }
 
-/** A bigint would not match a `varchar` key exactly. */
+/** A bigint would not match a `varchar` exactly, whereas text matches any column that stands alone. */
 function quoteIds(sql: string, values: unknown[], { columns, retypeIds }: Known): void {
-  const names = retypeIds ? textIdsIn(sql, columns) : columns.ids;
+  const computed = retypeIds && computedIn(sql, values.length, columns);
   for (const { index, column = '', place } of comparisonsIn(sql)) {
-    if (names.has(column) && (!place || place === 'list')) values[index] &&= asText(values[index]);
+    if (!columns.ids.has(column) || (computed?.has(index) && columns.numbers.has(column))) continue;
+    if (!place || place === 'list') values[index] &&= asText(values[index]);
   }
-}
-
-/** On MySQL, text could harm a numeric column. So where both kinds have one name, the table decides. */
-function textIdsIn(sql: string, { all, numbers }: SqlColumns): Set<string> {
-  const tokens = new Set(tokensOf(sql));
-  const texts = all.filter((column) => column.holdsIds && !isNumeric(column));
-  const meant = texts.filter(({ name, table }) => !numbers.has(name) || tokens.has(table));
-  return new Set(meant.map(({ name }) => name));
 }
 
 function hasBigInt(value: unknown): boolean {

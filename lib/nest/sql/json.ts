@@ -21,13 +21,17 @@ export function jsonCheck(sql: string, columns: SqlColumns): (rows: unknown) => 
   };
 }
 
-function fullCheck(sql: string, { all, ids, names }: SqlColumns): (rows: unknown) => void {
+function fullCheck(sql: string, { all, ids }: SqlColumns): (rows: unknown) => void {
   const tokens = sql.toLowerCase().match(/'[^']*'|[\p{L}\d_$]+|[(),]|[:=<>|+*/.-]+/gu) ?? [];
   const stored = all.filter(({ type }) => type === 'json').map(({ name }) => name);
   const isStoredJson = spellingOf(stored);
   const isOtherColumn = spellingOf(all.map(({ name }) => name).filter((name) => !ids.has(name)));
   const direct = bareValuesIn(tokens, false);
   // A subquery's columns reach the JSON only under a name that is not that of a table's column.
+  const words = new Set(tokens);
+  const names = new Set(all.filter(({ table }) => words.has(table)).map(({ name }) => name));
+  for (const [i, token] of tokens.entries())
+    if (/^(as|\))$/.test(token)) names.delete(tokens[i + 1]);
   const readsSubquery = direct.some((token) => /^[\p{L}_]/u.test(token) && !names.has(token));
   const selected = (readsSubquery ? bareValuesIn(tokens, true) : direct).find((it) => ids.has(it));
   // A whole row, as in json_agg(o), shows its IDs by their keys. But a user chooses the keys in a JSON column.

@@ -10,7 +10,7 @@ const FUNCTIONS = /^(coalesce|ifnull|if|min|max|nullif|least|greatest|abs|mod)$/
 const USES = /^([-+*/%=<>]|div|mod|in|between|nullif|least|greatest|abs)$/;
 const ARITHMETIC = /^([-+*/%]|div|mod)$/;
 const OPERATORS = /^([^\p{L}\d_$@`'"?]|div|mod|in|between|is|not|distinct)$/u;
-const STARTS = /^(select|where|on|set|having|by|and|or|xor|;)$/;
+const STARTS = /^(select|where|on|set|having|by|and|or|xor|&&|;)$/;
 
 /** A quick look, which rules out most statements. */
 export const MAY_COMPUTE =
@@ -38,13 +38,14 @@ interface Group {
 
 /** It finds none unless the statement has `count` parameters, since it may then have misread the text. */
 export function idExpressionsIn(
-  { tokens, scopes }: Statement,
+  { tokens, scopes, isTraceable }: Statement,
   count: number,
   columns: SqlColumns,
 ): Expression[] {
   const found: Expression[] = [];
   const groups: Group[] = [];
   const aliases = new Map<string, ScopedName[]>();
+  const otherAliases = new Set<string>();
   let current = new Expression();
   let parameters = 0;
   let afterOperand = false;
@@ -66,7 +67,8 @@ export function idExpressionsIn(
     } else if (token === 'then' || token === 'else') {
       current = group?.outer ?? new Expression();
     } else if (token === ',') {
-      const isShared = group && (FUNCTIONS.test(group.opener) || group.opener === 'in');
+      const isShared =
+        group && !group.subject && (FUNCTIONS.test(group.opener) || group.opener === 'in');
       current = isShared ? group.outer : new Expression();
     } else if (token === 'select' && before === '(') {
       current.isComputed = true;
@@ -95,22 +97,29 @@ export function idExpressionsIn(
     if (/^(\?|\$\d+$)/.test(token)) {
       if (current.indexes.push(parameters++) === 1) found.push(current);
       current.hasOthers ||= token !== '?' && token !== `$${parameters}`;
+    } else if (otherAliases.has(name)) {
+      current.hasOthers = true;
     } else if ((columns.ids.has(name) || columns.numbers.has(name)) && tokens[i + 1] !== '(') {
       current.names.push({ column: name, qualifier, scope: scopes[i] });
       // In `? IN (a, b)`, no one column decides the type.
       current.isComputed ||= aliases.has(name) || groups.at(-1)?.opener === 'in';
-    } else if (aliases.has(name) && !columns.names.has(name)) {
+    } else if (isTraceable && aliases.has(name) && !columns.names.has(name)) {
       current.names.push(...aliases.get(name)!);
       current.isComputed = true;
     } else {
-      current.hasOthers ||= !/^(\d+|null)$/.test(token);
+      // NULLIF(?, '') has the type of its parameter.
+      const isBlank = token === "''" && tokens[i - 1] === ',' && groups.at(-1)?.opener === 'nullif';
+      current.hasOthers ||= !isBlank && !/^(\d+|null|true|false)$/.test(token);
     }
   }
 
   /** `HAVING` or an outer query may compare such a name. */
-  function addAlias(token: string, { hasOthers, indexes, isComputed, names }: Expression): void {
+  function addAlias(i: number, { hasOthers, indexes, isComputed, names }: Expression): void {
+    const hasAs = tokens[i] === 'as';
+    const alias = unquoted(tokens[hasAs ? i + 1 : i] ?? '');
+    if (hasAs && hasOthers) otherAliases.add(alias);
     if (!isComputed || hasOthers || indexes.length > 0 || names.length === 0) return;
-    aliases.set(unquoted(token), [...new Set(names)]);
+    aliases.set(alias, isTraceable ? [...new Set(names)] : []);
   }
 
   tokens.forEach((token, i) => {
@@ -124,11 +133,14 @@ export function idExpressionsIn(
       afterOperand = false;
     } else {
       // No operand follows another. So this is an alias, the keyword of a clause, or what follows those.
-      const alias = afterOperand && (token === 'as' ? after : token);
-      const last = current;
-      if (afterOperand) current = new Expression();
+      const last = afterOperand ? current : undefined;
+      if (last) current = new Expression();
       addOperand(token, i);
-      if (alias) addAlias(alias, last);
+      if (last) addAlias(i, last);
+      // A branch in parentheses of its own is not followed, and may be text.
+      const outer = groups.at(-1)?.outer;
+      if (outer && token === 'union' && [after, tokens[i + 2]].includes('('))
+        outer.hasOthers = true;
       afterOperand = true;
     }
   });

@@ -1,11 +1,12 @@
 // Splits a statement of MySQL into tokens, and finds the tables that each of them can name.
+import type { SqlColumns } from './columns.js';
 import { unquoted } from './comparisons.js';
 
 const COMMENT = /--\s.*|#.*|\/\*[^]*?(?:\*\/|$)/;
 const TEXT = /'[^'\\]*(?:\\[^][^'\\]*)*'?|"[^"\\]*(?:\\[^][^"\\]*)*"?/;
 const TOKENS = new RegExp(
-  `${COMMENT.source}|${TEXT.source}|\`[^\`]*\`|\\?+|[\\p{L}\\d_$@]+|\\S`,
-  'gu',
+  `${COMMENT.source}|${TEXT.source}|\`[^\`]*\`|\\?+|[\\w$@\\x80-\\uffff]+|&&|\\S`,
+  'g',
 );
 const ENDS_TABLES = /^(where|set|group|order|having|window|limit|duplicate)$/;
 
@@ -36,9 +37,11 @@ export interface Statement {
   /** The scope of each token. */
   readonly scopes: Scope[];
   readonly tables: Table[];
+  /** Whether a name from a subquery or an alias can be traced to one column that we know. */
+  readonly isTraceable: boolean;
 }
 
-export function readStatement(sql: string): Statement {
+export function readStatement(sql: string, columns: SqlColumns): Statement {
   const tokens = (sql.toLowerCase().match(TOKENS) ?? []).filter((it) => !/^(--|#|\/\*)/.test(it));
   const root: Scope = { tables: [] };
   const levels: Level[] = [{ base: root, scope: root, listsTables: false }];
@@ -86,7 +89,8 @@ export function readStatement(sql: string): Statement {
     }
     return level.scope;
   });
-  return { tokens, scopes, tables };
+  const areKnown = tables.every(({ name }) => name === undefined || columns.tables.has(name));
+  return { tokens, scopes, tables, isTraceable: areKnown && !tokens.includes('union') };
 }
 
 /** `FROM` is also a part of some functions, such as `EXTRACT()`. */

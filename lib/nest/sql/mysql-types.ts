@@ -25,10 +25,17 @@ export function idRetyper(columns: SqlColumns): (sql: string, values: unknown[])
     if (!values.some(isLong)) return;
     const [hasLists, mayCompute] = [inLists.size > 0 || HAS_ROWS.test(sql), MAY_COMPUTE.test(sql)];
     let read: Statement | undefined;
-    const statement = (): Statement => (read ??= readStatement(sql));
+    const statement = (): Statement => (read ??= readStatement(sql, columns));
     if (hasLists) retypeInLists(sql, statement, values, columns, inLists);
     if (mayCompute) retypeInExpressions(statement(), values, columns);
   };
+}
+
+/** The parameters of such expressions. Where no table decides their type, the caller's choice must stand. */
+export function computedIn(sql: string, count: number, columns: SqlColumns): Set<number> {
+  if (!MAY_COMPUTE.test(sql)) return new Set();
+  const expressions = idExpressionsIn(readStatement(sql, columns), count, columns);
+  return new Set(expressions.flatMap(({ indexes }) => indexes));
 }
 
 function retypeInLists(
@@ -69,10 +76,9 @@ function retypeInLists(
 }
 
 function retypeInExpressions(statement: Statement, values: unknown[], columns: SqlColumns): void {
-  const { tables, tokens } = statement;
-  const isKnown = ({ name }: Table): boolean => name === undefined || columns.tables.has(name);
+  const { isTraceable, tables, tokens } = statement;
   // A subquery hands on the type of a column, unless it makes text of it.
-  const keepsTypes = tables.every(isKnown) && !tokens.some((it) => /^(char|concat)$/.test(it));
+  const keepsTypes = isTraceable && !tokens.some((it) => /^(char|concat)$/.test(it));
   const anywhere = keepsTypes ? columnsIn(tables, columns.all) : [];
 
   /** `undefined` if the column may be one that we do not know. */
@@ -92,8 +98,7 @@ function retypeInExpressions(statement: Statement, values: unknown[], columns: S
   for (const { names, indexes } of idExpressionsIn(statement, values.length, columns)) {
     const given = indexes.flatMap((index) => values[index] ?? []);
     // Other text can make the whole expression text, as in COALESCE(id, '').
-    if (!given.some(isLong) || given.some((it) => typeof it === 'string' && !isDigits(it)))
-      continue;
+    if (!given.some(isLong) || !given.every(isNumberLike)) continue;
     const [kind, ...others] = new Set(names.map(isNumber));
     if (others.length === 0)
       for (const index of indexes) values[index] = asKind(values[index], kind);
@@ -131,6 +136,10 @@ function areNumeric(columns: SqlColumn[]): boolean {
 function isLong(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(isLong);
   return typeof value === 'bigint' || (isDigits(value) && value.length > SAFE_DIGITS);
+}
+
+function isNumberLike(value: unknown): boolean {
+  return typeof value === 'string' ? /^(0|[1-9]\d*)$/.test(value) : typeof value !== 'object';
 }
 
 function asBigInt(value: unknown): unknown {

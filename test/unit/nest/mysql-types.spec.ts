@@ -43,7 +43,14 @@ it.each([
   ['SELECT 1 FROM user WHERE id IN (SELECT boss FROM user UNION SELECT ?)', 'n'],
   ['SELECT 1 FROM code WHERE id = IFNULL(?, id) AND (SELECT MAX(id) FROM user) = ?', 'tn'],
   ['SELECT 1 FROM code c, user u WHERE c.id = IFNULL(?, c.id) AND u.id - 1 = ?', 'tn'],
+  ["SELECT 1 FROM user WHERE id = COALESCE(NULLIF(?, ''), id) && card = ?", 'nt'],
+  ['SELECT 1 FROM user WHERE (id, card) IN (SELECT ?, ?)', 'nt'],
   // In these, the value is text, or may be.
+  ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
+  ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
+  ['SELECT 1 FROM other o JOIN (SELECT MAX(id) AS ref FROM user) u WHERE o.ref = ?', 't'],
+  ['SELECT 1 FROM user WHERE ? IN ((SELECT id FROM user) UNION (SELECT card FROM user))', 't'],
+  ['SELECT MAX(card) AS id FROM user HAVING id IN (SELECT ?)', 't'],
   ["SELECT 1 FROM user WHERE COALESCE(boss, '') = ?", 't'],
   ['SELECT 1 FROM user WHERE CONCAT(id + 1) = ? OR CAST(MAX(id) AS CHAR) = ?', 'tt'],
   ['SELECT 1 FROM user WHERE id + 0 LIKE ? OR card = COALESCE(?, id)', 'tt'],
@@ -57,7 +64,9 @@ it.each([
 });
 
 it('leaves an expression alone if other text is passed to it', () => {
-  expect(typesOf('SELECT 1 FROM user WHERE COALESCE(boss, ?) = ?', ['none', ID])).toBe('tt');
+  for (const text of ['none', '007']) {
+    expect(typesOf('SELECT 1 FROM user WHERE COALESCE(boss, ?) = ?', [text, ID])).toBe('tt');
+  }
 });
 
 it('leaves a statement alone if it has more values than it shows parameters', () => {

@@ -247,6 +247,11 @@ export function describeHabits(orm, open, type) {
       expect(await query.getMany()).toEqual([row]);
     });
 
+    it('matches one row with a bigint in a text column that has the name of an ID', async () => {
+      await labels.insert([a, b].map(({ id }) => ({ ownerId: id })));
+      expect(await labels.findBy({ ownerId: BigInt(b.id) })).toMatchObject([{ ownerId: b.id }]);
+    });
+
     it('tells neighbours apart in a decimal column', async () => {
       const ids = [a.id, b.id, c.id];
       await posts.insert([...ids, '7'].map((ownerId) => ({ ownerId })));
@@ -439,6 +444,7 @@ export function describeHabits(orm, open, type) {
         }
         for (const sql of [
           `SELECT ${list}(t.k) FROM (SELECT id AS k FROM post) t`,
+          `SELECT ${list}(t.weight) FROM (SELECT id AS weight FROM post) t`,
           `SELECT ${object}('last', MAX(id)) FROM post`,
         ]) {
           await expect(posts.query(sql)).rejects.toThrow(/was rounded/);
