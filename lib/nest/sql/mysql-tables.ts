@@ -3,9 +3,8 @@ import type { SqlColumns } from './columns.js';
 import { unquoted } from './comparisons.js';
 
 const COMMENT = /--\s.*|#.*|\/\*[^]*?(?:\*\/|$)/;
-const TEXT = /'[^'\\]*(?:\\[^][^'\\]*)*'?|"[^"\\]*(?:\\[^][^"\\]*)*"?/;
 const TOKENS = new RegExp(
-  `${COMMENT.source}|${TEXT.source}|\`[^\`]*\`|\\?+|[\\w$@\\x80-\\uffff]+|&&|\\S`,
+  `${COMMENT.source}|'[^']*'?|"[^"]*"?|\`[^\`]*\`|\\?+|[\\w$@\\x80-\\uffff]+|&&|\\S`,
   'g',
 );
 const ENDS_TABLES = /^(where|set|group|order|having|window|limit|duplicate)$/;
@@ -42,7 +41,8 @@ export interface Statement {
 }
 
 export function readStatement(sql: string, columns: SqlColumns): Statement {
-  const tokens = (sql.toLowerCase().match(TOKENS) ?? []).filter((it) => !/^(--|#|\/\*)/.test(it));
+  const plain = sql.toLowerCase().replace(/\\./g, '__');
+  const tokens = (plain.match(TOKENS) ?? []).filter((it) => !/^(--|#|\/\*)/.test(it));
   const root: Scope = { tables: [] };
   const levels: Level[] = [{ base: root, scope: root, listsTables: false }];
   const [tables, subqueries]: [Table[], Set<string>] = [[], new Set()];

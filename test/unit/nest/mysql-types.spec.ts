@@ -45,6 +45,7 @@ it.each([
   ['SELECT 1 FROM code c, user u WHERE c.id = IFNULL(?, c.id) AND u.id - 1 = ?', 'tn'],
   ["SELECT 1 FROM user WHERE id = COALESCE(NULLIF(?, ''), id) && card = ?", 'nt'],
   ['SELECT 1 FROM user WHERE (id, card) IN (SELECT ?, ?)', 'nt'],
+  ["SELECT 1 FROM user WHERE card = 'it\\'s' AND id = ? + 1", 'n'],
   // In these, the value is text, or may be.
   ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
   ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
