@@ -5,7 +5,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { NestFactory } from '@nestjs/core';
 import { getModelToken, MongooseModule, Prop, Schema, SchemaFactory } from '@nestjs/mongoose';
@@ -17,7 +17,7 @@ import {
   SnowflakeColumn,
   SnowflakePrimaryColumn,
 } from 'nestjs-snowflake-id/typeorm';
-import { Column, DataSource, Entity, PrimaryColumn } from 'typeorm';
+import * as adaptedTypeorm from 'typeorm';
 
 const ids = await createGenerator({ node: 1 });
 const customer = ids.nextId();
@@ -32,14 +32,25 @@ function declare(classDecorator, properties) {
   return Order;
 }
 
+/** The adapter wraps methods of TypeORM's classes, so the bare side needs classes of its own. */
+function loadTypeormAgain() {
+  const require = createRequire(import.meta.url);
+  const folder = dirname(require.resolve('typeorm'));
+  for (const file of Object.keys(require.cache)) {
+    if (file.startsWith(folder)) delete require.cache[file];
+  }
+  return require('typeorm');
+}
+
 export async function typeorm(url, report) {
-  async function open(id, customer) {
+  async function open({ Column, DataSource, Entity }, id, customer) {
     const Order = declare(Entity('orders'), { id, customer, note: Column('text') });
     const options = { type: 'postgres', url, entities: [Order], synchronize: true };
     return (await new DataSource(options).initialize()).getRepository(Order);
   }
-  const bare = await open(PrimaryColumn('bigint'), Column('bigint'));
-  const adapted = await open(SnowflakePrimaryColumn(), SnowflakeColumn());
+  const plain = loadTypeormAgain();
+  const bare = await open(plain, plain.PrimaryColumn('bigint'), plain.Column('bigint'));
+  const adapted = await open(adaptedTypeorm, SnowflakePrimaryColumn(), SnowflakeColumn());
   await attachSnowflake(adapted.manager.connection, ids);
 
   await adapted.insert(thousand(() => ({ customer, note })));
