@@ -49,9 +49,18 @@ function numberOrFault(value: unknown): bigint | string {
   return 'it must be a string of decimal digits';
 }
 
+/** Whether `text` is digits with no leading zero. Between two queries, a pattern is slower than this loop. */
+export function isDecimal(text: string): boolean {
+  for (let i = 0; i < text.length; i++) {
+    const digit = text.charCodeAt(i) - 48;
+    if (digit < 0 || digit > 9) return false;
+  }
+  return text.length === 1 || (text.length > 1 && text[0] !== '0');
+}
+
 function faultInText(text: string): string | undefined {
   if (text.length > MAX_DIGITS) return `it is too long, at ${text.length} characters`;
-  if (/^(?:0|[1-9]\d*)$/.test(text)) return undefined;
+  if (isDecimal(text)) return undefined;
   if (text === '') return 'it is empty';
   if (/^\d+$/.test(text)) return 'it has a leading zero';
   if (/^-\d+$/.test(text)) return 'it is negative';

@@ -1,5 +1,5 @@
 import type { EntityMetadata, ObjectLiteral } from 'typeorm';
-import { invalidId, readId } from '../../layout/id.js';
+import { invalidId, isDecimal, readId } from '../../layout/id.js';
 import type { IdSlot } from '../../nest/new-ids/id-filler.js';
 import { idPropertiesOf, type IdProperty } from '../../nest/new-ids/id-properties.js';
 import { asType, type IdType } from '../../nest/id-type.js';
@@ -63,11 +63,10 @@ function marksOf(type: Function): (IdProperty & { isFilled: boolean })[] {
   return [...new Map(marks.map((mark) => [mark.property, mark])).values()];
 }
 
-const SHORT_ID = /^[1-9]\d{0,19}$/;
-
 /** @throws InvalidSnowflakeError */
 export function checkedId(value: unknown): string {
-  return typeof value === 'string' && SHORT_ID.test(value) ? value : String(readId(value));
+  const isShortId = typeof value === 'string' && value.length <= 20 && isDecimal(value);
+  return isShortId ? value : String(readId(value));
 }
 
 export function isEmpty(row: ObjectLiteral, column: ColumnMetadata): boolean {

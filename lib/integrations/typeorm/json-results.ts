@@ -13,6 +13,8 @@ export type JsonChecks = (sql: string) => Check | undefined;
 
 export function jsonChecks(dataSource: DataSource, columns: SqlColumns): JsonChecks {
   const views = jsonViewsOf(dataSource);
+  const ofOwnJson: JsonChecks = (sql) => (makesJson(sql) ? jsonCheck(sql, columns) : undefined);
+  if (views.length === 0) return ofOwnJson;
   // Such a view's columns have no type, and would pass for columns that hold other numbers.
   const stored = new SqlColumns(
     columns.all.filter(({ table }) => !views.some(({ name }) => name === table)),
@@ -21,7 +23,7 @@ export function jsonChecks(dataSource: DataSource, columns: SqlColumns): JsonChe
     const read = views.filter(
       ({ name }) => sql.toLowerCase().includes(name) && tokensOf(sql).includes(name),
     );
-    if (read.length === 0) return makesJson(sql) ? jsonCheck(sql, columns) : undefined;
+    if (read.length === 0) return ofOwnJson(sql);
     return jsonCheck([sql, ...read.map((view) => view.sql)].join(' '), stored);
   };
 }

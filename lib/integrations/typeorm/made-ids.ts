@@ -48,7 +48,8 @@ export function setMadeId(row: ObjectLiteral, place: Place, id: unknown): void {
 
 /** Whether `row` has an ID in this column that we made for it. */
 export function isMade(row: ObjectLiteral, column: ColumnMetadata): boolean {
-  return MadeIds.of(row).some(({ id }) => id === valueOf(row, column));
+  const value = valueOf(row, column);
+  return MadeIds.of(row).some(({ id }) => id === value);
 }
 
 export function markStored(row: ObjectLiteral): void {
