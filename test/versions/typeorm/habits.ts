@@ -215,6 +215,7 @@ export function describeHabits(orm, open, type) {
           ['WHERE ? IN (id, id)', 'b', codes],
           ['WHERE id IN (SELECT id FROM label UNION SELECT ?)', 'b'],
           ['WHERE id = ? + 1', 'c'],
+          ['JOIN (SELECT CAST(? AS SIGNED) AS hidden) h WHERE id > h.hidden', 'c'],
           ['WHERE (SELECT MAX(u.id) FROM user u WHERE u.name < r.name) = ?', 'c'],
         ]) {
           for (const repository of [users, ...others]) {
