@@ -71,7 +71,8 @@ describe('doctor', () => {
     expect((await findings(none)).deployed).toMatchObject({ status: 'ok', summary: 'no' });
     expect(await findings({ SNOWFLAKE_STORE_URL: 'file:.snowflake' })).toMatchObject({
       exit: 0,
-      deployed: flagged('warning', /relative path/),
+      // The checkout itself may be under the temporary folder.
+      deployed: flagged('warning', /relative path|temporary folder/),
     });
   });
 

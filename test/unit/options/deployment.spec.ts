@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { join, resolve as fullPath } from 'node:path';
+import { join, relative } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import { fileStore } from 'nestjs-snowflake-id/core';
 import { processHost } from '../../../lib/host.js';
@@ -44,7 +44,7 @@ describe.each([
   ['in code', (path) => ({ store: fileStore(path) })],
 ])('a file store %s', (_, at) => {
   it.each([
-    ['.snowflake', production, `keeps the records: "file:${fullPath('.snowflake')}"`],
+    [relative('.', '/var/lib/ids'), production, 'keeps the records: "file:/var/lib/ids"'],
     [join(tmpdir(), 'ids'), production, 'temporary folder'],
     ['/var/lib/snowflake', { ...production, ...pod }, 'KUBERNETES_SERVICE_HOST'],
     ['/var/lib/snowflake', { K_SERVICE: 'orders' }, 'disk of its own'],
