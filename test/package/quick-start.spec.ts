@@ -1,7 +1,7 @@
 // Follows the README's quick start in a project that Nest's own command line has just made.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import request from 'supertest';
@@ -66,9 +66,11 @@ describe.each([
     let log = '';
     for (const stream of [server.stdout, server.stderr]) stream.on('data', (text) => (log += text));
     try {
-      await until('it listens or exits', () => existsSync(socket) || server.exitCode !== null);
-      expect(log).toContain('Reserved node');
       const http = request(`http+unix://${encodeURIComponent(socket)}`);
+      // The socket's file exists a moment before the server accepts connections.
+      const answers = () => http.get('/').then(Boolean, () => false);
+      await until('it answers or exits', () => server.exitCode !== null || answers());
+      expect(log).toContain('Reserved node');
       await http.get('/').expect(200, 'Hello World!');
       await http.post('/orders').expect(201, /^\{"id":"\d{19}"\}$/);
     } finally {
