@@ -30,9 +30,10 @@ interface Plan {
 }
 
 /** The columns of a result whose declared type may round an ID. */
-type RiskyColumns = Record<'numbers' | 'json', string[]> & { check?: (row: unknown) => void };
+type RiskyColumns = Record<'integers' | 'floats' | 'json', string[]> & {
+  check?: (row: unknown) => void;
+};
 
-const NUMBER_TYPES = /^pg\/(int[24]?|float[48]?)@/;
 const LONG_NUMBER = /(?<![".\d])\d{16}/;
 
 /** A middleware for Prisma. It goes by the names of columns, because a query may rename its tables. */
@@ -66,19 +67,20 @@ export function roundingCheck(columns: SqlColumns): object {
     onRow(row: Record<string, unknown>, plan: Plan): void {
       if (!riskyColumns.has(plan)) riskyColumns.set(plan, riskyColumnsOf(plan));
       const risky = riskyColumns.get(plan)!;
-      const { numbers, json } = risky;
+      const { integers, floats, json } = risky;
       for (const name of json) {
         const text = String(row[name]);
         if (!LONG_NUMBER.test(text)) continue;
         (risky.check ??= jsonCheck(plan.sql, columns))({ [name]: JSON.parse(text) });
       }
-      for (const name of numbers) {
-        // A floating-point number of this size has an exponent.
-        if (!isDigits(row[name]) || !mayBeRounded(Number(row[name]))) continue;
-        throw new InvalidSnowflakeError(
-          `The query has run, but declares ${name} as a number, which would round its value. Declare an ID as '${CODEC_ID}'. If it is no ID, cast it with ::float8.`,
-        );
-      }
+      const isLarge = (name: string): boolean => mayBeRounded(Number(row[name]));
+      // A true floating-point number of this size has an exponent.
+      const rounded =
+        integers.find(isLarge) ?? floats.find((name) => isLarge(name) && isDigits(row[name]));
+      if (rounded === undefined) return;
+      throw new InvalidSnowflakeError(
+        `The query has run, but declares ${rounded} as a number, which would round its value. Declare an ID as '${CODEC_ID}'. If it is no ID, cast it with ::float8 and declare it as 'pg/float8@1'.`,
+      );
     },
   };
 }
@@ -89,5 +91,9 @@ function riskyColumnsOf({ ast, sql }: Plan): RiskyColumns {
     (selected ?? Object.entries(ast?.result?.columns ?? {}))
       .filter(([, codec]) => codec && type.test(codec.codecId))
       .map(([name]) => name);
-  return { numbers: declaredAs(NUMBER_TYPES), json: makesJson(sql) ? declaredAs(/^pg\/json/) : [] };
+  return {
+    integers: declaredAs(/^pg\/int[24]?@/),
+    floats: declaredAs(/^pg\/float[48]?@/),
+    json: makesJson(sql) ? declaredAs(/^pg\/json/) : [],
+  };
 }

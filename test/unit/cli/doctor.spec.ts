@@ -1,3 +1,4 @@
+import { tmpdir } from 'node:os';
 import { existsSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
@@ -69,10 +70,10 @@ describe('doctor', () => {
       /^yes.*K_SERVICE/,
     );
     expect((await findings(none)).deployed).toMatchObject({ status: 'ok', summary: 'no' });
+    const isInTemp = process.cwd().startsWith(`${tmpdir()}/`);
     expect(await findings({ SNOWFLAKE_STORE_URL: 'file:.snowflake' })).toMatchObject({
       exit: 0,
-      // The checkout itself may be under the temporary folder.
-      deployed: flagged('warning', /relative path|temporary folder/),
+      deployed: flagged('warning', isInTemp ? /temporary folder/ : /relative path/),
     });
   });
 

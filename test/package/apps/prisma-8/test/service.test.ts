@@ -88,6 +88,7 @@ await it('refuses to read an ID as a number', async () => {
   for (const query of [
     raw.returnsRow({ key: 'pg/int4@1' }),
     raw.returnsRow({ key: 'pg/float8@1' }),
+    db.raw.sql`SELECT -id AS key FROM "Order"`.returnsRow({ key: 'pg/int4@1' }),
     built,
   ]) {
     await assert.rejects(async () => db.runtime().query(query.build()), /would round its value/);
