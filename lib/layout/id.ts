@@ -49,7 +49,7 @@ function numberOrFault(value: unknown): bigint | string {
   return 'it must be a string of decimal digits';
 }
 
-/** Whether `text` is digits with no leading zero. Between two queries, a pattern is slower than this loop. */
+/** Whether `text` is digits with no leading zero. In an ORM's insert, this loop costs less than a pattern. */
 export function isDecimal(text: string): boolean {
   for (let i = 0; i < text.length; i++) {
     const digit = text.charCodeAt(i) - 48;

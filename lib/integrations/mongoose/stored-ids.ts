@@ -1,6 +1,6 @@
 // One ID in its two forms: the 64-bit integer that MongoDB stores, and the string that code sees.
 import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoose';
-import { readId } from '../../layout/id.js';
+import { isDecimal, readId } from '../../layout/id.js';
 import { mayBeRounded } from '../../nest/id-values.js';
 import { isRecord } from '../../problems.js';
 
@@ -31,7 +31,7 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
 
 /** The integer for text that is exactly one ID. Anything else stays as it is. */
 export function integerIfId(value: unknown): unknown {
-  const isId = typeof value === 'string' && /^(0|[1-9]\d{0,18})$/.test(value);
+  const isId = typeof value === 'string' && value.length <= 19 && isDecimal(value);
   return isId && BigInt(value) >> BigInt(STORED_BITS) === 0n ? BigInt(value) : value;
 }
 

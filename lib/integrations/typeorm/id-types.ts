@@ -1,5 +1,6 @@
 // Each ID is checked on its way to the database, and has one JavaScript type wherever it comes from.
 import { InstanceChecker, type DataSource, type ValueTransformer } from 'typeorm';
+import { isDecimal } from '../../layout/id.js';
 import { asType, type IdType } from '../../nest/id-type.js';
 import { isKnownDriver } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
@@ -84,7 +85,7 @@ function transformerOf(convert: Convert, from: Convert): ValueTransformer {
 /** What is not an ID stays as it is, for the transformer to refuse. */
 function comparedAs(id: unknown, as: IdType): unknown {
   if (typeof id === as) return id;
-  const isDigits = typeof id === 'string' && /^(?:0|[1-9]\d*)$/.test(id);
+  const isDigits = typeof id === 'string' && isDecimal(id);
   const isExact = isDigits || typeof id === 'bigint' || Number.isSafeInteger(id);
   return isExact ? asType(String(id), as) : id;
 }

@@ -27,11 +27,12 @@ function fullCheck(sql: string, { all, ids }: SqlColumns): (rows: unknown) => vo
   const isStoredJson = spellingOf(stored);
   const isOtherColumn = spellingOf(all.map(({ name }) => name).filter((name) => !ids.has(name)));
   const direct = bareValuesIn(tokens, false);
-  // A subquery's columns reach the JSON only under a name that is not that of a table's column.
+  // The columns of the tables that the statement names, unless it also uses such a name as an alias.
   const words = new Set(tokens);
   const names = new Set(all.filter(({ table }) => words.has(table)).map(({ name }) => name));
   for (const [i, token] of tokens.entries())
     if (/^(as|\))$/.test(token)) names.delete(tokens[i + 1]);
+  // Any other name in the JSON may come from a subquery.
   const readsSubquery = direct.some((token) => /^[\p{L}_]/u.test(token) && !names.has(token));
   const selected = (readsSubquery ? bareValuesIn(tokens, true) : direct).find((it) => ids.has(it));
   // A whole row, as in json_agg(o), shows its IDs by their keys. But a user chooses the keys in a JSON column.
@@ -72,7 +73,7 @@ function spellingOf(names: string[]): (key: string) => boolean {
   };
 }
 
-/** The names that a JSON function, and if asked a subquery, hands on as they are, without a cast or an operator. */
+/** The names that a JSON function hands on without a cast or an operator. It can add those of subqueries. */
 function bareValuesIn(tokens: string[], withSubqueries: boolean): string[] {
   // For each open parenthesis: whether we are among its values, or `null` if none of them leaves it.
   const handsOn: (boolean | null)[] = [false];

@@ -12,7 +12,7 @@ const ENDS_TABLES = /^(where|set|group|order|having|window|limit|duplicate)$/;
 export interface Table {
   /** Absent for a subquery, also one that `WITH` has named. */
   readonly name?: string;
-  /** Its alias, or else its name. It may be the keyword that follows. */
+  /** What may stand before its columns: its name, and the next word, which is its alias if it has one. */
   readonly aliases: string[];
 }
 

@@ -2,6 +2,7 @@
 // IDs for one. That happens in `FIELD()`, in `(a, b) IN (…)`, in most expressions that compute a value, and
 // for a decimal in `IN` and `BETWEEN`.
 import { SnowflakeConfigError } from '../../errors.js';
+import { isDecimal } from '../../layout/id.js';
 import { isDigits } from '../id-values.js';
 import { isNumeric, type SqlColumn, type SqlColumns } from './columns.js';
 import { comparisonsIn, type Name } from './comparisons.js';
@@ -31,7 +32,7 @@ export function idRetyper(columns: SqlColumns): (sql: string, values: unknown[])
   };
 }
 
-/** The parameters of such expressions. Where no table decides their type, the caller's choice must stand. */
+/** The indexes of the parameters in expressions that compute with an ID, such as `MAX(id) > ?`. */
 export function computedIn(sql: string, count: number, columns: SqlColumns): Set<number> {
   if (!MAY_COMPUTE.test(sql)) return new Set();
   const expressions = idExpressionsIn(readStatement(sql, columns), count, columns);
@@ -76,6 +77,8 @@ function retypeInLists(
 }
 
 function retypeInExpressions(statement: Statement, values: unknown[], columns: SqlColumns): void {
+  const expressions = idExpressionsIn(statement, values.length, columns);
+  if (expressions.length === 0) return;
   const { isTraceable, tables, tokens } = statement;
   // A subquery hands on the type of a column, unless it makes text of it.
   const keepsTypes = isTraceable && !tokens.some((it) => /^(char|concat)$/.test(it));
@@ -84,9 +87,10 @@ function retypeInExpressions(statement: Statement, values: unknown[], columns: S
   /** `undefined` if the column may be one that we do not know. */
   function isNumber({ qualifier, column, scope }: ScopedName): boolean | undefined {
     const isNamed = ({ name }: SqlColumn): boolean => name === column;
+    const named = columns.all.filter(isNamed);
     for (let inner: Scope | undefined = scope; inner; inner = inner.parent) {
       const sources = qualifier ? tablesCalled(qualifier, inner.tables) : inner.tables;
-      const meant = columnsIn(sources, columns.all.filter(isNamed));
+      const meant = columnsIn(sources, named);
       if (meant.length > 0) return kindOf(meant);
       if (sources.some(({ name }) => !name || !columns.tables.has(name))) {
         return kindOf(anywhere.filter(isNamed));
@@ -95,7 +99,7 @@ function retypeInExpressions(statement: Statement, values: unknown[], columns: S
     return undefined;
   }
 
-  for (const { names, indexes } of idExpressionsIn(statement, values.length, columns)) {
+  for (const { names, indexes } of expressions) {
     const given = indexes.flatMap((index) => values[index] ?? []);
     // Other text can make the whole expression text, as in COALESCE(id, '').
     if (!given.some(isLong) || !given.every(isNumberLike)) continue;
@@ -139,7 +143,7 @@ function isLong(value: unknown): boolean {
 }
 
 function isNumberLike(value: unknown): boolean {
-  return typeof value === 'string' ? /^(0|[1-9]\d*)$/.test(value) : typeof value !== 'object';
+  return typeof value === 'string' ? isDecimal(value) : typeof value !== 'object';
 }
 
 function asBigInt(value: unknown): unknown {
