@@ -10,3 +10,8 @@ export function mayBeRounded(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
   return Array.isArray(value) && value.some(mayBeRounded);
 }
+
+export function bigIntsAsText(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(bigIntsAsText);
+  return typeof value === 'bigint' ? String(value) : value;
+}

@@ -4,7 +4,7 @@ import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
-import { idRetyper } from '../../nest/sql/mysql-types.js';
+import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
 import type { Call, Hook } from './extension.js';
 import type { ClientFacts } from './internals.js';
 import type { Model } from './models.js';
@@ -16,6 +16,7 @@ type RawArguments =
 const TYPES: Record<string, SqlColumn['type']> = {
   BigInt: 'integer',
   Int: 'integer',
+  String: 'text',
   Json: 'json',
 };
 
@@ -33,7 +34,7 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
         })),
     ),
   );
-  const retypeIds = provider === 'mysql' ? idRetyper(columns) : undefined;
+  const retyper = provider === 'mysql' ? new IdRetyper(columns) : undefined;
 
   return async (call: Call) => {
     // Prisma gives a hook its own copy of the arguments.
@@ -52,7 +53,7 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
     // A table of another database may have the same name, and a serial key.
     if (ignored && !ignored.table.includes('.'))
       throw ignoredIdError(ignored.table, ignored.columns[0]);
-    retypeIds?.(sql, values);
+    if (retyper) Object.assign(values, retyper.retype(sql, values));
     const result = await call.query(Array.isArray(args) ? [sql, ...values] : args);
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
     return result;

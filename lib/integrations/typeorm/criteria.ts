@@ -7,7 +7,7 @@ import type {
   ObjectLiteral,
 } from 'typeorm';
 import { InvalidSnowflakeError } from '../../errors.js';
-import { asText } from '../../nest/sql/mysql-types.js';
+import { bigIntsAsText } from '../../nest/id-values.js';
 import { show } from '../../show.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, entityOf, keyOf, WHERE_IN_IDS, withoutOwnTransformer } from './internals.js';
@@ -18,7 +18,7 @@ export function guardManager(anyManager: EntityManager): void {
   for (const name of ['update', 'delete', 'softDelete', 'restore']) {
     wrap(anyManager, name, (manager, [target, criteria, ...rest], original) => {
       const isOurs = keyOf(metadataOf(manager, target)).some(holdsIds);
-      return original.call(manager, target, isOurs ? asText(criteria) : criteria, ...rest);
+      return original.call(manager, target, isOurs ? bigIntsAsText(criteria) : criteria, ...rest);
     });
   }
 

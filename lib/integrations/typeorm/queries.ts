@@ -7,15 +7,16 @@ import {
   type QueryResult,
   type QueryRunner,
 } from 'typeorm';
+import { bigIntsAsText } from '../../nest/id-values.js';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
-import { asText, computedIn, idRetyper } from '../../nest/sql/mysql-types.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, columnsOf, declarationOf } from './internals.js';
 import { checkStream, jsonChecks, type JsonChecks } from './json-results.js';
+import { retyperWithViews, type Retype } from './mysql-views.js';
 import { wrap } from './wrap.js';
 
 /** What must follow a query, by its list of parameters. A builder shows neither its runner nor its result. */
@@ -26,7 +27,7 @@ export const followUps = new WeakMap<
 
 interface Known {
   readonly columns: SqlColumns;
-  readonly retypeIds: ((sql: string, values: unknown[]) => void) | undefined;
+  readonly retypeIds: Retype;
   readonly hasInsertIgnore: boolean;
   readonly checkOfJson: JsonChecks;
   /** The columns that the database lets be null, as in `order.receipt`. */
@@ -40,7 +41,9 @@ export function guardQueries(dataSource: DataSource): void {
   const columns = sqlColumnsOf(dataSource);
   known.set(dataSource, {
     columns,
-    retypeIds: isMysql(dataSource) ? idRetyper(columns) : undefined,
+    retypeIds: isMysql(dataSource)
+      ? retyperWithViews(withoutViews(columns, dataSource))
+      : (sql, values) => withIdsAsText(sql, values, columns),
     hasInsertIgnore: dataSource.options.type !== 'postgres',
     checkOfJson: jsonChecks(dataSource, columns),
     nullable: new Set(),
@@ -57,23 +60,34 @@ export function guardQueries(dataSource: DataSource): void {
   wrap(dataSource.createQueryRunner(), 'stream', (runner, args, original) => {
     const facts = known.get(dataSourceOf(runner));
     if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
-    prepareValues(args, facts);
     const check = facts.checkOfJson(args[0]);
-    const opening = original.apply(runner, args) as Promise<Readable>;
+    const opening = withValues(
+      runner,
+      facts,
+      args,
+      () => original.apply(runner, args) as Promise<Readable>,
+    );
     return check ? opening.then((stream) => checkStream(stream, check)) : opening;
   });
 }
 
-/** It replaces the parameters in `args` with a checked copy, which it returns. */
-function prepareValues(args: unknown[], facts: Known): unknown[] {
-  const { columns, retypeIds } = facts;
-  const [sql, given] = args as [string, object];
-  const values: unknown[] = Array.isArray(given) ? (args[1] = given.slice()) : [];
+/** Replaces the parameters in `args` with a checked copy, and then sends the statement. */
+function withValues<T>(
+  runner: QueryRunner,
+  { columns, retypeIds }: Known,
+  args: unknown[],
+  send: () => Promise<T>,
+): Promise<T> {
+  const [sql, given] = args as [string, unknown];
+  const values: unknown[] = Array.isArray(given) ? given.slice() : [];
   const rounded = roundedIdIn(sql, values, columns.ids);
   if (rounded) checkedId(rounded.value);
-  if (values.some(hasBigInt)) quoteIds(sql, values, facts);
-  retypeIds?.(sql, values);
-  return values;
+  const sendWith = (retyped: unknown[]): Promise<T> => {
+    if (Array.isArray(given)) args[1] = retyped;
+    return send();
+  };
+  const retyped = retypeIds(sql, values, runner);
+  return Array.isArray(retyped) ? sendWith(retyped) : retyped.then(sendWith);
 }
 
 function query(
@@ -84,9 +98,11 @@ function query(
 ): Promise<QueryResult> {
   const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
   const [sql, given, isStructured] = args as [string, object, boolean];
-  const values = prepareValues(args, facts);
-  const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
-  const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
+  const running = withValues(runner, facts, args, () => {
+    const ignored =
+      hasInsertIgnore && ignoredIdsIn(sql, Array.isArray(given) ? given : [], columns);
+    return ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
+  });
   const followUp = followUps.get(given);
   const check = checkOfJson(sql);
   if (!followUp && !check) return running;
@@ -113,16 +129,24 @@ async function refuseIfRequired(
 }
 
 /** A bigint would not match a `varchar` exactly, whereas text matches any column that stands alone. */
-function quoteIds(sql: string, values: unknown[], { columns, retypeIds }: Known): void {
-  const computed = retypeIds && computedIn(sql, values.length, columns);
+function withIdsAsText(sql: string, values: unknown[], { ids }: SqlColumns): unknown[] {
+  if (!values.some(hasBigInt)) return values;
   for (const { index, column = '', place } of comparisonsIn(sql)) {
-    if (!columns.ids.has(column) || (computed?.has(index) && columns.numbers.has(column))) continue;
-    if (!place || place === 'list') values[index] &&= asText(values[index]);
+    if (ids.has(column) && place !== 'insert') values[index] &&= bigIntsAsText(values[index]);
   }
+  return values;
 }
 
 function hasBigInt(value: unknown): boolean {
   return Array.isArray(value) ? value.some(hasBigInt) : typeof value === 'bigint';
+}
+
+function withoutViews({ all }: SqlColumns, dataSource: DataSource): SqlColumns {
+  const { tables } = getMetadataArgsStorage();
+  const views = dataSource.entityMetadatas
+    .filter(({ target }) => tables.some((it) => it.target === target && it.type === 'view'))
+    .map((entity) => tableNameOf(entity, dataSource));
+  return new SqlColumns(all.filter(({ table }) => !views.includes(table)));
 }
 
 function sqlColumnsOf(dataSource: DataSource): SqlColumns {

@@ -12,17 +12,12 @@ export const isNumeric = ({ type }: SqlColumn): boolean => type === 'integer' ||
 
 export class SqlColumns {
   readonly tables: ReadonlySet<string>;
-  readonly names: ReadonlySet<string>;
   /** The names of the columns that hold IDs, in any table. */
   readonly ids: ReadonlySet<string>;
-  /** The names of the integer and decimal columns, in any table. */
-  readonly numbers: ReadonlySet<string>;
 
   /** Each table's columns are in their order. */
   constructor(readonly all: readonly SqlColumn[]) {
     this.tables = new Set(all.map(({ table }) => table));
-    this.names = new Set(all.map(({ name }) => name));
     this.ids = new Set(all.filter(({ holdsIds }) => holdsIds).map(({ name }) => name));
-    this.numbers = new Set(all.filter(isNumeric).map(({ name }) => name));
   }
 }

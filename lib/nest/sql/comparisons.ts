@@ -36,25 +36,20 @@ export function tokensOf(sql: string): string[] {
   return (sql.toLowerCase().match(WORDS) ?? []).map(unquoted);
 }
 
-export function unquoted(token: string): string {
+function unquoted(token: string): string {
   return token[0] === '`' ? token.slice(1, -1) : token;
 }
 
-export interface Name {
+/** A parameter, and the column that it meets. */
+interface Comparison {
+  readonly index: number;
   /** Absent if the SQL does not show it, as in `COALESCE($1, 0)`. */
-  readonly column?: string;
-  /** The table or alias before the column. */
-  readonly qualifier?: string;
+  readonly column: Name;
+  /** Present if it stands in the `VALUES` of an insert. */
+  readonly place?: 'insert';
 }
 
-/** A parameter, and the column that it meets. */
-interface Comparison extends Name {
-  readonly index: number;
-  /** `list` is `IN` or `BETWEEN`, `row` is `(a, b) IN (…)` or `FIELD()`, and `insert` is `VALUES`. */
-  readonly place?: 'list' | 'row' | 'insert';
-  /** For `(a, b) IN (?)`, whose one parameter may hold several rows. */
-  readonly row?: Name[];
-}
+type Name = string | undefined;
 
 /** A pair of parentheses, with the last name in each of its items so far. */
 interface Group {
@@ -67,24 +62,20 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
   // Beside numbered parameters, a question mark is one of PostgreSQL's operators.
   const isNumbered = tokensOf(sql).includes('$1');
   const groups: Group[] = [];
-  let last: Name = {};
+  let last: Name;
   let previous = '';
-  let isList = false;
   let questionMarks = 0;
   /** A list of columns, and the depth of the rows of values that follow it. */
-  let header:
-    { names: Name[]; depth: number; rowDepth: number; place: 'row' | 'insert' } | undefined;
+  let header: { names: Name[]; depth: number; rowDepth: number; place?: 'insert' } | undefined;
 
   function comparisonAt(index: number, end: number): Comparison {
     const row = header && groups[header.rowDepth];
-    if (header && row) return { index, ...header.names[row.names.length - 1], place: header.place };
+    if (header && row)
+      return { index, column: header.names[row.names.length - 1], place: header.place };
     const group = groups.at(-1);
-    if (group?.after === 'field') return { index, ...group.names[0], place: 'row' };
+    if (group?.after === 'field') return { index, column: group.names[0] };
     COLUMN_AFTER.lastIndex = end;
-    const column = COLUMN_AFTER.exec(text)?.[1];
-    if (column) return { index, column };
-    if (!isList) return { index, ...last };
-    return { index, ...last, place: 'list', row: header?.names };
+    return { index, column: COLUMN_AFTER.exec(text)?.[1] ?? last };
   }
 
   function addName(word: string, at: number, mustBeName: boolean): void {
@@ -92,11 +83,8 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
     const isType = previous === 'as' || word === 'as' || text[at - 1] === ':';
     if (word === 'and' || isType) return;
     const isFunction = text[at + word.length] === '(';
-    const qualifier = text[at - 1] === '.' ? last.column : undefined;
-    last =
-      isFunction || (!mustBeName && RESETS.test(word)) ? {} : { column: unquoted(word), qualifier };
+    last = isFunction || (!mustBeName && RESETS.test(word)) ? undefined : unquoted(word);
     groups.at(-1)?.names.splice(-1, 1, last);
-    isList = false;
   }
 
   for (const { 0: token, index: at } of text.matchAll(WORDS_AND_MARKS)) {
@@ -109,21 +97,20 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
       const index = token === '?' ? questionMarks++ : Number(token.slice(1)) - 1;
       yield comparisonAt(index, at + token.length);
     } else if (token === '(') {
-      groups.push({ after: previous, names: [{}] });
+      groups.push({ after: previous, names: [undefined] });
     } else if (token === ',') {
-      groups.at(-1)?.names.push({});
+      groups.at(-1)?.names.push(undefined);
     } else if (token === ')') {
       const names = groups.pop()?.names ?? [];
       const depth = groups.length;
-      if (!header || depth < header.depth) header = { names, depth, rowDepth: depth, place: 'row' };
+      if (!header || depth < header.depth) header = { names, depth, rowDepth: depth };
     } else if (!mustBeName && (token === 'values' || (token === 'value' && previous === ')'))) {
       if (header?.depth === groups.length) header.place = 'insert';
-      last = {};
+      last = undefined;
     } else if (mustBeName || !JOINERS.test(token)) {
       if (!/^['\d]/.test(token)) addName(token, at, mustBeName);
     } else if (token === 'in' || token === 'between') {
       if (header?.depth === groups.length) header.rowDepth = header.depth + 1;
-      isList = true;
     }
     previous = token;
   }

@@ -103,6 +103,14 @@ export function describeHabits(orm, open, type) {
         orm.ViewEntity({ name, expression })(View);
         return View;
       });
+      if (type !== 'postgres') {
+        class Keys {}
+        for (const name of ['id', 'computed', 'digits', 'name'])
+          orm.ViewColumn()(Keys.prototype, name);
+        const expression = 'SELECT id, id + 0 AS computed, CONCAT(id) AS digits, name FROM user';
+        orm.ViewEntity({ name: 'user_keys', expression })(Keys);
+        views.push(Keys);
+      }
       dataSource = await open([...entities, ...views]);
       dataSource.subscribers.push({ afterInsert: ({ entity }) => void inserted.push(entity.id) });
       [users, codes, posts, tickets, links, labels, reports] = entities.map((each) =>
@@ -216,12 +224,58 @@ export function describeHabits(orm, open, type) {
           ['WHERE id IN (SELECT id FROM label UNION SELECT ?)', 'b'],
           ['WHERE id = ? + 1', 'c'],
           ['JOIN (SELECT CAST(? AS SIGNED) AS hidden) h WHERE id > h.hidden', 'c'],
+          ['JOIN (SELECT ? AS hidden) h WHERE id > h.hidden', 'c', codes],
+          ['JOIN (SELECT 0 AS id UNION ALL SELECT ?) h USING (id)', 'b'],
+          ['WHERE CAST(id AS SIGNED) > ?', 'c', codes],
+          ['WHERE CAST(id AS CHAR) = ?', 'b', codes],
+          ['WHERE ? BETWEEN ? AND id', 'bc', codes],
           ['WHERE (SELECT MAX(u.id) FROM user u WHERE u.name < r.name) = ?', 'c'],
         ]) {
           for (const repository of [users, ...others]) {
             expect(await names(repository, clause)).toBe(`${clause}: ${expected}`);
           }
         }
+      });
+
+      it('computes with an ID and a short string exactly', async () => {
+        const sql = 'SELECT name FROM user WHERE id % ? = ? AND id - ? < ?';
+        const values = ['1000', String(BigInt(b.id) % 1000n), '1', b.id];
+        expect(await users.query(sql, values)).toEqual([{ name: 'b' }]);
+        const shard = 'SELECT name FROM user WHERE id % ? = ?';
+        expect(await users.query(shard, values.slice(0, 2))).toEqual([{ name: 'b' }]);
+      });
+
+      it('keeps an ID exact in a variable that was set with a cast', async () => {
+        const rows = await dataSource.transaction(async (manager) => {
+          await manager.query('SET @last = CAST(? AS SIGNED)', [b.id]);
+          return manager.query('SELECT name FROM user WHERE id > @last');
+        });
+        expect(rows).toEqual([{ name: 'c' }]);
+      });
+
+      it('refuses one parameter that is compared with both an ID and text', async () => {
+        await refuses(() => users.query('DELETE FROM user WHERE ? IN (id, name)', [b.id]), /once/);
+        expect(await all(users)).toEqual([a, b, c]);
+      });
+
+      it.each([String, BigInt])('tells neighbours apart in a view, as %p', async (form) => {
+        const id = form(b.id);
+        const view = dataSource.getRepository('user_keys');
+        for (const where of [{ computed: id }, { computed: orm.In([id, 7]) }, { digits: id }]) {
+          expect(await view.findBy(where)).toMatchObject([{ name: 'b' }]);
+        }
+        const query = view.createQueryBuilder('v').where('v.id = COALESCE(:id, v.id)', { id });
+        expect(await query.getMany()).toMatchObject([{ name: 'b' }]);
+        expect(await (await query.stream()).toArray()).toMatchObject([{ v_name: 'b' }]);
+      });
+
+      it('follows a view with no entity when it is replaced', async () => {
+        for (const column of ['id + 0', 'CONCAT(id)']) {
+          await users.query(`CREATE OR REPLACE VIEW Loose AS SELECT ${column} k, name FROM user`);
+          const rows = await users.query('SELECT name FROM Loose WHERE k = ?', [b.id]);
+          expect(rows).toEqual([{ name: 'b' }]);
+        }
+        await users.query('DROP VIEW Loose');
       });
 
       it('checks the parameters of a stream', async () => {
@@ -253,6 +307,16 @@ export function describeHabits(orm, open, type) {
       expect(await labels.findBy({ ownerId: BigInt(b.id) })).toMatchObject([{ ownerId: b.id }]);
     });
 
+    it('tells neighbours apart in a list that also has null, or a value beyond the column', async () => {
+      await posts.insert([a, b, c].map(({ id }) => ({ editorId: id })));
+      const editors = async (editorId) =>
+        (await posts.findBy({ editorId })).map((it) => it.editorId);
+      expect(await editors(orm.In([b.id, null]))).toEqual([b.id]);
+      if (type === 'postgres') return;
+      expect(await editors(orm.Between(c.id, '9999999999999999999'))).toEqual([c.id]);
+      expect(await editors(orm.Raw((it) => `${it} IN (7, :id)`, { id: b.id }))).toEqual([b.id]);
+    });
+
     it('tells neighbours apart in a decimal column', async () => {
       const ids = [a.id, b.id, c.id];
       await posts.insert([...ids, '7'].map((ownerId) => ({ ownerId })));
@@ -273,8 +337,8 @@ export function describeHabits(orm, open, type) {
         expect([alias, n]).toEqual([alias, '6']);
       }
       if (type !== 'postgres') {
-        const sql = 'DELETE FROM post WHERE ownerId IN (?, ?) AND EXISTS (SELECT 1 FROM label)';
-        await refuses(() => posts.query(sql, ids), /ownerid .* alias/);
+        const sql = 'SELECT id FROM post WHERE ownerId IN (?, ?) AND EXISTS (SELECT 1 FROM label)';
+        expect(await posts.query(sql, ids)).toHaveLength(2);
       }
       for (const each of [posts, labels]) {
         await each.delete({ ownerId: orm.In(ids) });

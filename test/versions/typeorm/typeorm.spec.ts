@@ -3,6 +3,7 @@ import { INSTALL_LIMIT_MS } from '../../support/consumer.js';
 import { startMariadb, startMysql9, startPostgres } from '../../support/servers.js';
 import { describeHabits } from './habits.js';
 import { installReleases, loadRelease, RELEASES } from './releases.js';
+import { itAgreesWithLiterals } from './statements.js';
 import { describeTwins, itKnowsEveryCall } from './twins.js';
 
 const NO_DISK_WAIT = ['--innodb-flush-log-at-trx-commit=0', '--innodb-file-per-table=0'];
@@ -33,6 +34,7 @@ describe.each(RELEASES)('TypeORM %s', (release) => {
   describe.each(Object.keys(starters))('on %s', (type) => {
     const open = (entities) => orm.open({ type, url: servers[type].url }, entities);
     describeHabits(orm, open, type);
+    if (type !== 'postgres' && release === 'newest') itAgreesWithLiterals(orm, open);
     describeTwins(orm, open, `${release} ${type}`, [RELEASES[0], 'newest'].includes(release));
   });
 });

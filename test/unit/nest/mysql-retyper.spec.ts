@@ -1,10 +1,11 @@
 import { expect, it } from '@jest/globals';
+import fc from 'fast-check';
 import { SqlColumns } from '../../../lib/nest/sql/columns.js';
-import { idRetyper } from '../../../lib/nest/sql/mysql-types.js';
+import { IdRetyper } from '../../../lib/nest/sql/mysql/retyper.js';
 
 const ID = '653247040368672769';
 
-const retype = idRetyper(
+const retyper = new IdRetyper(
   new SqlColumns([
     { table: 'user', name: 'id', type: 'integer', holdsIds: true },
     { table: 'user', name: 'boss', type: 'integer', holdsIds: true },
@@ -17,21 +18,25 @@ const retype = idRetyper(
 
 /** One letter for each value that is sent: `n` for a number, and `t` for text. */
 function typesOf(sql, values) {
-  retype(sql, values);
-  return values.map((value) => (typeof value === 'bigint' ? 'n' : 't')).join('');
+  return retyper
+    .retype(sql, values)
+    .map((value) => (typeof value === 'bigint' ? 'n' : 't'))
+    .join('');
 }
 
 it.each([
   ['SELECT 1 FROM user WHERE id = COALESCE(?, id) AND card = COALESCE(?, card)', 'nt'],
   ['SELECT 1 FROM `user` `u` WHERE (`u`.`id` + 1) > ? AND u.id = ? LIMIT 1', 'nt'],
   ['UPDATE user SET card = CASE id WHEN ? THEN ? WHEN ? THEN ? END WHERE id IN (?)', 'ntntt'],
-  ['UPDATE user SET boss = CASE WHEN card = ? THEN ? ELSE boss END', 'tn'],
+  ['UPDATE user SET boss = CASE WHEN card = ? THEN ? ELSE boss END', 'tt'],
   ['SELECT 1 FROM user WHERE id = IF(card = ?, ?, id)', 'tn'],
   ['SELECT 1 FROM user HAVING MAX(id) BETWEEN ? AND ? AND card = ?', 'nnt'],
-  ['SELECT MAX(id) AS last, MAX(id) AS card FROM user HAVING last > ? OR card > ?', 'nt'],
+  ['SELECT MAX(id) AS last, MAX(id) AS card FROM user HAVING last > ? OR card > ?', 'nn'],
+  ['SELECT MAX(id) AS card FROM user GROUP BY card HAVING card > ?', 't'],
+  ['SELECT MAX(card) AS id FROM user HAVING MAX(id) > ? ORDER BY FIELD(id, ?)', 'nn'],
   ['SELECT 1 FROM user WHERE IFNULL(boss, 0) NOT IN (?, ?) ORDER BY ABS(id - ?) DESC', 'nnn'],
   ['SELECT 1 FROM user /* a */ WHERE id = -- b\n ? + 1', 'n'],
-  ['SELECT 1 FROM user WHERE COALESCE(serial, id) = ? AND serial + 1 = ?', 'nt'],
+  ['SELECT 1 FROM user WHERE COALESCE(serial, id) = ? AND serial + 1 = ?', 'nn'],
   ['SELECT ?? FROM user ORDER BY FIELD(id, ?)', 'tn'],
   ['SELECT 1 FROM user WHERE id > GREATEST($1, 0) AND card = $2', 'nt'],
   ['DELETE FROM user WHERE ? IN (id, boss)', 'n'],
@@ -46,6 +51,16 @@ it.each([
   ["SELECT 1 FROM user WHERE id = COALESCE(NULLIF(?, ''), id) && card = ?", 'nt'],
   ['SELECT 1 FROM user WHERE (id, card) IN (SELECT ?, ?)', 'nt'],
   ["SELECT 1 FROM user WHERE card = 'it\\'s' AND id = ? + 1", 'n'],
+  ['SELECT 1 FROM user WHERE MOD(id, ?) = 1 AND SUM(id) = ? AND ? IN (id, ?)', 'nnnn'],
+  ['INSERT user VALUES (?) ON DUPLICATE KEY UPDATE boss = GREATEST(VALUES(boss), ?)', 'tn'],
+  ['SELECT 1 FROM (SELECT LAG(id) OVER (ORDER BY id) AS prev FROM user) f WHERE prev = ?', 'n'],
+  ['(SELECT id FROM user) UNION (SELECT boss FROM user) ORDER BY FIELD(id, ?)', 'n'],
+  ['UPDATE user u JOIN (VALUES ROW(?, ?)) v (a, b) ON v.a = u.id SET card = v.a, boss = b', 'nt'],
+  ['SELECT 1 FROM user USE INDEX (a) WHERE user.id = CASE WHEN end > 1 THEN ? END', 'n'],
+  [
+    'WITH RECURSIVE t (k) AS (SELECT ? UNION ALL SELECT id FROM user, t WHERE boss = k) SELECT 1',
+    'n',
+  ],
   // In these, the value is text, or may be.
   ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
   ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
@@ -59,6 +74,9 @@ it.each([
   ['SELECT 1 FROM user u JOIN other o WHERE IFNULL(o.id, 0) = ? AND IFNULL(u.id, 0) = ?', 'tn'],
   ['SELECT 1 FROM user WHERE ? IN (SELECT id FROM other)', 't'],
   ['SELECT 1 FROM (SELECT CAST(id AS CHAR) id FROM user) u WHERE id = IFNULL(?, id)', 't'],
+  ["SELECT 1 FROM user WHERE card->>'$.a' = ? OR card->'$.a' = ? OR (@a := card) = ?", 'ttt'],
+  ['SELECT 1 FROM user WHERE id IN (?, ?) AND boss BETWEEN ? AND ?', 'tttt'],
+  ['SELECT 1 FROM user WHERE ? IN (serial, card)', 't'],
   ['SELECT 1 FROM code WHERE id = COALESCE(?, id)', 't'],
 ])('gives each ID the type of its column in %s', (sql, expected) => {
   expect(typesOf(sql, Array(expected.length).fill(ID))).toBe(expected);
@@ -80,6 +98,27 @@ it('keeps a bigint for a column whose type is not known', () => {
 
 it('gives a type to each column of a list of rows', () => {
   const values = [[[ID, ID]]];
-  retype('SELECT 1 FROM user WHERE (card, id) IN (?)', values);
-  expect(values).toEqual([[[ID, BigInt(ID)]]]);
+  expect(retyper.retype('SELECT 1 FROM user WHERE (card, id) IN (?)', values)).toEqual([
+    [[ID, BigInt(ID)]],
+  ]);
+});
+
+it('gives one statement other types when its values change', () => {
+  const sql = 'SELECT 1 FROM user WHERE id IN (?, ?)';
+  const lists = [ID, null, ID, BigInt(ID)].map((second) => typesOf(sql, [ID, second]));
+  expect(lists).toEqual(['tt', 'nt', 'tt', 'tt']);
+});
+
+it('leaves the error in a broken statement to the server', () => {
+  const words =
+    `select from with as ( ) ( ) , . case when end union values in between and = + id user
+    cast( max( over join on using having set update insert into * ' \` ;`.split(/\s+/);
+  const statements = fc.array(fc.constantFrom(...words), { maxLength: 12, size: 'max' });
+  for (const [before, after] of fc.sample(fc.tuple(statements, statements), {
+    seed: 1,
+    numRuns: 5000,
+  })) {
+    const sql = [...before, '?', ...after].join(' ');
+    expect([sql, String(retyper.retype(sql, [ID]))]).toEqual([sql, ID]);
+  }
 });

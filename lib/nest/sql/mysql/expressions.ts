@@ -1,0 +1,173 @@
+// Works out the type of an expression, and notes each comparison in it.
+import { itemsOf, split, type Node } from './syntax.js';
+import { anyOf, NUMBER, TEXT, UNKNOWN, type Needs, type Term } from './terms.js';
+
+/** What an expression can name. */
+export interface Context {
+  readonly needs: Needs;
+  parameter(index: number): Term;
+  column(name: Node): Term;
+  /** The columns of a subquery. */
+  query(nodes: Node[]): Term[];
+  /** The context for the argument of a function such as `MAX()`. */
+  inAggregate(): Context;
+}
+
+/** What stands on one side of these words has no bearing on the type of the other. */
+const SEPARATES = /^(,|:=|and|or|xor|&&|\|\||is|r?like|regexp|by|separator|on|as|asc|desc)$/;
+const COMPARES = /^(=|<>|!=|[<>]=?|<=>|in|between)$/;
+const COMPUTES = /^([-+*/%&|^]|<<|>>|div|mod)$/;
+const QUERY = /^(select|with|values)$/;
+const MAKES_TEXT =
+  /^(concat|concat_ws|[lr]?trim|lower|upper|lpad|replace|substr|substring|substring_index|json_unquote)$/;
+const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer)$/;
+
+export function termOf(nodes: Node[], context: Context): Term {
+  if (nodes.length === 1) return operandOf(nodes, context);
+  const parts = split(nodes, SEPARATES);
+  if (parts.length > 1) {
+    for (const part of parts) termOf(part.nodes, context);
+    return UNKNOWN;
+  }
+  const [left, ...right] = split(nodes, COMPARES);
+  if (right.length > 0) {
+    const subject = termOf(left.nodes, context);
+    const others = right.flatMap(({ word, nodes: side }) =>
+      word === 'in' ? listOf(side[0]?.children ?? [], context) : termOf(side, context),
+    );
+    const [{ word: operator }] = right;
+    if (operator === 'in' || operator === 'between')
+      compareWithList(subject, operator, others, context.needs);
+    else
+      context.needs.compare(
+        subject,
+        others[0],
+        isDirect(subject, others[0]) || isDirect(others[0], subject),
+      );
+    return NUMBER;
+  }
+  const operands = split(nodes, COMPUTES);
+  if (operands.length === 1) return operandOf(nodes, context);
+  const terms = operands.map((operand) => termOf(operand.nodes, context));
+  const isSum = operands.every(({ word }) => /^[-+]?$/.test(word));
+  // MOD(a, b) reads as an operator before a row.
+  return computed(
+    terms.flatMap((term) => term.row ?? term),
+    isSum,
+    context.needs,
+  );
+}
+
+const isDirect = ({ column }: Term, { constant }: Term): boolean => !!column && !!constant;
+
+/** The server converts a list only if it has nothing but strings, and never for a decimal column. */
+function compareWithList(subject: Term, operator: string, items: Term[], needs: Needs): void {
+  const isConverted =
+    subject.column === 'plain' && items.every(({ constant }) => constant && constant !== 'other');
+  if (isConverted && items.some(({ constant }) => constant === 'string')) {
+    return needs.needText(items.flatMap(({ parameters }) => parameters));
+  }
+  // BETWEEN compares all three in one type.
+  for (const item of operator === 'in' ? items : [anyOf(items)])
+    needs.compare(subject, item, isConverted);
+}
+
+/** In arithmetic, MySQL turns all text into floating point. */
+function computed(terms: Term[], keepsId: boolean, needs: Needs): Term {
+  const { isId, parameters } = anyOf(terms.filter(({ type }) => !type || type === 'number'));
+  if (isId) needs.needNumbers(parameters);
+  return isId ? { ...NUMBER, isId: keepsId } : { ...NUMBER, parameters };
+}
+
+export function isQuery(nodes: readonly Node[]): boolean {
+  const [first, second] = nodes;
+  if (first?.word !== '(') return QUERY.test(first?.word);
+  return second
+    ? /^(union|except|intersect|order|limit)$/.test(second.word)
+    : isQuery(first.children!);
+}
+
+/** The items between a pair of parentheses. A subquery is one item. */
+function listOf(nodes: Node[], context: Context): Term[] {
+  if (isQuery(nodes)) return [rowOf(context.query(nodes))];
+  return itemsOf(nodes).map((item) => termOf(item, context));
+}
+
+function rowOf(row: Term[]): Term {
+  return row.length === 1 ? row[0] : { ...UNKNOWN, row };
+}
+
+function operandOf(nodes: Node[], context: Context): Term {
+  if (nodes.length === 0) return NUMBER; // It stands before a sign.
+  const [first, second, third] = nodes;
+  const { word, children, parts, index } = first;
+  if (parts && second?.word === '(' && (!third || third.word === 'over')) {
+    if (nodes[3]?.children) termOf(nodes[3].children, context);
+    return resultOf(word, second.children!, context);
+  }
+  if (second) {
+    for (const node of nodes) operandOf([node], context);
+    return second.word === '->>' ? TEXT : UNKNOWN;
+  }
+  if (word === '(') return rowOf(listOf(children!, context));
+  if (children) return caseOf(children, context);
+  if (word === '?') return context.parameter(index!);
+  if (word === 'null') return { parameters: [], constant: 'other' };
+  if (/^([\d.]+|true|false)$/.test(word)) return { ...NUMBER, constant: 'other' };
+  if (/^['"]/.test(word)) return { ...TEXT, constant: 'string' };
+  return parts ? context.column(first) : UNKNOWN;
+}
+
+function caseOf(nodes: Node[], context: Context): Term {
+  const [first, ...sections] = split(nodes, /^(when|then|else)$/);
+  const subject = first.nodes.length > 0 ? termOf(first.nodes, context) : undefined;
+  const results: Term[] = [];
+  for (const { word, nodes: section } of sections) {
+    const term = termOf(section, context);
+    if (word !== 'when') results.push(term);
+    else if (subject) context.needs.compare(subject, term);
+  }
+  return anyOf(results);
+}
+
+function resultOf(name: string, list: Node[], outer: Context): Term {
+  const context = /^(min|max|sum|any_value)$/.test(name) ? outer.inAggregate() : outer;
+  const { needs } = context;
+  if (name === 'cast' || name === 'convert') {
+    const [value, type] = split(list, /^(as|,|using)$/);
+    const { isId } = termOf(value.nodes, context);
+    const target = type?.nodes[0]?.word ?? '';
+    if (NUMERIC_CAST.test(target)) return { ...NUMBER, isId };
+    return target === 'char' ? { ...TEXT, isId } : UNKNOWN;
+  }
+  const terms = listOf(list, context);
+  const [first, second = UNKNOWN, third] = terms;
+  switch (name) {
+    case 'coalesce':
+    case 'ifnull':
+    case 'min':
+    case 'max':
+    case 'any_value':
+    case 'first_value':
+    case 'last_value':
+      return anyOf(terms);
+    case 'if':
+      return anyOf(terms.slice(1));
+    case 'lag':
+    case 'lead':
+      return anyOf(third ? [first, third] : [first]);
+    case 'nullif':
+      needs.compare(first, second);
+      return anyOf([first]);
+    case 'least':
+    case 'greatest':
+    case 'field':
+      needs.compare(first, anyOf(terms.slice(1)));
+      return name === 'field' ? NUMBER : anyOf(terms);
+    case 'abs':
+    case 'sum':
+      return computed(terms, true, needs);
+    default:
+      return MAKES_TEXT.test(name) ? { ...TEXT, isId: anyOf(terms).isId } : UNKNOWN;
+  }
+}

@@ -1,0 +1,220 @@
+// Finds the columns that each part of a statement can name, through its joins, subqueries and aliases.
+import { isQuery, termOf, type Context } from './expressions.js';
+import { isOperand, itemsOf, nameOf, split, type Node } from './syntax.js';
+import { anyOf, UNKNOWN, type Needs, type Term } from './terms.js';
+
+export interface Column {
+  readonly name: string;
+  readonly term: Term;
+}
+
+export interface Relation {
+  readonly columns: readonly Column[];
+  /** For a table that we do not know: what a column of that name may be. */
+  readonly other?: (name: string) => Term;
+}
+
+export interface Statement extends Pick<Context, 'needs' | 'parameter'> {
+  table(name: Node): Relation;
+}
+
+const CLAUSES =
+  /^(select|from|where|group|having|window|order|limit|for|lock|set|into|update|values|returning)$/;
+const JOINS = /^(,|join|straight_join)$/;
+const JOIN_KIND = /^(left|right|inner|outer|cross|natural)$/;
+const HINT = /^(use|force|index|key|partition)$/;
+
+/** One `SELECT`, or the statement itself. */
+class Scope implements Context {
+  readonly needs: Needs;
+  readonly sources: (Relation & { alias: string })[] = [];
+  /** What `WITH` has named. */
+  readonly subqueries = new Map<string, Relation>();
+  selected: readonly Column[] = [];
+  /** `HAVING` looks among the selected columns first, and the other clauses look there last. */
+  preferred: readonly Column[] = [];
+
+  constructor(
+    readonly statement: Statement,
+    private readonly parent?: Scope,
+  ) {
+    this.needs = statement.needs;
+  }
+
+  parameter(index: number): Term {
+    return this.statement.parameter(index);
+  }
+
+  query(nodes: Node[]): Term[] {
+    const { columns, other } = relationOf(nodes, this);
+    return other ? [UNKNOWN] : columns.map(({ term }) => term);
+  }
+
+  inAggregate(): Context {
+    return Object.create(this, { preferred: { value: [] } });
+  }
+
+  column(node: Node): Term {
+    const [name, qualifier] = [nameOf(node), node.parts!.at(-2)?.toLowerCase()];
+    const sources = this.sources.filter(({ alias }) => !qualifier || alias === qualifier);
+    const among = (columns: readonly Column[]): Term | undefined =>
+      columns.find((column) => column.name === name)?.term;
+    return (
+      (qualifier ? undefined : among(this.preferred)) ??
+      sources.map(({ columns }) => among(columns)).find(Boolean) ??
+      sources.find(({ other }) => other)?.other!(name) ??
+      (qualifier ? undefined : among(this.selected)) ??
+      this.parent?.column(node) ??
+      UNKNOWN
+    );
+  }
+
+  table(name: Node): Relation {
+    const named = name.parts?.length === 1 ? this.subqueries.get(nameOf(name)) : undefined;
+    return named ?? (this.parent ?? this.statement).table(name);
+  }
+}
+
+/** Notes each comparison of `nodes` in `statement.needs`. */
+export function readStatement(nodes: Node[], statement: Statement): void {
+  for (const each of split(nodes, /^;$/)) {
+    const scope = new Scope(statement);
+    const [verb, target] = each.nodes.slice(0, 3).filter(({ word }) => word !== 'into');
+    if (verb?.word === 'insert' && target) addSources([target], scope);
+    relationOf(each.nodes, scope);
+  }
+}
+
+/** `onFirst` gets the first branch of a `UNION`, which alone gives a recursive subquery its types. */
+function relationOf(nodes: Node[], outer: Scope, onFirst?: (first: Relation) => void): Relation {
+  const scope = new Scope(outer.statement, outer);
+  const branches = split(afterWith(nodes, scope), /^(union|except|intersect)$/).map(
+    (it) => it.nodes,
+  );
+  // After a UNION, ORDER BY names the columns of the whole result.
+  const orderAt =
+    branches.length > 1 ? branches.at(-1)!.findIndex((it) => it.word === 'order') : -1;
+  const order = orderAt < 0 ? [] : branches.at(-1)!.splice(orderAt);
+  const first = branchOf(branches[0], scope);
+  onFirst?.(unionOf([first]));
+  const union = unionOf([first, ...branches.slice(1).map((branch) => branchOf(branch, scope))]);
+  scope.selected = union.columns;
+  if (order.length > 0) branchOf(order, scope);
+  return union;
+}
+
+/** The server converts no constant for such a column, so its term is never that of a stored one. */
+function unionOf(branches: Relation[]): Relation {
+  const termAt = (i: number, { columns, other }: Relation): Term =>
+    (other && branches.length > 1 ? undefined : columns[i]?.term) ?? UNKNOWN;
+  return {
+    columns: branches[0].columns.map(({ name }, i) => ({
+      name,
+      term: anyOf(branches.map((branch) => termAt(i, branch))),
+    })),
+    other: branches[0].other && (() => UNKNOWN),
+  };
+}
+
+function afterWith(nodes: Node[], scope: Scope): Node[] {
+  if (nodes[0]?.word !== 'with') return nodes;
+  for (let i = 1; ; i++) {
+    const [name, names] = [nodes[i], nodes[i + 1]?.children];
+    i += names ? 3 : 2;
+    const define = (relation: Relation): void =>
+      void scope.subqueries.set(nameOf(name), renamed(relation, names));
+    if (!nodes[i]?.children) return [];
+    define(relationOf(nodes[i].children!, scope, define));
+    if (nodes[++i]?.word !== ',') return nodes.slice(i);
+  }
+}
+
+function renamed(relation: Relation, names: Node[] | undefined): Relation {
+  if (!names) return relation;
+  const columns = itemsOf(names).map(([name = { word: '' }], i) => ({
+    name: nameOf(name),
+    term: (relation.other ? undefined : relation.columns[i]?.term) ?? UNKNOWN,
+  }));
+  return { columns };
+}
+
+function branchOf(nodes: Node[], outer: Scope): Relation {
+  const scope = new Scope(outer.statement, outer);
+  const [start, ...clauses] = split(nodes, CLAUSES);
+  const bodyOf = (word: string): Node[] => clauses.find((it) => it.word === word)?.nodes ?? [];
+  // UPDATE may also stand in `ON DUPLICATE KEY UPDATE` and in `FOR UPDATE`.
+  addSources(nodes[0]?.word === 'update' ? clauses.shift()!.nodes : bodyOf('from'), scope);
+  const inner = nodes[0]?.word === '(' && nodes[0].children;
+  if (!inner) termOf(start.nodes, scope);
+  let relation = inner ? relationOf(inner, scope) : selectedBy(bodyOf('select'), scope);
+  scope.selected = relation.columns;
+  for (const { word, nodes: body } of clauses) {
+    const grouped = word === 'having' && bodyOf('group').map(nameOf);
+    scope.preferred = grouped ? scope.selected.filter(({ name }) => !grouped.includes(name)) : [];
+    // A column takes digits and numbers alike, so an assignment is no comparison.
+    const isAssignment = word === 'set' || word === 'update';
+    if (word === 'values') relation = rowsOf(body, scope);
+    else if (isAssignment) for (const item of itemsOf(body)) termOf(item.slice(2), scope);
+    else if (word !== 'select' && word !== 'from') termOf(body, scope);
+  }
+  return relation;
+}
+
+function rowsOf(nodes: Node[], scope: Scope): Relation {
+  const rows = itemsOf(nodes).map(([row]) => ({
+    columns: itemsOf(row?.children ?? []).map((item, i) => ({
+      name: `column_${i}`,
+      term: termOf(item, scope),
+    })),
+  }));
+  return unionOf(rows);
+}
+
+function selectedBy(nodes: Node[], scope: Scope): Relation {
+  const columns: Column[] = [];
+  let other: Relation['other'];
+  for (const item of itemsOf(nodes)) {
+    const [last, before] = [item.at(-1), item.at(-2)];
+    if (last?.word.endsWith('*')) {
+      const qualifier = last.parts && nameOf(last);
+      const sources = scope.sources.filter(({ alias }) => !qualifier || alias === qualifier);
+      columns.push(...sources.flatMap((source) => source.columns));
+      other ??= sources.find((source) => source.other)?.other;
+    } else if (last) {
+      const hasAlias = isOperand(before) && isOperand(last) && !last.children;
+      const end = hasAlias ? (before!.word === 'as' ? -2 : -1) : undefined;
+      columns.push({ name: nameOf(last), term: termOf(item.slice(0, end), scope) });
+    }
+  }
+  return { columns, other };
+}
+
+function addSources(nodes: Node[], scope: Scope): void {
+  for (const join of split(nodes, JOINS)) {
+    const kept = join.nodes.filter(({ word }) => !JOIN_KIND.test(word));
+    const [source, condition] = split(kept, /^(on|using)$/);
+    const [table, ...rest] = source.nodes.filter(({ word }) => word !== 'as');
+    if (!table) continue;
+    if (table.children && !isQuery(table.children)) {
+      addSources(table.children, scope);
+    } else {
+      // In `JSON_TABLE(…) j`, the alias follows the arguments.
+      const [alias, names] = rest[0]?.children ? rest.slice(1) : rest;
+      const hasAlias = alias && !HINT.test(alias.word);
+      const relation = table.children ? relationOf(table.children, scope) : scope.table(table);
+      scope.sources.push({
+        ...renamed(relation, hasAlias ? names?.children : undefined),
+        alias: nameOf(hasAlias ? alias : table),
+      });
+    }
+    if (condition?.word === 'on') termOf(condition.nodes, scope);
+    else for (const node of condition?.nodes[0]?.children ?? []) joinOn(nameOf(node), scope);
+  }
+}
+
+function joinOn(name: string, { sources, needs }: Scope): void {
+  const [first, ...others] = sources.flatMap(({ columns }) =>
+    columns.filter((column) => column.name === name),
+  );
+  for (const { term } of others) needs.compare(first.term, term);
+}

@@ -1,0 +1,120 @@
+// Random statements of MySQL. Each runs with parameters, and again with its values written as literals
+// of the right type, which the adapter leaves alone. Both must find the same rows.
+import { expect, it } from '@jest/globals';
+import fc from 'fast-check';
+
+const SEED = Number(process.env.TWIN_SEED ?? 1);
+const STATEMENTS = Number(process.env.STATEMENTS ?? 500);
+const NEIGHBOURS = [1, 2, 3, 4].map((n) => String(2136467043036172288n + BigInt(n)));
+
+/** `id` and `boss` are numbers, and `code` is text with the same digits. `#` is an ID, and `$` is a code. */
+const GRAMMAR = {
+  statement: [
+    'SELECT u.n FROM <source> WHERE <test>',
+    'SELECT u.n FROM <source> JOIN (SELECT # AS k, $ c UNION ALL SELECT #, $) p ON p.k = u.id OR p.c = u.code',
+    'WITH p (k, c) AS (SELECT #, $) SELECT u.n FROM p, <source> WHERE <number> > p.k OR p.c = <text>',
+    'WITH w AS (SELECT u.n, <number> AS code, <text> id FROM <source>) SELECT n FROM w WHERE code = # OR id = $',
+    'WITH RECURSIVE t AS (SELECT # k UNION SELECT id FROM person JOIN t ON boss = k) SELECT n FROM t JOIN person ON id = k',
+    'SELECT n FROM (SELECT u.n, <number> k FROM <source> UNION SELECT n + 4, id FROM person) f WHERE k IN (#, #)',
+    'SELECT u.n FROM <source> WHERE <test> GROUP BY u.n HAVING MAX(u.id) >= # OR MIN(u.code) = $',
+    'SELECT u.n, u.id, u.boss b, # AS k FROM <source> GROUP BY u.n, u.id, b HAVING id > k OR b IN (#, #)',
+    'SELECT u.n, u.boss, u.code FROM <source> HAVING boss = # OR code = $',
+    'SELECT u.n, MAX(<number>) AS last FROM <source> GROUP BY u.n HAVING last BETWEEN # AND #',
+  ],
+  source: [
+    'person u',
+    '`person` AS `u`',
+    'person_view u',
+    '(SELECT * FROM person) u',
+    '(SELECT n, id + 0 AS id, CAST(boss AS SIGNED) boss, CONCAT(code) code FROM person_view) u',
+    '(person u LEFT JOIN person o ON o.id = u.boss AND o.id > COALESCE(#, 0))',
+  ],
+  test: [
+    'u.id = #',
+    '# <= <number>',
+    '<number> = #',
+    '<number> > <number>',
+    '<number> NOT IN (#, #)',
+    '<number> IN (#, NULL)',
+    '<number> IN (7, #)',
+    'u.boss BETWEEN 7 AND #',
+    '<number> BETWEEN # AND #',
+    '# IN (u.id, u.boss)',
+    '(u.id, u.code) > (#, $)',
+    'FIELD(<number>, #, #) = 2',
+    '# = ANY (SELECT boss FROM person WHERE code >= $)',
+    '<text> = $',
+    '<text> IN ($, $)',
+    '<test> AND NOT <test>',
+    '(<test> OR <test>) IS TRUE',
+  ],
+  number: [
+    'u.id',
+    'u.boss',
+    'COALESCE(#, <number>)',
+    'IFNULL(<number>, #)',
+    'GREATEST(<number>, #)',
+    'NULLIF(<number>, #)',
+    'IF(<test>, #, <number>)',
+    'CASE u.code WHEN $ THEN # ELSE <number> END',
+    '(SELECT MAX(id) FROM person WHERE id < <number>)',
+    'CAST(<text> AS SIGNED)',
+    '(# - <number> + u.id)',
+  ],
+  text: [
+    'u.code',
+    'u.code',
+    'COALESCE(<text>, $)',
+    'CASE <number> WHEN # THEN $ ELSE <text> END',
+    'CAST(<number> AS CHAR)',
+    'TRIM(<text>)',
+  ],
+};
+
+export function itAgreesWithLiterals(orm, open) {
+  it('finds the same rows with parameters as with literals, in random statements', async () => {
+    const Person = orm.entity('Person', {
+      id: orm.SnowflakePrimaryColumn(),
+      boss: orm.SnowflakeColumn({ nullable: true }),
+      code: orm.Column('varchar'),
+      n: orm.Column('int'),
+    });
+    const source = await open([Person]);
+    try {
+      const rows = NEIGHBOURS.map((id, n) => ({ id, boss: NEIGHBOURS[n - 1], code: id, n }));
+      await source.manager.insert(Person, rows);
+      await source.query(
+        'CREATE VIEW person_view AS SELECT n, IFNULL(id, 0) id, boss + 0 boss, code FROM person',
+      );
+      const found = async (sql, values) =>
+        (await source.query(sql, values)).map(({ n }) => n).sort();
+      const wrong = [];
+      for (const choices of fc.sample(fc.infiniteStream(fc.noBias(fc.nat())), {
+        seed: SEED,
+        numRuns: STATEMENTS,
+      })) {
+        const pick = (list) => list[choices.next().value % list.length];
+        const expand = (name, depth) =>
+          pick(depth > 2 ? GRAMMAR[name].filter((it) => !/<\w/.test(it)) : GRAMMAR[name]).replace(
+            /<(\w+)>/g,
+            (_, inner) => expand(inner, depth + 1),
+          );
+        const sql = expand('statement', 0);
+        const values = [];
+        const literal = sql.replace(/[#$]/g, (mark) => {
+          const digits = pick(NEIGHBOURS);
+          values.push(pick([String, String, BigInt])(digits));
+          return mark === '#' ? digits : `'${digits}'`;
+        });
+        const [actual, expected] = [
+          await found(sql.replace(/[#$]/g, '?'), values),
+          await found(literal),
+        ];
+        if (String(actual) !== String(expected)) wrong.push(literal);
+      }
+      expect(wrong.sort((a, b) => a.length - b.length).slice(0, 5)).toEqual([]);
+    } finally {
+      await source.destroy();
+    }
+  }, 120_000);
+}
