@@ -17,20 +17,27 @@ export function castCallsOfDb(connection: Connection, filler: IdFiller): void {
   const needsCast = (stages: unknown): stages is unknown[] =>
     Array.isArray(stages) && !castPipelines.has(stages);
 
+  function withCasts(collection: unknown): unknown {
+    const schema = CollectionSchema.find(connection, (collection as Collection)?.collectionName);
+    if (!schema) return collection;
+    if (!prototypes.has(schema)) {
+      prototypes.set(schema, Object.create(Object.getPrototypeOf(collection)));
+      castDriverCalls(prototypes.get(schema)!, schema, filler);
+    }
+    return Object.setPrototypeOf(collection, prototypes.get(schema)!);
+  }
+
   function wrapDb(): void {
     const { db } = connection;
     if (!db || db === wrapped) return;
     wrapped = db;
-    wrap(db, 'collection', (open, args, self) => {
-      const collection = open.apply(self, args) as Collection;
-      const schema = CollectionSchema.find(connection, collection.collectionName);
-      if (!schema) return collection;
-      if (!prototypes.has(schema)) {
-        prototypes.set(schema, Object.create(Object.getPrototypeOf(collection)));
-        castDriverCalls(prototypes.get(schema)!, schema, filler);
-      }
-      return Object.setPrototypeOf(collection, prototypes.get(schema)!);
-    });
+    wrap(db, 'collection', (open, args, self) => withCasts(open.apply(self, args)));
+    for (const method of ['collections', 'createCollection', 'renameCollection']) {
+      wrap(db, method, async (open, args, self) => {
+        const result = await open.apply(self, args);
+        return Array.isArray(result) ? result.map(withCasts) : withCasts(result);
+      });
+    }
     wrap(db, 'aggregate', (aggregate, [pipeline, options], self) => {
       const call = { pipeline, options };
       const stages = needsCast(pipeline) && mayHoldIds(call) ? cast(call).pipeline : pipeline;
