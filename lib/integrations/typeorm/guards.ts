@@ -7,7 +7,7 @@ import { idColumnsOf } from './id-columns.js';
 import { transformIds } from './id-types.js';
 import { watchInserts } from './inserts.js';
 import { checkInternals, hasQueryBuilder } from './internals.js';
-import { guardQueries } from './queries.js';
+import { guardQueries, readColumnTypes } from './queries.js';
 import { guardSaves } from './saves.js';
 import { checkSynchronize, guardGeneratedMigrations } from './schema-changes.js';
 import { wrap } from './wrap.js';
@@ -25,6 +25,16 @@ export function watchDataSources(): void {
   for (const name of ['getMetadata', 'createQueryRunner']) {
     wrap(anyDataSource, name, (self, args, original) => {
       guardIds(self);
+      return original.apply(self, args);
+    });
+  }
+  // A migration meets columns that do not have their entity's type yet.
+  for (const name of ['runMigrations', 'undoLastMigration']) {
+    wrap(anyDataSource, name, async (self, args, original) => {
+      if (self.isInitialized) {
+        guardIds(self);
+        await readColumnTypes(self);
+      }
       return original.apply(self, args);
     });
   }

@@ -16,7 +16,7 @@ import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, columnsOf, declarationOf } from './internals.js';
 import { checkStream, jsonChecks, type JsonChecks } from './json-results.js';
-import { retyperWithViews, type Retype } from './mysql-views.js';
+import { MysqlCatalog } from './mysql-catalog.js';
 import { wrap } from './wrap.js';
 
 /** What must follow a query, by its list of parameters. A builder shows neither its runner nor its result. */
@@ -27,7 +27,7 @@ export const followUps = new WeakMap<
 
 interface Known {
   readonly columns: SqlColumns;
-  readonly retypeIds: Retype;
+  readonly mysql: MysqlCatalog | undefined;
   readonly hasInsertIgnore: boolean;
   readonly checkOfJson: JsonChecks;
   /** The columns that the database lets be null, as in `order.receipt`. */
@@ -41,9 +41,7 @@ export function guardQueries(dataSource: DataSource): void {
   const columns = sqlColumnsOf(dataSource);
   known.set(dataSource, {
     columns,
-    retypeIds: isMysql(dataSource)
-      ? retyperWithViews(withoutViews(columns, dataSource))
-      : (sql, values) => withIdsAsText(sql, values, columns),
+    mysql: isMysql(dataSource) ? new MysqlCatalog(columns) : undefined,
     hasInsertIgnore: dataSource.options.type !== 'postgres',
     checkOfJson: jsonChecks(dataSource, columns),
     nullable: new Set(),
@@ -60,34 +58,26 @@ export function guardQueries(dataSource: DataSource): void {
   wrap(dataSource.createQueryRunner(), 'stream', (runner, args, original) => {
     const facts = known.get(dataSourceOf(runner));
     if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+    prepareValues(args, facts);
     const check = facts.checkOfJson(args[0]);
-    const opening = withValues(
-      runner,
-      facts,
-      args,
-      () => original.apply(runner, args) as Promise<Readable>,
-    );
+    const opening = original.apply(runner, args) as Promise<Readable>;
     return check ? opening.then((stream) => checkStream(stream, check)) : opening;
   });
 }
 
-/** Replaces the parameters in `args` with a checked copy, and then sends the statement. */
-function withValues<T>(
-  runner: QueryRunner,
-  { columns, retypeIds }: Known,
-  args: unknown[],
-  send: () => Promise<T>,
-): Promise<T> {
+/** Call this outside any transaction. */
+export async function readColumnTypes(dataSource: DataSource): Promise<void> {
+  await known.get(dataSource)?.mysql?.read(dataSource);
+}
+
+/** It replaces the parameters in `args` with a checked copy, which it returns. */
+function prepareValues(args: unknown[], { columns, mysql }: Known): unknown[] {
   const [sql, given] = args as [string, unknown];
-  const values: unknown[] = Array.isArray(given) ? given.slice() : [];
-  const rounded = roundedIdIn(sql, values, columns.ids);
+  if (!Array.isArray(given)) return [];
+  const rounded = roundedIdIn(sql, given, columns.ids);
   if (rounded) checkedId(rounded.value);
-  const sendWith = (retyped: unknown[]): Promise<T> => {
-    if (Array.isArray(given)) args[1] = retyped;
-    return send();
-  };
-  const retyped = retypeIds(sql, values, runner);
-  return Array.isArray(retyped) ? sendWith(retyped) : retyped.then(sendWith);
+  const values = given.slice();
+  return (args[1] = mysql ? mysql.retype(sql, values) : withIdsAsText(sql, values, columns));
 }
 
 function query(
@@ -96,13 +86,12 @@ function query(
   args: unknown[],
   send: () => Promise<QueryResult>,
 ): Promise<QueryResult> {
-  const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
+  const { columns, hasInsertIgnore, checkOfJson, nullable, mysql } = facts;
   const [sql, given, isStructured] = args as [string, object, boolean];
-  const running = withValues(runner, facts, args, () => {
-    const ignored =
-      hasInsertIgnore && ignoredIdsIn(sql, Array.isArray(given) ? given : [], columns);
-    return ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
-  });
+  const values = prepareValues(args, facts);
+  const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
+  const sent = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
+  const running = mysql?.follow(sql, sent, runner) ?? sent;
   const followUp = followUps.get(given);
   const check = checkOfJson(sql);
   if (!followUp && !check) return running;
@@ -139,14 +128,6 @@ function withIdsAsText(sql: string, values: unknown[], { ids }: SqlColumns): unk
 
 function hasBigInt(value: unknown): boolean {
   return Array.isArray(value) ? value.some(hasBigInt) : typeof value === 'bigint';
-}
-
-function withoutViews({ all }: SqlColumns, dataSource: DataSource): SqlColumns {
-  const { tables } = getMetadataArgsStorage();
-  const views = dataSource.entityMetadatas
-    .filter(({ target }) => tables.some((it) => it.target === target && it.type === 'view'))
-    .map((entity) => tableNameOf(entity, dataSource));
-  return new SqlColumns(all.filter(({ table }) => !views.includes(table)));
 }
 
 function sqlColumnsOf(dataSource: DataSource): SqlColumns {

@@ -17,6 +17,7 @@ import { emptySlot, type CheckedColumn } from './id-columns.js';
 import { guardInserts, guardMongoInserts, type Fill } from './inserts.js';
 import { entityOfRow, hasQueryBuilder } from './internals.js';
 import { markStored } from './made-ids.js';
+import { readColumnTypes } from './queries.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
 
@@ -115,6 +116,7 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     this.reads = probeDriver(dataSource);
     dataSource.subscribers.push(this);
     const reads = await this.reads;
+    await readColumnTypes(dataSource);
     if (this.generatorsStarted) this.check(dataSource.entityMetadatas, reads);
   }
 

@@ -6,18 +6,23 @@ export interface SqlColumn {
   readonly holdsIds: boolean;
   /** Whether it gets a new ID on insert. */
   readonly isFilled?: boolean;
+  /** A view's column may be computed. */
+  readonly isInView?: boolean;
 }
 
 export const isNumeric = ({ type }: SqlColumn): boolean => type === 'integer' || type === 'decimal';
 
 export class SqlColumns {
-  readonly tables: ReadonlySet<string>;
+  readonly tables = new Map<string, SqlColumn[]>();
   /** The names of the columns that hold IDs, in any table. */
   readonly ids: ReadonlySet<string>;
 
   /** Each table's columns are in their order. */
   constructor(readonly all: readonly SqlColumn[]) {
-    this.tables = new Set(all.map(({ table }) => table));
+    for (const column of all) {
+      if (!this.tables.has(column.table)) this.tables.set(column.table, []);
+      this.tables.get(column.table)!.push(column);
+    }
     this.ids = new Set(all.filter(({ holdsIds }) => holdsIds).map(({ name }) => name));
   }
 }

@@ -61,6 +61,12 @@ it.each([
     'WITH RECURSIVE t (k) AS (SELECT ? UNION ALL SELECT id FROM user, t WHERE boss = k) SELECT 1',
     'n',
   ],
+  ['DELETE FROM u USING user u JOIN code USING (id) WHERE FIELD(u.boss, ?)', 'n'],
+  ['INSERT INTO code (id) WITH k AS (SELECT id FROM user) SELECT id FROM k WHERE id = ?', 'n'],
+  ['SELECT SQL_NO_CACHE FIELD(u.id, ?) FROM code FORCE INDEX FOR JOIN (a) JOIN user u', 'n'],
+  ['SET STATEMENT a = 1 FOR UPDATE user SET card = 1 WHERE FLOOR(id) = ?', 'n'],
+  ['SELECT serial - ?, serial * ?, 1 + ? FROM user GROUP BY serial WITH ROLLUP', 'ntt'],
+  ['INSERT INTO user (id, boss) VALUES (?, 1), (?, (SELECT MAX(id) - ? FROM user))', 'ttn'],
   // In these, the value is text, or may be.
   ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
   ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
@@ -90,6 +96,26 @@ it('leaves an expression alone if other text is passed to it', () => {
 
 it('leaves a statement alone if it has more values than it shows parameters', () => {
   expect(typesOf("SELECT '?' FROM user WHERE id = ? + 1", [ID, ID])).toBe('tt');
+});
+
+it('gives a bigint to text as text, unless it asks for the order of what is no ID', () => {
+  const sql = 'SELECT 1 FROM user, code c WHERE card = ? AND card >= ? AND c.id >= ?';
+  expect(typesOf(sql, Array(3).fill(BigInt(ID)))).toBe('tnt');
+  expect(typesOf('SELECT 1 FROM code WHERE BINARY id = ?', [BigInt(ID)])).toBe('t');
+  const unknown = 'SELECT 1 FROM (SELECT * FROM other) o WHERE boss IN (?, ?)';
+  expect(typesOf(unknown, [BigInt(ID), null])).toBe('tt');
+});
+
+it.each([
+  'SELECT 1 FROM user WHERE ? IN (id, uuid)',
+  "UPDATE user JOIN (SELECT ? AS k) f ON k = id SET card = JSON_OBJECT('owner', k)",
+])('refuses an ID with two uses, and keeps a short value, in %s', (sql) => {
+  expect(() => typesOf(sql, [ID])).toThrow(/once for each use/);
+  expect(typesOf(sql, ['7'])).toBe('t');
+});
+
+it('ignores a value too many, as the driver does', () => {
+  expect(typesOf('SELECT 1 FROM user WHERE id = ? + 1', [ID, ID])).toBe('nt');
 });
 
 it('keeps a bigint for a column whose type is not known', () => {

@@ -50,6 +50,28 @@ export function describeHabits(orm, open, type) {
     }
   });
 
+  if (type !== 'postgres') {
+    it('matches one row in a migration, while its key is still text', async () => {
+      const entities = [orm.entity('User', { id: orm.SnowflakePrimaryColumn() })];
+      const first = await open(entities);
+      const ids = (await first.manager.save('User', [{}, {}, {}])).map(({ id }) => id);
+      await first.query('ALTER TABLE user MODIFY id varchar(19)');
+      await first.destroy();
+      const found = [];
+      class Look1700000000000 {
+        async up(runner) {
+          for (const values of [[ids[1], null], [BigInt(ids[1])]]) {
+            found.push(...(await runner.query('SELECT id FROM user WHERE id IN (?)', [values])));
+          }
+        }
+      }
+      const options = { dropSchema: false, synchronize: false, migrations: [Look1700000000000] };
+      const second = await new orm.DataSource({ ...first.options, ...options }).initialize();
+      await second.runMigrations().finally(() => second.destroy());
+      expect(found).toEqual([{ id: ids[1] }, { id: ids[1] }]);
+    });
+  }
+
   describe('old habits', () => {
     let dataSource, users, codes, posts, tickets, links, labels, reports, a, b, c;
     const inserted = [];
@@ -267,6 +289,16 @@ export function describeHabits(orm, open, type) {
         const query = view.createQueryBuilder('v').where('v.id = COALESCE(:id, v.id)', { id });
         expect(await query.getMany()).toMatchObject([{ name: 'b' }]);
         expect(await (await query.stream()).toArray()).toMatchObject([{ v_name: 'b' }]);
+      });
+
+      it('sends no query of its own inside a transaction', async () => {
+        await users.query('CREATE TABLE wallet (id bigint) SELECT id FROM user');
+        const sent = [];
+        dataSource.subscribers.unshift({ beforeQuery: ({ query }) => void sent.push(query) });
+        const lock = 'SELECT id FROM wallet WHERE id = COALESCE(?, id) FOR UPDATE';
+        const rows = await dataSource.transaction((manager) => manager.query(lock, [b.id]));
+        dataSource.subscribers.shift();
+        expect([rows, sent]).toEqual([[{ id: b.id }], ['START TRANSACTION', lock, 'COMMIT']]);
       });
 
       it('follows a view with no entity when it is replaced', async () => {

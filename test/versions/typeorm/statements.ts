@@ -76,7 +76,7 @@ export function itAgreesWithLiterals(orm, open) {
     const Person = orm.entity('Person', {
       id: orm.SnowflakePrimaryColumn(),
       boss: orm.SnowflakeColumn({ nullable: true }),
-      code: orm.Column('varchar'),
+      code: orm.SnowflakeColumn({ type: 'varchar' }),
       n: orm.Column('int'),
     });
     const source = await open([Person]);

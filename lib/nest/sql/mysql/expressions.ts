@@ -1,6 +1,7 @@
 // Works out the type of an expression, and notes each comparison in it.
+import type { Needs } from './needs.js';
 import { itemsOf, split, type Node } from './syntax.js';
-import { anyOf, NUMBER, TEXT, UNKNOWN, type Needs, type Term } from './terms.js';
+import { anyOf, NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** What an expression can name. */
 export interface Context {
@@ -35,15 +36,7 @@ export function termOf(nodes: Node[], context: Context): Term {
     const others = right.flatMap(({ word, nodes: side }) =>
       word === 'in' ? listOf(side[0]?.children ?? [], context) : termOf(side, context),
     );
-    const [{ word: operator }] = right;
-    if (operator === 'in' || operator === 'between')
-      compareWithList(subject, operator, others, context.needs);
-    else
-      context.needs.compare(
-        subject,
-        others[0],
-        isDirect(subject, others[0]) || isDirect(others[0], subject),
-      );
+    compare(subject, right[0].word, others, context.needs);
     return NUMBER;
   }
   const operands = split(nodes, COMPUTES);
@@ -58,25 +51,35 @@ export function termOf(nodes: Node[], context: Context): Term {
   );
 }
 
-const isDirect = ({ column }: Term, { constant }: Term): boolean => !!column && !!constant;
-
-/** The server converts a list only if it has nothing but strings, and never for a decimal column. */
-function compareWithList(subject: Term, operator: string, items: Term[], needs: Needs): void {
-  const isConverted =
-    subject.column === 'plain' && items.every(({ constant }) => constant && constant !== 'other');
-  if (isConverted && items.some(({ constant }) => constant === 'string')) {
-    return needs.needText(items.flatMap(({ parameters }) => parameters));
+function compare(subject: Term, operator: string, others: Term[], needs: Needs): void {
+  const isOrder = /^([<>]=?|between)$/.test(operator);
+  if (operator !== 'in' && operator !== 'between') {
+    const sides = [subject, others[0]];
+    const isConverted = sides.some((it) => it.column) && sides.some((it) => it.constant);
+    return needs.compare(subject, others[0], { isConverted, isOrder });
+  }
+  // The server converts a list only if it has nothing but strings, and never for a decimal column.
+  const fits = ({ constant }: Term): boolean =>
+    constant === 'other' ? subject.type !== 'number' : constant !== undefined;
+  const isConverted = subject.column === 'plain' && others.every(fits);
+  if (isConverted && subject.type === 'number') {
+    const parameters = others.flatMap((it) => it.parameters);
+    if (others.some((it) => it.constant === 'string')) needs.note('text', parameters);
+    return;
   }
   // BETWEEN compares all three in one type.
-  for (const item of operator === 'in' ? items : [anyOf(items)])
-    needs.compare(subject, item, isConverted);
+  for (const other of operator === 'in' ? others : [anyOf(others)]) {
+    needs.compare(subject, other, { isConverted, isOrder });
+  }
 }
 
-/** In arithmetic, MySQL turns all text into floating point. */
-function computed(terms: Term[], keepsId: boolean, needs: Needs): Term {
-  const { isId, parameters } = anyOf(terms.filter(({ type }) => !type || type === 'number'));
-  if (isId) needs.needNumbers(parameters);
-  return isId ? { ...NUMBER, isId: keepsId } : { ...NUMBER, parameters };
+/** In arithmetic, MySQL turns all text into floating point. A sum with an ID still counts as an ID. */
+function computed(terms: Term[], isSum: boolean, needs: Needs): Term {
+  const numbers = terms.filter(({ type }) => !type || type === 'number');
+  const { isId, parameters } = anyOf(numbers);
+  if (isId) needs.note('id as number', parameters);
+  else if (isSum) needs.compare({ parameters }, anyOf(numbers.filter((it) => !it.constant)));
+  return isId ? { ...NUMBER, isId: isSum } : { ...NUMBER, parameters };
 }
 
 export function isQuery(nodes: readonly Node[]): boolean {
@@ -98,7 +101,7 @@ function rowOf(row: Term[]): Term {
 }
 
 function operandOf(nodes: Node[], context: Context): Term {
-  if (nodes.length === 0) return NUMBER; // It stands before a sign.
+  if (nodes.length === 0) return { parameters: [] }; // It stands before a sign.
   const [first, second, third] = nodes;
   const { word, children, parts, index } = first;
   if (parts && second?.word === '(' && (!third || third.word === 'over')) {
@@ -107,7 +110,7 @@ function operandOf(nodes: Node[], context: Context): Term {
   }
   if (second) {
     for (const node of nodes) operandOf([node], context);
-    return second.word === '->>' ? TEXT : UNKNOWN;
+    return word === 'binary' || /^(->>|collate)$/.test(second.word) ? TEXT : UNKNOWN;
   }
   if (word === '(') return rowOf(listOf(children!, context));
   if (children) return caseOf(children, context);
@@ -166,8 +169,13 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
       return name === 'field' ? NUMBER : anyOf(terms);
     case 'abs':
     case 'sum':
-      return computed(terms, true, needs);
+    case 'floor':
+    case 'ceil':
+    case 'round':
+      return computed([first], true, needs);
     default:
+      // JSON would keep a number as a number, and its reader would round it.
+      if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
       return MAKES_TEXT.test(name) ? { ...TEXT, isId: anyOf(terms).isId } : UNKNOWN;
   }
 }

@@ -1,7 +1,8 @@
 // Finds the columns that each part of a statement can name, through its joins, subqueries and aliases.
 import { isQuery, termOf, type Context } from './expressions.js';
+import type { Needs } from './needs.js';
 import { isOperand, itemsOf, nameOf, split, type Node } from './syntax.js';
-import { anyOf, UNKNOWN, type Needs, type Term } from './terms.js';
+import { anyOf, UNKNOWN, type Term } from './terms.js';
 
 export interface Column {
   readonly name: string;
@@ -51,7 +52,8 @@ class Scope implements Context {
   }
 
   inAggregate(): Context {
-    return Object.create(this, { preferred: { value: [] } });
+    const scope = new Scope(this.statement, this.parent);
+    return Object.assign(scope, this, { preferred: [] });
   }
 
   column(node: Node): Term {
@@ -112,21 +114,27 @@ function unionOf(branches: Relation[]): Relation {
       name,
       term: anyOf(branches.map((branch) => termAt(i, branch))),
     })),
-    other: branches[0].other && (() => UNKNOWN),
+    other: branches.length === 1 ? branches[0].other : branches[0].other && (() => UNKNOWN),
   };
 }
 
+/** Adds what `WITH` names to `scope`, and returns the rest. An insert's target may stand before it. */
 function afterWith(nodes: Node[], scope: Scope): Node[] {
-  if (nodes[0]?.word !== 'with') return nodes;
-  for (let i = 1; ; i++) {
-    const [name, names] = [nodes[i], nodes[i + 1]?.children];
-    i += names ? 3 : 2;
+  const start = nodes.findIndex(({ word }) => word === 'with');
+  if (start < 0 || nodes[start + 1]?.word === 'rollup') return nodes;
+  // The last definition is the one that no comma follows.
+  const end = nodes.findIndex(
+    ({ word }, i) => i > start + 2 && nodes[i - 2].word === 'as' && word !== ',',
+  );
+  for (const definition of itemsOf(nodes.slice(start + 1, end))) {
+    const [head, body] = split(definition, /^as$/);
+    const [[name, names], query] = [head.nodes, body?.nodes[0]?.children];
+    if (!name || !query) continue;
     const define = (relation: Relation): void =>
-      void scope.subqueries.set(nameOf(name), renamed(relation, names));
-    if (!nodes[i]?.children) return [];
-    define(relationOf(nodes[i].children!, scope, define));
-    if (nodes[++i]?.word !== ',') return nodes.slice(i);
+      void scope.subqueries.set(nameOf(name), renamed(relation, names?.children));
+    define(relationOf(query, scope, define));
   }
+  return nodes.slice(end);
 }
 
 function renamed(relation: Relation, names: Node[] | undefined): Relation {
@@ -142,8 +150,14 @@ function branchOf(nodes: Node[], outer: Scope): Relation {
   const scope = new Scope(outer.statement, outer);
   const [start, ...clauses] = split(nodes, CLAUSES);
   const bodyOf = (word: string): Node[] => clauses.find((it) => it.word === word)?.nodes ?? [];
-  // UPDATE may also stand in `ON DUPLICATE KEY UPDATE` and in `FOR UPDATE`.
-  addSources(nodes[0]?.word === 'update' ? clauses.shift()!.nodes : bodyOf('from'), scope);
+  // UPDATE may also stand in `ON DUPLICATE KEY UPDATE` and in `FOR UPDATE`, but then no SET follows it.
+  const update = clauses.findIndex(
+    (it, i) => it.word === 'update' && clauses[i + 1]?.word === 'set',
+  );
+  const tables = update < 0 ? bodyOf('from') : clauses.splice(update, 1)[0].nodes;
+  // In `DELETE FROM a USING a JOIN b`, the tables follow USING.
+  const using = tables.findIndex((it, i) => it.word === 'using' && !tables[i + 1]?.children);
+  addSources(tables.slice(using + 1), scope);
   const inner = nodes[0]?.word === '(' && nodes[0].children;
   if (!inner) termOf(start.nodes, scope);
   let relation = inner ? relationOf(inner, scope) : selectedBy(bodyOf('select'), scope);

@@ -3,22 +3,15 @@
 import { isDecimal } from '../../../layout/id.js';
 import { isNumeric, type SqlColumn, type SqlColumns } from '../columns.js';
 import { readStatement, type Relation } from './queries.js';
-import { parse, type Node } from './syntax.js';
-import { NUMBER, Needs, TEXT, UNKNOWN, type Term, type Type } from './terms.js';
+import { nameOf, parse } from './syntax.js';
+import { Needs, type Type } from './needs.js';
+import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** A floating-point number holds this many digits exactly. */
 const SAFE_DIGITS = 15;
 const MAX_SIGNED = String(2n ** 63n - 1n);
-/** TypeORM's usual insert. It compares nothing, and can be long, so it is not read. */
-const PLAIN_INSERT = /^INSERT INTO [^(?]*\([^)?]*\) VALUES [?,() DEFAULT]*(?:RETURNING [^?]*)?$/;
 /** The plans are forgotten once their statements add up to this many characters. */
 const MAX_KEPT_TEXT = 2_000_000;
-
-/**
- * The columns of the view with that name, and none for a table. `undefined` if that is not known.
- * The name has its database before it, if the statement gives one.
- */
-export type ViewColumns = (name: string[]) => readonly SqlColumn[] | undefined;
 
 /** `huge` is beyond a signed BIGINT, so the server cannot convert it for such a column. */
 type Size = 'short' | 'long' | 'huge';
@@ -37,75 +30,74 @@ export class IdRetyper {
    *
    * @throws SnowflakeConfigError if one parameter meets both.
    */
-  retype(sql: string, values: unknown[], viewColumns?: ViewColumns): unknown[] {
-    if (PLAIN_INSERT.test(sql)) return values;
+  retype(sql: string, values: unknown[]): unknown[] {
+    if (isPlainInsert(sql)) return values;
     const kinds = mapLeaves(values, kindOf);
     const signature = JSON.stringify(kinds);
     if (!/string|bigint/.test(signature)) return values;
-    const plan = this.plans.get(signature + sql) ?? this.plan(sql, kinds, signature, viewColumns);
+    const key = signature + sql;
+    const plan = this.plans.get(key) ?? this.keep(key, planOf(sql, kinds, this.columns));
     let index = 0;
     return mapLeaves(values, (value) => asType(value, plan[index++]));
   }
 
-  private plan(sql: string, shape: unknown[], signature: string, viewColumns?: ViewColumns): Plan {
-    const kinds = shape.flat(Infinity) as Kind[];
-    const isLong = kinds.map((kind) => /long|huge/.test(kind));
-    const hasLong = isLong.includes(true);
-    const needs = new Needs(isLong);
-    const { all, ids, tables } = this.columns;
-    let canKeep = true;
-
-    function table({ parts = [] }: Node): Relation {
-      const name = parts.at(-1)?.toLowerCase() ?? '';
-      const isId = (column: SqlColumn): boolean =>
-        column.holdsIds || (hasLong && ids.has(column.name));
-      if (tables.has(name))
-        return relationOf(
-          all.filter((it) => it.table === name),
-          isId,
-          true,
-        );
-      // A view can be replaced, so a plan that depends on one is made anew each time.
-      canKeep &&= !hasLong || !viewColumns;
-      const view = hasLong && name ? viewColumns?.(parts) : undefined;
-      if (view?.length) return relationOf(view, isId, false);
-      const column = view && 'plain';
-      return { columns: [], other: (it) => ({ ...UNKNOWN, column, isId: ids.has(it) }) };
+  private keep(key: string, plan: Plan): Plan {
+    this.keptText += key.length;
+    this.plans.set(key, plan);
+    if (this.keptText > MAX_KEPT_TEXT) {
+      this.plans.clear();
+      this.keptText = 0;
     }
-
-    const parameter = (index: number): Term => termOfValue(kinds[index], index);
-    readStatement(parse(sql, shape) ?? [], { needs, parameter, table });
-    const plan = needs.decide();
-    if (canKeep) this.keep(signature + sql, plan);
     return plan;
-  }
-
-  private keep(key: string, plan: Plan): void {
-    if ((this.keptText += key.length) <= MAX_KEPT_TEXT) return void this.plans.set(key, plan);
-    this.plans.clear();
-    this.keptText = 0;
   }
 }
 
-/** Tables in different databases may share a name, and differ in a column's type. */
-function relationOf(
-  columns: readonly SqlColumn[],
-  isId: (column: SqlColumn) => boolean,
-  isStored: boolean,
-): Relation {
-  const terms = new Map<string, Term>();
-  for (const column of columns) {
-    const type = isNumeric(column) ? 'number' : column.type === 'text' ? 'text' : 'unknown';
-    const stored = column.type === 'decimal' ? 'decimal' : 'plain';
-    const agrees = (terms.get(column.name)?.type ?? type) === type;
-    terms.set(column.name, {
-      type: agrees ? type : 'unknown',
-      parameters: [],
-      isId: isId(column),
-      column: isStored ? stored : undefined,
-    });
+/** Whether each parameter is a whole value in an insert's rows. Such a statement can be long, and is not read. */
+function isPlainInsert(sql: string): boolean {
+  const head = /^\s*(?:insert|replace)\b[^?]*?\bvalues\b/i.exec(sql)?.[0];
+  if (!head) return false;
+  const rows = sql.slice(head.length, sql.lastIndexOf('?')).replace(/default|null|now/gi, '');
+  return !/[^?,()\s\d]/.test(rows);
+}
+
+/** `shape` has a kind in the place of each value. */
+function planOf(sql: string, shape: unknown[], columns: SqlColumns): Plan {
+  const kinds = shape.flat(Infinity) as Kind[];
+  const needs = new Needs(kinds.map((kind) => /long|huge/.test(kind)));
+  readStatement(parse(sql, shape) ?? [], {
+    needs,
+    parameter: (index) => termOfValue(kinds[index], index),
+    table: (name) => tableOf(nameOf(name), columns),
+  });
+  return needs.decide();
+}
+
+function tableOf(table: string, { ids, tables }: SqlColumns): Relation {
+  const columns = tables.get(table);
+  if (!columns) {
+    return { columns: [], other: (name) => ({ ...UNKNOWN, column: 'plain', isId: ids.has(name) }) };
   }
-  return { columns: [...terms].map(([name, term]) => ({ name, term })) };
+  const names = [...new Set(columns.map(({ name }) => name))];
+  const termOf = (name: string): Term =>
+    termOfColumn(
+      columns.filter((column) => column.name === name),
+      ids.has(name),
+    );
+  return { columns: names.map((name) => ({ name, term: termOf(name) })) };
+}
+
+/** Several entities and the database itself may describe one column. If they disagree, its type is not known. */
+function termOfColumn(descriptions: SqlColumn[], hasNameOfId: boolean): Term {
+  const types = new Set(descriptions.map((it) => (isNumeric(it) ? 'number' : it.type)));
+  const [first, second] = (['number', 'text'] as const).filter((type) => types.has(type));
+  const type = first && !second ? first : 'unknown';
+  const stored = descriptions.some((it) => it.type === 'decimal') ? 'decimal' : 'plain';
+  return {
+    type,
+    parameters: [],
+    isId: descriptions.some(({ holdsIds }) => holdsIds) || (hasNameOfId && type !== 'number'),
+    column: descriptions.some(({ isInView }) => isInView) ? undefined : stored,
+  };
 }
 
 function kindOf(value: unknown): Kind {

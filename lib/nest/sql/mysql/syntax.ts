@@ -19,12 +19,13 @@ const TOKENS = new RegExp(
   'g',
 );
 /** These words change no type. */
-const SKIPPED = /^(not|all|distinct|distinctrow|recursive|lateral|low_priority|ignore)$/;
+const SKIPPED =
+  /^(not|all|distinct|distinctrow|recursive|lateral|ignore|(low|high)_priority|sql_(\w*cache|calc_found_rows|\w+_result))$/;
 const SKIPPED_BEFORE_LIST = /^(any|some|row)$/;
 const OPERATOR =
   /^([^\p{L}\d_$@`'"?(]+|and|or|xor|div|mod|in|between|is|r?like|regexp|over|binary|collate|when|then|else)$/u;
 
-/** `undefined` if the statement does not have one parameter for each value, since we may then have misread it. */
+/** `undefined` if it is not clear which value each parameter gets. */
 export function parse(sql: string, values: readonly unknown[]): Node[] | undefined {
   const open = [{ word: '(', children: [] as Node[], betweens: 0 }];
   const counts = { parameters: 0, values: 0 };
@@ -43,7 +44,7 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
 
   for (const [text, comment, name] of sql.replace(/\\./g, '__').matchAll(TOKENS)) {
     const word = text.toLowerCase();
-    isUpsert ||= word === 'duplicate';
+    isUpsert ||= word === 'key' && open[0].children.at(-1)?.word === 'duplicate';
     // In an upsert, VALUES(id) has the type of its column.
     if (comment || SKIPPED.test(word) || (isUpsert && word === 'values')) continue;
     const group = open.at(-1)!;
@@ -60,6 +61,8 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
     } else if (word[0] === '?' || /^\$\d+$/.test(word)) {
       // Prisma numbers the parameters of a template.
       addValue(nodes, word[0] === '$' ? '?' : word, values[counts.parameters++]);
+    } else if (nodes.at(-1)?.word === 'for' && /^(join|order|group)$/.test(word)) {
+      nodes.pop(); // It belongs to an index hint.
     } else if (word === 'between' || (word === 'and' && group.betweens > 0)) {
       group.betweens += word === 'between' ? 1 : -1;
       nodes.push({ word: 'between' });
@@ -67,7 +70,10 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
       nodes.push({ word, parts: name?.match(PART)?.map((part) => part.replaceAll('`', '')) });
     }
   }
-  return counts.parameters === values.length ? open[0].children : undefined;
+  // The driver ignores a value too many, but may also fill a question mark inside quotes.
+  const isSure =
+    counts.parameters === values.length || counts.parameters === sql.split('?').length - 1;
+  return isSure && counts.parameters <= values.length ? open[0].children : undefined;
 }
 
 export function isOperand(node: Node | undefined): boolean {
