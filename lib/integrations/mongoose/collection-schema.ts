@@ -5,7 +5,7 @@ import { fillOf } from './id-paths.js';
 import type { Data } from './internals.js';
 import type { Fill } from './new-ids.js';
 import { modelsOf } from './pipelines.js';
-import { commonShape, DIGITS, ID, shapeAt, shapesVersion, type Shape } from './shapes.js';
+import { commonShape, ID, shapeAt, shapesVersion, type Shape } from './shapes.js';
 
 export type Collection = Pick<mongo.Collection, 'collectionName' | 'findOne'>;
 
@@ -17,8 +17,6 @@ interface Facts {
 }
 
 const schemas = new WeakMap<Connection, Map<string, CollectionSchema>>();
-/** The collections that have IDs on any connection. */
-const names = new Set<string>();
 
 /** What the models of one collection agree on. */
 export class CollectionSchema {
@@ -30,14 +28,13 @@ export class CollectionSchema {
   ) {}
 
   static of(db: Connection, name: string): CollectionSchema {
-    names.add(name);
     const byName = schemas.get(db) ?? schemas.set(db, new Map()).get(db)!;
     return byName.get(name) ?? byName.set(name, new CollectionSchema(db, name)).get(name)!;
   }
 
   /** `undefined` if no model with IDs has used that name. */
   static find(db: Connection, name: string): CollectionSchema | undefined {
-    return names.has(name) ? CollectionSchema.of(db, name) : undefined;
+    return schemas.get(db)?.get(name);
   }
 
   get facts(): Facts {
@@ -45,8 +42,7 @@ export class CollectionSchema {
     if (this.known?.version === version) return this.known;
     const all = modelsOf(this.name, this.db).map(({ schema }) => schema);
     const fills = all.map((schema) => fillOf(schema.path('_id')));
-    // Only another connection has a model, as after useDb(). So an ID may be stored here in either form.
-    const shape = all.length > 0 ? commonShape(all) : DIGITS;
+    const shape = commonShape(all);
     const fill = fills.includes(undefined) ? undefined : fills[0];
     return (this.known = { version, shape, fill });
   }

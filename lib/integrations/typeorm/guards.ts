@@ -28,23 +28,14 @@ export function watchDataSources(): void {
       return original.apply(self, args);
     });
   }
-  // A migration meets columns that do not have their entity's type yet.
-  for (const name of ['runMigrations', 'undoLastMigration']) {
-    wrap(anyDataSource, name, async (self, args, original) => {
-      if (self.isInitialized) {
-        guardIds(self);
-        await readColumnTypes(self);
-      }
-      return original.apply(self, args);
-    });
-  }
   wrap(anyDataSource, 'synchronize', async (self, args, original) => {
     const [dropsAll] = args;
     if (self.isInitialized && hasQueryBuilder(self) && !dropsAll) {
       guardIds(self);
       await checkSynchronize(self);
     }
-    return original.apply(self, args);
+    await original.apply(self, args);
+    await readColumnTypes(self);
   });
 }
 

@@ -11,12 +11,13 @@ import { bigIntsAsText } from '../../nest/id-values.js';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
+import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, columnsOf, declarationOf } from './internals.js';
 import { checkStream, jsonChecks, type JsonChecks } from './json-results.js';
-import { MysqlCatalog } from './mysql-catalog.js';
+import { undeclaredColumnsOf } from './mysql-catalog.js';
 import { wrap } from './wrap.js';
 
 /** What must follow a query, by its list of parameters. A builder shows neither its runner nor its result. */
@@ -27,7 +28,8 @@ export const followUps = new WeakMap<
 
 interface Known {
   readonly columns: SqlColumns;
-  readonly mysql: MysqlCatalog | undefined;
+  /** For MySQL and MariaDB. */
+  retyper: IdRetyper | undefined;
   readonly hasInsertIgnore: boolean;
   readonly checkOfJson: JsonChecks;
   /** The columns that the database lets be null, as in `order.receipt`. */
@@ -41,7 +43,7 @@ export function guardQueries(dataSource: DataSource): void {
   const columns = sqlColumnsOf(dataSource);
   known.set(dataSource, {
     columns,
-    mysql: isMysql(dataSource) ? new MysqlCatalog(columns) : undefined,
+    retyper: isMysql(dataSource) ? new IdRetyper(columns, { idsAsText: true }) : undefined,
     hasInsertIgnore: dataSource.options.type !== 'postgres',
     checkOfJson: jsonChecks(dataSource, columns),
     nullable: new Set(),
@@ -65,19 +67,23 @@ export function guardQueries(dataSource: DataSource): void {
   });
 }
 
-/** Call this outside any transaction. */
+/** A query cannot do this on demand, because a read would fix the snapshot of its transaction too early. */
 export async function readColumnTypes(dataSource: DataSource): Promise<void> {
-  await known.get(dataSource)?.mysql?.read(dataSource);
+  const facts = known.get(dataSource);
+  if (!facts?.retyper) return;
+  const { columns } = facts;
+  const found = await undeclaredColumnsOf(dataSource, columns);
+  facts.retyper = new IdRetyper(new SqlColumns([...found, ...columns.all]), { idsAsText: true });
 }
 
 /** It replaces the parameters in `args` with a checked copy, which it returns. */
-function prepareValues(args: unknown[], { columns, mysql }: Known): unknown[] {
+function prepareValues(args: unknown[], { columns, retyper }: Known): unknown[] {
   const [sql, given] = args as [string, unknown];
   if (!Array.isArray(given)) return [];
   const rounded = roundedIdIn(sql, given, columns.ids);
   if (rounded) checkedId(rounded.value);
   const values = given.slice();
-  return (args[1] = mysql ? mysql.retype(sql, values) : withIdsAsText(sql, values, columns));
+  return (args[1] = retyper?.retype(sql, values) ?? withIdsAsText(sql, values, columns));
 }
 
 function query(
@@ -86,12 +92,11 @@ function query(
   args: unknown[],
   send: () => Promise<QueryResult>,
 ): Promise<QueryResult> {
-  const { columns, hasInsertIgnore, checkOfJson, nullable, mysql } = facts;
+  const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
   const [sql, given, isStructured] = args as [string, object, boolean];
   const values = prepareValues(args, facts);
   const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
-  const sent = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
-  const running = mysql?.follow(sql, sent, runner) ?? sent;
+  const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
   const followUp = followUps.get(given);
   const check = checkOfJson(sql);
   if (!followUp && !check) return running;

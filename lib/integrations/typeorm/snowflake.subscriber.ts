@@ -44,7 +44,9 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     const runMigrations = dataSource.runMigrations.bind(dataSource);
     dataSource.runMigrations = async (options) => {
       await this.subscribe();
-      return runMigrations(options);
+      const migrations = await runMigrations(options);
+      await readColumnTypes(dataSource);
+      return migrations;
     };
   }
 

@@ -6,8 +6,8 @@ export interface SqlColumn {
   readonly holdsIds: boolean;
   /** Whether it gets a new ID on insert. */
   readonly isFilled?: boolean;
-  /** A view's column may be computed. */
-  readonly isInView?: boolean;
+  /** Present if the database has reported it, and not the ORM. */
+  readonly foundIn?: 'table' | 'view';
 }
 
 export const isNumeric = ({ type }: SqlColumn): boolean => type === 'integer' || type === 'decimal';

@@ -84,18 +84,6 @@ describe('the driver', () => {
     }
   });
 
-  it("matches both forms of an ID in a tenant's database that has no model yet", async () => {
-    const { orders, connection } = await filled();
-    const tenant = () => connection.useDb(`${connection.name}-tenant`);
-    await tenant().model('Order', orders.schema).create({ _id: A, name: 'integer', gift: B });
-    const collection = tenant().collection('orders');
-    const { insertedId } = await collection.insertOne({ name: 'text', gift: B });
-    expect(insertedId._bsontype).toBe('ObjectId');
-    const found = await collection.find({ gift: B }, { sort: { name: 1 } }).toArray();
-    expect(found).toMatchObject([{ name: 'integer' }, { name: 'text', gift: B }]);
-    expect(await collection.deleteMany({ _id: { $ne: A } })).toMatchObject({ deletedCount: 1 });
-  });
-
   it('matches an ID that is added to a cursor', async () => {
     const { collection } = (await filled()).orders;
     for (const cursor of [

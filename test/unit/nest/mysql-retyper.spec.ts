@@ -13,7 +13,9 @@ const retyper = new IdRetyper(
     { table: 'user', name: 'serial', type: 'integer', holdsIds: false },
     { table: 'summary', name: 'id', holdsIds: false },
     { table: 'code', name: 'id', type: 'text', holdsIds: true },
+    { table: 'report', name: 'id', type: 'integer', holdsIds: false, foundIn: 'view' },
   ]),
+  { idsAsText: true },
 );
 
 /** One letter for each value that is sent: `n` for a number, and `t` for text. */
@@ -65,8 +67,10 @@ it.each([
   ['INSERT INTO code (id) WITH k AS (SELECT id FROM user) SELECT id FROM k WHERE id = ?', 'n'],
   ['SELECT SQL_NO_CACHE FIELD(u.id, ?) FROM code FORCE INDEX FOR JOIN (a) JOIN user u', 'n'],
   ['SET STATEMENT a = 1 FOR UPDATE user SET card = 1 WHERE FLOOR(id) = ?', 'n'],
-  ['SELECT serial - ?, serial * ?, 1 + ? FROM user GROUP BY serial WITH ROLLUP', 'ntt'],
+  ['SELECT r.id - ?, serial - ?, 1 + ? FROM user, report r GROUP BY serial WITH ROLLUP', 'ntt'],
   ['INSERT INTO user (id, boss) VALUES (?, 1), (?, (SELECT MAX(id) - ? FROM user))', 'ttn'],
+  ['SELECT 1 FROM "user" WHERE "id" = COALESCE(?, "user"."id") AND card = "it"', 'n'],
+  ['SELECT 1 FROM report r, other.report o WHERE r.id = ? AND o.id = ?', 'nt'],
   // In these, the value is text, or may be.
   ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
   ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
@@ -114,8 +118,19 @@ it.each([
   expect(typesOf(sql, ['7'])).toBe('t');
 });
 
+it('keeps a short string in arithmetic on a column that is not marked', () => {
+  expect(typesOf('SELECT r.id / ?, u.id % ? FROM report r, user u', ['3', '3'])).toBe('tn');
+});
+
 it('ignores a value too many, as the driver does', () => {
   expect(typesOf('SELECT 1 FROM user WHERE id = ? + 1', [ID, ID])).toBe('nt');
+});
+
+it('keeps a bigint for a table that it does not know, unless its column is said to take text', () => {
+  const call = ['SELECT 1 FROM other WHERE id = ?', [BigInt(ID)]];
+  const columns = new SqlColumns([{ table: 'user', name: 'id', type: 'integer', holdsIds: true }]);
+  expect(new IdRetyper(columns).retype(...call)).toEqual([BigInt(ID)]);
+  expect(new IdRetyper(columns, { idsAsText: true }).retype(...call)).toEqual([ID]);
 });
 
 it('keeps a bigint for a column whose type is not known', () => {

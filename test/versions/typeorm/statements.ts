@@ -86,6 +86,7 @@ export function itAgreesWithLiterals(orm, open) {
       await source.query(
         'CREATE VIEW person_view AS SELECT n, IFNULL(id, 0) id, boss + 0 boss, code FROM person',
       );
+      await source.runMigrations(); // The adapter then reads the view's types.
       const found = async (sql, values) =>
         (await source.query(sql, values)).map(({ n }) => n).sort();
       const wrong = [];

@@ -64,7 +64,8 @@ function compare(subject: Term, operator: string, others: Term[], needs: Needs):
   const isConverted = subject.column === 'plain' && others.every(fits);
   if (isConverted && subject.type === 'number') {
     const parameters = others.flatMap((it) => it.parameters);
-    if (others.some((it) => it.constant === 'string')) needs.note('text', parameters);
+    if (subject.takesText || others.some((it) => it.constant === 'string'))
+      needs.note('text', parameters);
     return;
   }
   // BETWEEN compares all three in one type.
@@ -78,7 +79,7 @@ function computed(terms: Term[], isSum: boolean, needs: Needs): Term {
   const numbers = terms.filter(({ type }) => !type || type === 'number');
   const { isId, parameters } = anyOf(numbers);
   if (isId) needs.note('id as number', parameters);
-  else if (isSum) needs.compare({ parameters }, anyOf(numbers.filter((it) => !it.constant)));
+  else if (numbers.some((it) => it.hasNameOfId)) needs.compare({ parameters }, NUMBER);
   return isId ? { ...NUMBER, isId: isSum } : { ...NUMBER, parameters };
 }
 
@@ -117,8 +118,10 @@ function operandOf(nodes: Node[], context: Context): Term {
   if (word === '?') return context.parameter(index!);
   if (word === 'null') return { parameters: [], constant: 'other' };
   if (/^([\d.]+|true|false)$/.test(word)) return { ...NUMBER, constant: 'other' };
-  if (/^['"]/.test(word)) return { ...TEXT, constant: 'string' };
-  return parts ? context.column(first) : UNKNOWN;
+  const term = parts ? context.column(first) : UNKNOWN;
+  // Double quotes hold a string, unless they name a column.
+  const isString = /^['"]/.test(word) && term.type === 'unknown' && !term.isId;
+  return isString ? { ...TEXT, constant: 'string' } : term;
 }
 
 function caseOf(nodes: Node[], context: Context): Term {

@@ -37,14 +37,16 @@ export class Needs {
     }
     const { type, isId, parameters } = anyOf([a, b]);
     const hasLong = parameters.some((index) => this.isLong[index]);
-    if (!type) {
+    if (isConverted && (a.takesText || b.takesText)) {
+      this.note('text', parameters);
+    } else if (!type) {
       this.links.push(parameters);
     } else if (type === 'number') {
       // A column that is not marked may hold IDs too.
       if (!isConverted && (isId || hasLong))
         this.note(isId ? 'id as number' : 'number', parameters);
     } else if ([a, b].some((it) => it.type === type && !it.constant)) {
-      const needsText = type === 'text' ? isId || (hasLong && !isOrder) : isId && isConverted;
+      const needsText = type === 'text' && (isId || (hasLong && !isOrder));
       this.note(needsText ? 'text' : 'other', parameters);
     }
   }

@@ -2,21 +2,11 @@
 import { isQuery, termOf, type Context } from './expressions.js';
 import type { Needs } from './needs.js';
 import { isOperand, itemsOf, nameOf, split, type Node } from './syntax.js';
-import { anyOf, UNKNOWN, type Term } from './terms.js';
-
-export interface Column {
-  readonly name: string;
-  readonly term: Term;
-}
-
-export interface Relation {
-  readonly columns: readonly Column[];
-  /** For a table that we do not know: what a column of that name may be. */
-  readonly other?: (name: string) => Term;
-}
+import type { Tables } from './tables.js';
+import { anyOf, UNKNOWN, type Column, type Relation, type Term } from './terms.js';
 
 export interface Statement extends Pick<Context, 'needs' | 'parameter'> {
-  table(name: Node): Relation;
+  readonly tables: Tables;
 }
 
 const CLAUSES =
@@ -52,8 +42,9 @@ class Scope implements Context {
   }
 
   inAggregate(): Context {
-    const scope = new Scope(this.statement, this.parent);
-    return Object.assign(scope, this, { preferred: [] });
+    const scope = new Scope(this.statement, this);
+    scope.sources.push(...this.sources);
+    return scope;
   }
 
   column(node: Node): Term {
@@ -67,13 +58,13 @@ class Scope implements Context {
       sources.find(({ other }) => other)?.other!(name) ??
       (qualifier ? undefined : among(this.selected)) ??
       this.parent?.column(node) ??
-      UNKNOWN
+      this.statement.tables.column(name)
     );
   }
 
   table(name: Node): Relation {
     const named = name.parts?.length === 1 ? this.subqueries.get(nameOf(name)) : undefined;
-    return named ?? (this.parent ?? this.statement).table(name);
+    return named ?? (this.parent ?? this.statement.tables).table(name);
   }
 }
 

@@ -1,9 +1,10 @@
 // MySQL and MariaDB compare a number with text in floating point, and so take neighbouring IDs for one. They
 // are exact only where a constant meets a plain numeric column. So each other ID is sent in the type of what it meets.
 import { isDecimal } from '../../../layout/id.js';
-import { isNumeric, type SqlColumn, type SqlColumns } from '../columns.js';
-import { readStatement, type Relation } from './queries.js';
-import { nameOf, parse } from './syntax.js';
+import type { SqlColumns } from '../columns.js';
+import { readStatement } from './queries.js';
+import { parse } from './syntax.js';
+import { Tables } from './tables.js';
 import { Needs, type Type } from './needs.js';
 import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
@@ -21,9 +22,12 @@ type Plan = readonly (Type | undefined)[];
 
 export class IdRetyper {
   private readonly plans = new Map<string, Plan>();
+  private readonly tables: Tables;
   private keptText = 0;
 
-  constructor(private readonly columns: SqlColumns) {}
+  constructor(columns: SqlColumns, { idsAsText = false } = {}) {
+    this.tables = new Tables(columns, idsAsText);
+  }
 
   /**
    * Returns `values`, with a bigint for each ID that meets a number, and a string for each that meets text.
@@ -36,7 +40,7 @@ export class IdRetyper {
     const signature = JSON.stringify(kinds);
     if (!/string|bigint/.test(signature)) return values;
     const key = signature + sql;
-    const plan = this.plans.get(key) ?? this.keep(key, planOf(sql, kinds, this.columns));
+    const plan = this.plans.get(key) ?? this.keep(key, planOf(sql, kinds, this.tables));
     let index = 0;
     return mapLeaves(values, (value) => asType(value, plan[index++]));
   }
@@ -61,43 +65,12 @@ function isPlainInsert(sql: string): boolean {
 }
 
 /** `shape` has a kind in the place of each value. */
-function planOf(sql: string, shape: unknown[], columns: SqlColumns): Plan {
+function planOf(sql: string, shape: unknown[], tables: Tables): Plan {
   const kinds = shape.flat(Infinity) as Kind[];
   const needs = new Needs(kinds.map((kind) => /long|huge/.test(kind)));
-  readStatement(parse(sql, shape) ?? [], {
-    needs,
-    parameter: (index) => termOfValue(kinds[index], index),
-    table: (name) => tableOf(nameOf(name), columns),
-  });
+  const parameter = (index: number): Term => termOfValue(kinds[index], index);
+  readStatement(parse(sql, shape) ?? [], { needs, parameter, tables });
   return needs.decide();
-}
-
-function tableOf(table: string, { ids, tables }: SqlColumns): Relation {
-  const columns = tables.get(table);
-  if (!columns) {
-    return { columns: [], other: (name) => ({ ...UNKNOWN, column: 'plain', isId: ids.has(name) }) };
-  }
-  const names = [...new Set(columns.map(({ name }) => name))];
-  const termOf = (name: string): Term =>
-    termOfColumn(
-      columns.filter((column) => column.name === name),
-      ids.has(name),
-    );
-  return { columns: names.map((name) => ({ name, term: termOf(name) })) };
-}
-
-/** Several entities and the database itself may describe one column. If they disagree, its type is not known. */
-function termOfColumn(descriptions: SqlColumn[], hasNameOfId: boolean): Term {
-  const types = new Set(descriptions.map((it) => (isNumeric(it) ? 'number' : it.type)));
-  const [first, second] = (['number', 'text'] as const).filter((type) => types.has(type));
-  const type = first && !second ? first : 'unknown';
-  const stored = descriptions.some((it) => it.type === 'decimal') ? 'decimal' : 'plain';
-  return {
-    type,
-    parameters: [],
-    isId: descriptions.some(({ holdsIds }) => holdsIds) || (hasNameOfId && type !== 'number'),
-    column: descriptions.some(({ isInView }) => isInView) ? undefined : stored,
-  };
 }
 
 function kindOf(value: unknown): Kind {
@@ -109,7 +82,8 @@ function kindOf(value: unknown): Kind {
 
 function sizeOf(digits: string): Size {
   if (digits.length <= SAFE_DIGITS) return 'short';
-  return digits.length > MAX_SIGNED.length || digits.padStart(MAX_SIGNED.length) > MAX_SIGNED
+  const { length } = MAX_SIGNED;
+  return digits.length > length || (digits.length === length && digits > MAX_SIGNED)
     ? 'huge'
     : 'long';
 }

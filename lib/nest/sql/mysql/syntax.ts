@@ -12,7 +12,8 @@ export interface Node {
 }
 
 const COMMENT = /--\s.*|#.*|\/\*[^]*?(?:\*\/|$)/;
-const PART = /`[^`]*`|[\w$@\x80-\uffff]+/g;
+// With ANSI_QUOTES, double quotes hold a name.
+const PART = /`[^`]*`|"[A-Za-z_]\w*"|[\w$@\x80-\uffff]+/g;
 const NAME = `(?:${PART.source})(?:\\s*\\.\\s*(?:${PART.source}|\\*))*`;
 const TOKENS = new RegExp(
   `(${COMMENT.source})|(${NAME})|'[^']*'?|"[^"]*"?|\\?+|->>?|<<|>>|[<>=!:]+|&&|\\|\\||\\S`,
@@ -67,7 +68,7 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
       group.betweens += word === 'between' ? 1 : -1;
       nodes.push({ word: 'between' });
     } else {
-      nodes.push({ word, parts: name?.match(PART)?.map((part) => part.replaceAll('`', '')) });
+      nodes.push({ word, parts: name?.match(PART)?.map((part) => part.replace(/[`"]/g, '')) });
     }
   }
   // The driver ignores a value too many, but may also fill a question mark inside quotes.

@@ -7,10 +7,26 @@ export interface Term {
   readonly isId?: boolean;
   /** Present if the expression is only a stored column. */
   readonly column?: 'plain' | 'decimal';
+  /** Whether it is a column, and some column of that name is marked. */
+  readonly hasNameOfId?: boolean;
+  /** Whether a bigint goes to this column as text, if the server can convert it. */
+  readonly takesText?: boolean;
   /** Present if it is only a value. `other` is a number, `NULL`, or digits that no BIGINT can hold. */
   readonly constant?: 'string' | 'bigint' | 'other';
   /** For `(a, b)`, and for a subquery with several columns. */
   readonly row?: readonly Term[];
+}
+
+export interface Column {
+  readonly name: string;
+  readonly term: Term;
+}
+
+/** A table, a view or a subquery. */
+export interface Relation {
+  readonly columns: readonly Column[];
+  /** For a table that we do not know: what a column of that name may be. */
+  readonly other?: (name: string) => Term;
 }
 
 export const UNKNOWN: Term = { type: 'unknown', parameters: [] };

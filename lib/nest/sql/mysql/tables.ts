@@ -1,0 +1,47 @@
+import { isNumeric, type SqlColumn, type SqlColumns } from '../columns.js';
+import { nameOf, type Node } from './syntax.js';
+import type { Relation, Term } from './terms.js';
+
+/** What is known about the stored tables and views. */
+export class Tables {
+  /**
+   * With `idsAsText`, a bigint is sent as text where it meets a plain column with the name of an ID. That
+   * suits any type, so it also works for a table that we do not know, or that awaits its migration.
+   */
+  constructor(
+    private readonly columns: SqlColumns,
+    private readonly idsAsText: boolean,
+  ) {}
+
+  table(name: Node): Relation {
+    const byName = new Map<string, SqlColumn[]>();
+    for (const column of this.columns.tables.get(nameOf(name)) ?? []) {
+      // The database reports only on the default one, and a name with a dot may be in another.
+      if (column.foundIn && name.parts?.length !== 1) continue;
+      byName.set(column.name, [...(byName.get(column.name) ?? []), column]);
+    }
+    return {
+      columns: [...byName].map(([each, all]) => ({ name: each, term: this.column(each, all) })),
+      other: byName.size === 0 ? (each) => this.column(each) : undefined,
+    };
+  }
+
+  /** Several entities and the database may describe one column. Unless they agree, its type is not known. */
+  column(name: string, descriptions: SqlColumn[] = []): Term {
+    const isNumber = descriptions.some(isNumeric);
+    const isText = descriptions.some(({ type }) => type === 'text');
+    const type = isNumber === isText ? 'unknown' : isNumber ? 'number' : 'text';
+    const hasNameOfId = this.columns.ids.has(name);
+    const stored = descriptions.some((it) => it.type === 'decimal') ? 'decimal' : 'plain';
+    return {
+      type,
+      parameters: [],
+      // A serial key has the name of an ID too, and arithmetic on it must keep its type.
+      isId: descriptions.some(({ holdsIds }) => holdsIds) || (hasNameOfId && type !== 'number'),
+      // A view may compute its column.
+      column: descriptions.some(({ foundIn }) => foundIn === 'view') ? undefined : stored,
+      hasNameOfId,
+      takesText: hasNameOfId && this.idsAsText,
+    };
+  }
+}
