@@ -124,6 +124,7 @@ export function castCursor(cursor: unknown, schema: Pick<CollectionSchema, 'cast
     const { pipeline } = schema.cast({ pipeline: [...self.pipeline, stage] });
     return add.call(self, (pipeline as unknown[]).at(-1));
   });
+  wrap(cursor, 'clone', (clone, args, self) => castCursor(clone.apply(self, args), schema));
   return cursor;
 }
 

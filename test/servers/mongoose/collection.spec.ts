@@ -32,6 +32,19 @@ describe('Model.collection', () => {
     await expect(collection.deleteOne({ _id: +A })).rejects.toMatchObject({ name: 'CastError' });
   });
 
+  it('matches an ID that is added to the clone of a cursor', async () => {
+    const [orders] = await shop();
+    await orders.create([{ _id: A, name: 'a', gift: B }, { _id: B }]);
+    const { collection } = orders;
+    for (const cursor of [
+      collection.find().clone().filter({ gift: B }),
+      collection.find().clone().clone().filter({ gift: B }),
+      collection.aggregate().project({ name: 1, to: '$gift' }).clone().match({ to: B }),
+    ]) {
+      expect(await cursor.toArray()).toMatchObject([{ name: 'a' }]);
+    }
+  });
+
   it('stores IDs as integers, and leaves other digits as text', async () => {
     const [orders] = await shop();
     const { collection } = orders;
