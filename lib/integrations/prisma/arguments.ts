@@ -40,6 +40,22 @@ export function prepareArguments(model: Model, operation: string, args: Args): F
   return found;
 }
 
+/**
+ * The fast path of `prepareArguments`, for the `data` of a `create` that has no list or object in it. It
+ * leaves `data` as it is, and gives a prepared copy, or else `undefined`.
+ */
+export function prepareFlatRow(model: Model, data: Args, found: Found): Args | undefined {
+  const row: Args = {};
+  for (const field in data) {
+    const value = data[field];
+    const isFlat = typeof value !== 'object' || value === null || value instanceof Date;
+    if (!isFlat || field === '__proto__') return undefined;
+    row[field] = model.ids.has(field) ? toBigInts(value, `${model.name}.${field}`, found) : value;
+  }
+  addSlots(model, row, found);
+  return row;
+}
+
 function visitCall(model: Model, operation: string, args: Args, found: Found): void {
   visitQuery(model, args, found);
   const isCreate = operation.startsWith('create');
@@ -77,6 +93,11 @@ function visitFilter(model: Model, filters: unknown, found: Found): void {
 }
 
 function visitNewRow(model: Model, row: Args, found: Found): void {
+  addSlots(model, row, found);
+  visitRow(model, row, found);
+}
+
+function addSlots(model: Model, row: Args, found: Found): void {
   for (const [field, generator] of model.generated) {
     // As with a default in the schema, a null is a value that the caller has given.
     if (row[field] !== undefined && !isSkip(row[field])) continue;
@@ -88,7 +109,6 @@ function visitNewRow(model: Model, row: Args, found: Found): void {
       set: (id) => (row[field] = id),
     });
   }
-  visitRow(model, row, found);
 }
 
 function visitRow(model: Model, row: Args, found: Found): void {

@@ -3,7 +3,7 @@
 // go to the bare client whenever that gives the same result. Transactions and later extensions make
 // clients of their own, which take the plain path.
 import type { IdFiller } from '../../nest/new-ids/id-filler.js';
-import type { Args, Found } from './arguments.js';
+import { prepareFlatRow, type Args, type Found } from './arguments.js';
 import { wrapCall, type LazyCall } from './internals.js';
 import { clientName, type Model } from './models.js';
 import { idsToStrings } from './results.js';
@@ -11,30 +11,37 @@ import { idsToStrings } from './results.js';
 type Method = (args?: Args) => LazyCall;
 type Delegates = Record<string, Record<string, Method>>;
 
-/** Converts arguments in place. It gives `undefined` if the call must take the plain path. */
-type Prepare = (model: Model, operation: string, args: Args) => Found | undefined;
+/** Converts arguments in place. */
+type Prepare = (model: Model, operation: string, args: Args) => Found;
 
 export function addFastPath(
   { bare, extended }: { bare: object; extended: object },
   models: Iterable<Model>,
   filler: IdFiller,
   prepare: Prepare,
+  needsPlainPath: (found: Found) => boolean,
 ): void {
   // Only a client without extensions has `$on`.
   if (!(bare as { $on?: unknown }).$on) return;
 
+  /** A copy of `args` for Prisma, or `undefined` if the call must take the plain path. */
   function prepared(model: Model, operation: string, args: Args): [Args, Found] | undefined {
     try {
+      if (operation === 'create' && hasOnlyData(args)) {
+        const found: Found = { slots: [], hasLargeId: false };
+        const data = prepareFlatRow(model, args.data, found);
+        if (data) return [{ data }, found];
+      }
       const copy = copyOf(args) as Args;
-      const found = prepare(model, operation, copy);
-      return found && [copy, found];
+      return [copy, prepare(model, operation, copy)];
     } catch {
       return undefined; // The plain path copies any object, and rejects for a bad ID.
     }
   }
 
   function fast(model: Model, operation: string, plain: Method): Method {
-    const name = clientName(model.name);
+    // It is read only once, because the client is a proxy and each read is slow.
+    const bareModel = (bare as Delegates)[clientName(model.name)];
     const toStrings = (result: unknown): unknown => idsToStrings(model, result);
     // `create(...).lines()` follows a relation, which only the plain path can do.
     const relations = operation === 'create' ? [...model.relations.keys()] : [];
@@ -42,10 +49,10 @@ export function addFastPath(
     // Prisma's errors show the caller's line, and pass over a named method of its own proxy.
     return function method(args = {}) {
       const ready = prepared(model, operation, args);
-      if (!ready) return plain(args);
+      if (!ready || needsPlainPath(ready[1])) return plain(args);
       const [copy, { slots }] = ready;
       const fill = (): Promise<void> | undefined => filler.fill(slots);
-      const call = wrapCall((bare as Delegates)[name][operation](copy), fill, toStrings);
+      const call = wrapCall(bareModel[operation](copy), fill, toStrings);
       for (const relation of relations) {
         const follow: Method = (inner) => Reflect.get(plain(args), relation)(inner);
         Reflect.set(call, relation, follow);
@@ -62,6 +69,15 @@ export function addFastPath(
   }
 }
 
+function hasOnlyData(args: Args): args is { data: Args } {
+  for (const key in args) if (key !== 'data') return false;
+  return isLiteral(args) && isLiteral(args.data);
+}
+
+function isLiteral(value: unknown): boolean {
+  return !!value && Object.getPrototypeOf(value) === Object.prototype;
+}
+
 /** Made once, because a stack trace would cost more than the fast path saves. */
 const NOT_PLAIN = new TypeError('Not plain data');
 
@@ -69,7 +85,7 @@ const NOT_PLAIN = new TypeError('Not plain data');
 function copyOf(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   if (Array.isArray(value)) return value.map(copyOf);
-  if (Object.getPrototypeOf(value) !== Object.prototype) throw NOT_PLAIN;
+  if (!isLiteral(value)) throw NOT_PLAIN;
   // Not a spread, because V8 is slow to add the ID to an object that a spread has made.
   const copy: Args = {};
   for (const key in value) {

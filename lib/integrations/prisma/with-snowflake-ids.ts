@@ -69,9 +69,6 @@ export function withSnowflakeIds<
     if (mustCheckDriver(found)) await driver.runBefore(call, model);
     return idsToStrings(resultModel, await call.query(call.args));
   });
-  addFastPath({ bare: client, extended }, models.values(), filler, (model, operation, args) => {
-    const found = prepare(model, operation, args);
-    return mustCheckDriver(found) ? undefined : found;
-  });
+  addFastPath({ bare: client, extended }, models.values(), filler, prepare, mustCheckDriver);
   return extended as SnowflakePrismaClient<Client, Fields>;
 }
