@@ -4,6 +4,7 @@ import { beforeFind, onceSent } from './collection.js';
 import { castFilter } from './filters.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
+import { isByStoredKey, keyToText } from './key-filters.js';
 import { runUpdate } from './new-ids.js';
 import { castFields, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
@@ -59,12 +60,12 @@ export function wrapQueries(model: AnyModel): void {
     }
     // Mongoose leaves out most of $expr, and the paths that only a discriminator has.
     const filter = cast.apply(query, args) as Data;
-    onceSent.set(filter, () => {
+    onceSent(filter, () => {
       filterToText(query, context.document);
       const sent = query.getUpdate();
       if (isPlain(sent)) Object.assign(sent, mapUpdate(context.document, sent, asText));
     });
-    return Object.assign(filter, castFilter(filter, context));
+    return isByStoredKey(filter) ? filter : Object.assign(filter, castFilter(filter, context));
   });
 
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
@@ -112,6 +113,7 @@ export function wrapQueries(model: AnyModel): void {
 /** Middleware may log the filter, and JSON cannot hold a bigint. A number stays, for the cast to judge. */
 function filterToText(query: AnyQuery, shape: Shape): void {
   const filter = query.getFilter();
+  if (keyToText(shape, filter)) return;
   Object.assign(
     filter,
     mapIds(shape, filter, (id) => (typeof id === 'number' ? id : asText(id))),

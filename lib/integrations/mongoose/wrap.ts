@@ -5,9 +5,15 @@ export type Wrapper<This> = (original: Method, args: unknown[], self: This) => u
 export function wrap<This>(owner: object, name: string, wrapper: Wrapper<This>): void {
   // Not each version of Mongoose has each method.
   if (!(name in owner)) return;
-  const own: Method | undefined = Object.getOwnPropertyDescriptor(owner, name)?.value;
+  const original = originalOf(owner, name);
   Reflect.set(owner, name, function (this: This, ...args: unknown[]) {
-    // An inherited method is looked up for each call, so that a later spy or patch on it still runs.
-    return wrapper(own ?? Object.getPrototypeOf(owner)[name], args, this);
+    return wrapper(original(), args, this);
   });
+}
+
+/** Returns a function that finds the method without the wrappers that `owner` gets from now on. */
+export function originalOf(owner: object, name: string): () => Method {
+  const own: Method | undefined = Object.getOwnPropertyDescriptor(owner, name)?.value;
+  // An inherited method is looked up for each call, so that a later spy or patch on it still runs.
+  return () => own ?? Object.getPrototypeOf(owner)[name];
 }

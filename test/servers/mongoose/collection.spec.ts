@@ -1,7 +1,8 @@
 // With ObjectIds, `doc._id` works in the calls of `Model.collection`. So it must with ours.
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import { Prop, Schema } from '@nestjs/mongoose';
 import mongoose from 'mongoose';
+import { compareIds } from 'nestjs-snowflake-id';
 import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
 import { definitionOf, start, stored } from './app.js';
 import { Keyed, Product, shop } from './shop.js';
@@ -189,6 +190,43 @@ describe('a model', () => {
     all.discriminator('Nested', new mongoose.Schema({ payload: { by } }));
     await (await hooks.create({})).set({ payload: { by: A } }).save();
     expect(await stored(all)).toMatchObject([{ payload: { by: A } }]);
+  });
+
+  it('shows middleware each filter as text, also if queries overlap', async () => {
+    @Schema()
+    class Note extends Keyed {
+      @Prop({ validate: async () => true }) text: string;
+    }
+    const seen = [];
+    definitionOf(Note).schema.post(['findOne', 'updateOne'], function () {
+      seen.push(this.getFilter()._id);
+    });
+    const [notes] = await start([Note]);
+    await notes.create([{ _id: A }, { _id: B }]);
+    // An update waits for its validators between its cast and its call to the driver.
+    const update = (_id) => notes.updateOne({ _id }, { text: 'a' }, { runValidators: true });
+    const find = (_id) => notes.findById(_id).lean();
+    const results = await Promise.all([update(A), update(B), find(A), find(B)]);
+    const updated = { modifiedCount: 1 };
+    expect(results).toMatchObject([updated, updated, { _id: A }, { _id: B }]);
+    expect(seen.toSorted(compareIds)).toEqual([A, A, B, B]);
+  });
+
+  it('gives the driver the same for a key alone as for a key with another condition', async () => {
+    const [orders] = await shop();
+    await orders.create({ _id: A, name: 'a' });
+    const findOne = jest.spyOn(Object.getPrototypeOf(orders.collection), 'findOne');
+    try {
+      const fast = await orders.findOne({ _id: A }, 'name').lean();
+      expect(await orders.findOne({ _id: A, name: 'a' }, 'name').lean()).toEqual(fast);
+      const [[filter, options], plain] = findOne.mock.calls;
+      expect([{ ...filter, name: 'a' }, options]).toEqual(plain);
+      const own = { _id: BigInt(A) };
+      expect(await orders.collection.findOne(own)).toMatchObject({ name: 'a' });
+      expect(own).toEqual({ _id: BigInt(A) });
+    } finally {
+      findOne.mockRestore();
+    }
   });
 
   it('takes an option that refers to itself', async () => {
