@@ -53,7 +53,9 @@ export async function typeorm(url, report) {
   const adapted = await open(adaptedTypeorm, SnowflakePrimaryColumn(), SnowflakeColumn());
   await attachSnowflake(adapted.manager.connection, ids);
 
-  await adapted.insert(thousand(() => ({ customer, note })));
+  // Each copy of TypeORM inserts half, because a large insert changes how V8 compiles that copy.
+  await bare.insert(thousand(() => ({ id: ids.nextId(), customer, note })).slice(500));
+  await adapted.insert(thousand(() => ({ customer, note })).slice(500));
   await report('TypeORM, `find()` of 1,000 rows', {
     bare: () => bare.find(),
     adapter: () => adapted.find(),

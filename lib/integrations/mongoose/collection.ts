@@ -108,6 +108,11 @@ export function checkedCursor<T extends object>(cursor: T, model: Source, call: 
   const check = checkRanges(model, [call]);
   if (!check) return cursor;
   check.catch(() => {}); // The cursor may never be read.
+  return afterCheck(cursor, check);
+}
+
+function afterCheck<T extends object>(cursor: T, check: Promise<unknown>): T {
+  wrap(cursor, 'clone', (clone) => afterCheck(clone.call(cursor) as object, check));
   for (const name of ['next', 'tryNext', 'hasNext', 'toArray']) {
     wrap(cursor, name, (read, args) => check.then(() => read.apply(cursor, args)));
   }

@@ -113,7 +113,7 @@ export function wrapQueries(model: AnyModel): void {
 /** Middleware may log the filter, and JSON cannot hold a bigint. A number stays, for the cast to judge. */
 function filterToText(query: AnyQuery, shape: Shape): void {
   const filter = query.getFilter();
-  if (keyToText(shape, filter)) return;
+  if (!filter || keyToText(shape, filter)) return;
   Object.assign(
     filter,
     mapIds(shape, filter, (id) => (typeof id === 'number' ? id : asText(id))),

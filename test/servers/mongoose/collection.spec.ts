@@ -280,3 +280,12 @@ describe('a model', () => {
     expect((await stored(all)).at(-1).target).toBe('556');
   });
 });
+
+it('treats a filter of null as Mongoose does for any model', async () => {
+  const [orders] = await shop();
+  const plain = orders.db.model('Plain', new mongoose.Schema({}));
+  for (const method of ['findOne', 'find', 'deleteMany']) {
+    const outcomeOf = (model) => model[method](null).then(JSON.stringify, ({ name }) => name);
+    expect([method, await outcomeOf(orders)]).toEqual([method, await outcomeOf(plain)]);
+  }
+});

@@ -48,6 +48,12 @@ describe('a range of IDs', () => {
     for (const call of Object.values(calls)) await call(orders, filter);
   });
 
+  it("is refused in the clone of a driver's cursor", async () => {
+    const [orders] = await shop();
+    await orders.collection.insertOne({ _id: old });
+    await expect(orders.collection.find({ _id: range }).clone().toArray()).rejects.toThrow(SKIPS);
+  });
+
   it('runs if it names its type, or if only other properties have ObjectIds', async () => {
     const [orders] = await shop();
     await orders.collection.insertMany([{ _id: old }, { _id: 2n, gift: 2n }]);
