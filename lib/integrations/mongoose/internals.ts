@@ -90,7 +90,10 @@ export function operationOf(query: AnyQuery): string {
 
 /** As `query.transform()`, but ahead of the transforms that the application has added. */
 export function transformFirst(query: AnyQuery, transform: (result: unknown) => unknown): void {
-  (query as unknown as PrivateQuery)._transforms.unshift(transform);
+  const transforms = (query as unknown as PrivateQuery)._transforms;
+  // Most queries have none, and push() is much faster.
+  if (transforms.length === 0) transforms.push(transform);
+  else transforms.unshift(transform);
 }
 
 /** Calls `listener` with each model that the connection compiles from now on. */

@@ -19,6 +19,7 @@ export interface IdColumn {
   readonly label: string;
   /** Such as `audit.id`. */
   readonly path: string;
+  readonly isEmbedded: boolean;
   /** `undefined` if the property is not stored. */
   readonly column: ColumnMetadata | undefined;
   readonly generator: string | undefined;
@@ -39,7 +40,8 @@ export function idColumnsOf(entity: EntityMetadata): IdColumn[] {
     marksOf(type).map(({ property, generator, as, isFilled }) => {
       const path = prefix + String(property);
       const column = columnAt(entity, path);
-      return { label: `${classes[0].type.name}.${path}`, path, column, generator, as, isFilled };
+      const label = `${classes[0].type.name}.${path}`;
+      return { label, path, isEmbedded: path.includes('.'), column, generator, as, isFilled };
     }),
   );
 }
@@ -85,12 +87,12 @@ export function storedFormOf(id: unknown, column: ColumnMetadata): unknown {
 
 /** The slot for this column in `row`, if it needs a new ID. An ID that is there is checked. */
 export function emptySlot(row: ObjectLiteral, checked: CheckedColumn): IdSlot | undefined {
-  const { column, path, isFilled, label, generator, as } = checked;
+  const { column, path, isEmbedded, isFilled, label, generator, as } = checked;
   const given = valueOf(row, column);
   const hasId = given !== null && given !== undefined;
   if (hasId) checkGiven(row, given, checked);
   if (hasId || !isFilled) return undefined;
-  if (path.includes('.')) unshareEmbedded(row, path);
+  if (isEmbedded) unshareEmbedded(row, path);
   return {
     label,
     generator,

@@ -72,6 +72,7 @@ type Convert = (value: unknown) => unknown;
 
 function transformerOf(convert: Convert, from: Convert): ValueTransformer {
   const to: Convert = (value) => {
+    if (typeof value === 'string') return convert(value);
     if (value === null || value === undefined || typeof value === 'function') return value;
     if (Array.isArray(value)) return value.map(to);
     // TypeORM 0.3 hands over the operator itself, such as In(), except in find().

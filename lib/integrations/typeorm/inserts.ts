@@ -161,8 +161,7 @@ function runWithoutGenerator(
 async function runWithoutListeners(insert: Insert, run: Run, fill: Fill): Promise<InsertResult> {
   const { columns, entity, rows } = insert;
   const embedded = columns.find(
-    ({ column, path }) =>
-      path.includes('.') && rows.filter((row) => isEmpty(row, column)).length > 1,
+    ({ column, isEmbedded }) => isEmbedded && rows.filter((row) => isEmpty(row, column)).length > 1,
   );
   // If the rows share the embedded object, save() would leave all of them with the last row's ID.
   if (embedded) {
@@ -192,14 +191,17 @@ function reportNewKeys(insert: Insert, result: InsertResult, storedAll: boolean)
   const first = key && rows.find((row) => isMade(row, key));
   if (!first) return result;
   const { generatedMaps, raw } = result;
-  const { name } = declarationOf(key);
+  const { name, transformers } = declarationOf(key);
   // After a conflict, only the database can say which rows `raw` has. SQL in returning() is final too.
   const fillsRaw = storedAll && Array.isArray(raw) && typeof calls.returning?.[0] !== 'string';
-  rows.forEach((row, i) => {
-    const id = valueOf(row, key);
-    if (generatedMaps[i] && (storedAll || isMade(row, key))) setValue(generatedMaps[i], key, id);
-    if (fillsRaw) (raw[i] ??= {})[name] ??= storedFormOf(id, key);
-  });
+  for (let i = 0; i < rows.length; i++) {
+    const id = valueOf(rows[i], key);
+    if (generatedMaps[i] && (storedAll || isMade(rows[i], key)))
+      setValue(generatedMaps[i], key, id);
+    // Our own transformer leaves a string as it is.
+    const isStored = transformers.length === 1 && typeof id === 'string';
+    if (fillsRaw) (raw[i] ??= {})[name] ??= isStored ? id : storedFormOf(id, key);
+  }
   if (raw?.insertId === 0) raw.insertId = storedFormOf(valueOf(first, key), key);
   return result;
 }

@@ -114,7 +114,7 @@ const labelOf = (column: string, value: unknown): string =>
 /** What the failed statement gave to each column. A parent's ID is there too, but under another name. */
 function valuesIn({ query, parameters }: Record<string, unknown>): Set<string> {
   if (typeof query !== 'string' || !Array.isArray(parameters)) return new Set();
-  const inserted = [...comparisonsIn(query)].filter(({ place }) => place === 'insert');
+  const inserted = [...comparisonsIn(query)].filter(({ isInserted }) => isInserted);
   return new Set(inserted.map(({ column = '', index }) => labelOf(column, parameters[index])));
 }
 

@@ -80,6 +80,7 @@ export async function readColumnTypes(dataSource: DataSource): Promise<void> {
 function prepareValues(args: unknown[], { columns, retyper }: Known): unknown[] {
   const [sql, given] = args as [string, unknown];
   if (!Array.isArray(given)) return [];
+  if (!retyper && given.every(isString)) return given;
   const rounded = roundedIdIn(sql, given, columns.ids);
   if (rounded) checkedId(rounded.value);
   const values = given.slice();
@@ -125,11 +126,13 @@ async function refuseIfRequired(
 /** A bigint would not match a `varchar` exactly, whereas text matches any column that stands alone. */
 function withIdsAsText(sql: string, values: unknown[], { ids }: SqlColumns): unknown[] {
   if (!values.some(hasBigInt)) return values;
-  for (const { index, column = '', place } of comparisonsIn(sql)) {
-    if (ids.has(column) && place !== 'insert') values[index] &&= bigIntsAsText(values[index]);
+  for (const { index, column = '', isInserted } of comparisonsIn(sql)) {
+    if (ids.has(column) && !isInserted) values[index] &&= bigIntsAsText(values[index]);
   }
   return values;
 }
+
+const isString = (value: unknown): boolean => typeof value === 'string';
 
 function hasBigInt(value: unknown): boolean {
   return Array.isArray(value) ? value.some(hasBigInt) : typeof value === 'bigint';

@@ -100,7 +100,7 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
         const slot = emptySlot(row, column);
         if (slot) slots.push(slot);
         // Rows may share an embedded object, so each must have its slots before the first gets an ID.
-        mustWait ||= column.path.includes('.');
+        mustWait ||= column.isEmbedded;
       }
     }
     if (slots.length === 0) return undefined;

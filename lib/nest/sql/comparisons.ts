@@ -45,8 +45,8 @@ interface Comparison {
   readonly index: number;
   /** Absent if the SQL does not show it, as in `COALESCE($1, 0)`. */
   readonly column: Name;
-  /** Present if it stands in the `VALUES` of an insert. */
-  readonly place?: 'insert';
+  /** Whether it stands in the `VALUES` of an insert. */
+  readonly isInserted?: boolean;
 }
 
 type Name = string | undefined;
@@ -66,12 +66,12 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
   let previous = '';
   let questionMarks = 0;
   /** A list of columns, and the depth of the rows of values that follow it. */
-  let header: { names: Name[]; depth: number; rowDepth: number; place?: 'insert' } | undefined;
+  let header: { names: Name[]; depth: number; rowDepth: number; isInserted?: boolean } | undefined;
 
   function comparisonAt(index: number, end: number): Comparison {
     const row = header && groups[header.rowDepth];
     if (header && row)
-      return { index, column: header.names[row.names.length - 1], place: header.place };
+      return { index, column: header.names[row.names.length - 1], isInserted: header.isInserted };
     const group = groups.at(-1);
     if (group?.after === 'field') return { index, column: group.names[0] };
     COLUMN_AFTER.lastIndex = end;
@@ -105,7 +105,7 @@ export function* comparisonsIn(sql: string): Generator<Comparison> {
       const depth = groups.length;
       if (!header || depth < header.depth) header = { names, depth, rowDepth: depth };
     } else if (!mustBeName && (token === 'values' || (token === 'value' && previous === ')'))) {
-      if (header?.depth === groups.length) header.place = 'insert';
+      if (header?.depth === groups.length) header.isInserted = true;
       last = undefined;
     } else if (mustBeName || !JOINERS.test(token)) {
       if (!/^['\d]/.test(token)) addName(token, at, mustBeName);

@@ -31,7 +31,7 @@ export function ignoredIdsIn(
   const text = list ?? assignments;
   const listed = text === undefined ? columns.map(({ name }) => name) : tokensOf(text);
   const empty = [...comparisonsIn(sql)]
-    .filter(({ index, place }) => place === 'insert' && !values[index])
+    .filter(({ index, isInserted }) => isInserted && !values[index])
     .map(({ column }) => column);
   if (startsEmpty) empty.push(listed[0]);
   const missing = columns.filter(

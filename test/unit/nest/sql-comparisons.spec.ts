@@ -26,8 +26,8 @@ it.each([
   ["SELECT 1 FROM t WHERE data ? 'k' AND id = $1 AND n = $2", 'id n'],
   ["SELECT 1 FROM t WHERE a = 'id = ?' AND b = ?", 'b'],
 ])('finds what the parameters meet in %s', (sql, expected) => {
-  const found = [...comparisonsIn(sql)].map(({ column = '-', place }) =>
-    place ? `${column}:insert` : column,
+  const found = [...comparisonsIn(sql)].map(({ column = '-', isInserted }) =>
+    isInserted ? `${column}:insert` : column,
   );
   expect(found.join(' ')).toBe(expected);
 });
