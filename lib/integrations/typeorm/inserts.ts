@@ -122,6 +122,7 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const insert = { dataSource, entity, columns, key, builder, calls: { ...calls }, rows };
   if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   if (!values) return run();
+  // Turning listeners off ourselves would be faster, but the insert would then overtake earlier ones.
   const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
   return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
 }

@@ -80,10 +80,10 @@ export async function readColumnTypes(dataSource: DataSource): Promise<void> {
 function prepareValues(args: unknown[], { columns, retyper }: Known): unknown[] {
   const [sql, given] = args as [string, unknown];
   if (!Array.isArray(given)) return [];
-  if (!retyper && given.every(isString)) return given;
-  const rounded = roundedIdIn(sql, given, columns.ids);
+  const values = (args[1] = given.slice());
+  if (!retyper && values.every(isString)) return values;
+  const rounded = roundedIdIn(sql, values, columns.ids);
   if (rounded) checkedId(rounded.value);
-  const values = given.slice();
   return (args[1] = retyper?.retype(sql, values) ?? withIdsAsText(sql, values, columns));
 }
 
