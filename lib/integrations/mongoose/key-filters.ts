@@ -7,7 +7,7 @@ import { STORED_BITS } from './stored-ids.js';
 
 const LIMIT = 2n ** BigInt(STORED_BITS);
 
-/** `undefined` if the filter has any other condition. */
+/** The filter's `_id`, or `undefined` if the filter has another condition too. */
 function onlyKeyIn(filter: unknown): unknown {
   if (!isRecord(filter)) return undefined;
   for (const name in filter) if (name !== '_id') return undefined;

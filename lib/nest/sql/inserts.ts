@@ -18,7 +18,7 @@ const INSERT_IGNORE =
 export function ignoredIdsIn(
   given: string,
   values: unknown[],
-  { all }: SqlColumns,
+  { tables }: SqlColumns,
 ): Ignored | undefined {
   if (!/ignore\s/i.test(given)) return undefined;
   const sql = given.replace(COMMENTS, '$1 ');
@@ -27,7 +27,7 @@ export function ignoredIdsIn(
   if (!match || /\?[?\d]|\bset\s+\?/i.test(sql)) return undefined;
   const [, target, list, assignments, startsEmpty] = match;
   const table = tokensOf(target).at(-1)!;
-  const columns = all.filter((column) => column.table === table);
+  const columns = tables.get(table) ?? [];
   const text = list ?? assignments;
   const listed = text === undefined ? columns.map(({ name }) => name) : tokensOf(text);
   const empty = [...comparisonsIn(sql)]

@@ -10,7 +10,7 @@ type Met = 'id as number' | 'number' | 'text' | 'other';
 interface Comparison {
   /** One side is a plain column, and the server converts the other to its type. */
   readonly isConverted?: boolean;
-  /** As in `>`. A bigint then asks for the order of numbers, also from text. */
+  /** True for `>` and the like. There a bigint stays a number beside ordinary text, so that 9 comes before 10. */
   readonly isOrder?: boolean;
 }
 

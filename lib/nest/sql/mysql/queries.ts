@@ -48,7 +48,7 @@ class Scope implements Context {
   }
 
   column(node: Node): Term {
-    const [name, qualifier] = [nameOf(node), node.parts!.at(-2)?.toLowerCase()];
+    const [name, qualifier] = [nameOf(node), node.parts!.at(-2)];
     const sources = this.sources.filter(({ alias }) => !qualifier || alias === qualifier);
     const among = (columns: readonly Column[]): Term | undefined =>
       columns.find((column) => column.name === name)?.term;

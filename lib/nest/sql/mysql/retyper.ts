@@ -1,11 +1,12 @@
-// MySQL and MariaDB compare a number with text in floating point, and so take neighbouring IDs for one. They
-// are exact only where a constant meets a plain numeric column. So each other ID is sent in the type of what it meets.
+// MySQL and MariaDB compare a number with text in floating point, and so confuse neighbouring IDs.
+// A string is exact only when it is compared directly with a stored column. Everywhere else, this
+// sends an ID as a number if it meets a number, and as text if it meets text.
 import { isDecimal } from '../../../layout/id.js';
 import type { SqlColumns } from '../columns.js';
+import { Needs, type Type } from './needs.js';
 import { readStatement } from './queries.js';
 import { parse } from './syntax.js';
 import { Tables } from './tables.js';
-import { Needs, type Type } from './needs.js';
 import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** A floating-point number holds this many digits exactly. */

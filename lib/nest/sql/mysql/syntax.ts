@@ -3,7 +3,7 @@
 export interface Node {
   /** In lower case. A name keeps its quotes and dots, so that it never passes for a keyword. */
   readonly word: string;
-  /** For a name, such as `shop.Order`: its parts as they are written, without quotes. */
+  /** For a name, such as `shop.Order`: its parts in lower case, without quotes. */
   readonly parts?: string[];
   /** For `(` and `case`. */
   readonly children?: Node[];
@@ -68,7 +68,8 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
       group.betweens += word === 'between' ? 1 : -1;
       nodes.push({ word: 'between' });
     } else {
-      nodes.push({ word, parts: name?.match(PART)?.map((part) => part.replace(/[`"]/g, '')) });
+      const parts = name?.match(PART)?.map((part) => part.replace(/[`"]/g, '').toLowerCase());
+      nodes.push({ word, parts });
     }
   }
   // The driver ignores a value too many, but may also fill a question mark inside quotes.
@@ -83,7 +84,7 @@ export function isOperand(node: Node | undefined): boolean {
 
 /** The last part of a name, or the text of an alias in quotes, in lower case. */
 export function nameOf({ word, parts }: Node): string {
-  return parts?.at(-1)!.toLowerCase() ?? word.slice(1, -1);
+  return parts?.at(-1) ?? word.slice(1, -1);
 }
 
 /** The nodes that follow a separator, which is `word`. The first section has no word. */

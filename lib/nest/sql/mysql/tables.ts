@@ -16,7 +16,7 @@ export class Tables {
   table(name: Node): Relation {
     const byName = new Map<string, SqlColumn[]>();
     for (const column of this.columns.tables.get(nameOf(name)) ?? []) {
-      // The database reports only on the default one, and a name with a dot may be in another.
+      // Only the default database was read, and a name such as `shop.user` may be in another.
       if (column.foundIn && name.parts?.length !== 1) continue;
       byName.set(column.name, [...(byName.get(column.name) ?? []), column]);
     }

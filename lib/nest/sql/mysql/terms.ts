@@ -11,7 +11,7 @@ export interface Term {
   readonly hasNameOfId?: boolean;
   /** Whether a bigint goes to this column as text, if the server can convert it. */
   readonly takesText?: boolean;
-  /** Present if it is only a value. `other` is a number, `NULL`, or digits that no BIGINT can hold. */
+  /** Present if it is only a value. `other` is a number, `NULL`, or digits too large for a signed BIGINT. */
   readonly constant?: 'string' | 'bigint' | 'other';
   /** For `(a, b)`, and for a subquery with several columns. */
   readonly row?: readonly Term[];
