@@ -16,6 +16,7 @@ type RawArguments =
 const TYPES: Record<string, SqlColumn['type']> = {
   BigInt: 'integer',
   Int: 'integer',
+  Decimal: 'decimal',
   String: 'text',
   Json: 'json',
 };

@@ -3,6 +3,7 @@
 import { DataSource, EntityManager, getMetadataArgsStorage } from 'typeorm';
 import { freeFormNames } from '../../nest/marked-names.js';
 import { guardManager, guardWhereInIds } from './criteria.js';
+import { isMysql } from './driver.js';
 import { idColumnsOf } from './id-columns.js';
 import { transformIds } from './id-types.js';
 import { watchInserts } from './inserts.js';
@@ -35,8 +36,27 @@ export function watchDataSources(): void {
       await checkSynchronize(self);
     }
     await original.apply(self, args);
-    await readColumnTypes(self);
+    await readColumnTypes(self, true);
   });
+  wrap(anyDataSource, 'initialize', async (self, args, original) => {
+    await original.apply(self, args);
+    if (isMysql(self)) guardIds(self);
+    await readColumnTypes(self);
+    return self;
+  });
+  watchMigrations(anyDataSource);
+}
+
+export function watchMigrations(dataSource: DataSource): void {
+  for (const name of ['runMigrations', 'undoLastMigration']) {
+    wrap(dataSource, name, async (self, args, original) => {
+      guardIds(self);
+      await readColumnTypes(self);
+      const result = await original.apply(self, args);
+      await readColumnTypes(self, true);
+      return result;
+    });
+  }
 }
 
 export function guardIds(dataSource: DataSource): void {

@@ -1,6 +1,8 @@
-// No entity shows the types in a view, or in a table that has no entity. So the database is asked.
-import type { DataSource } from 'typeorm';
-import type { SqlColumn, SqlColumns } from '../../nest/sql/columns.js';
+// No entity shows the types in a view, or in a table that has no entity. And a marked column may still
+// await its migration. So the database is asked.
+import type { DataSource, QueryRunner } from 'typeorm';
+import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
+import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
 
 const TABLES = `SELECT TABLE_NAME AS name, TABLE_TYPE AS type
   FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()`;
@@ -14,22 +16,27 @@ const TYPES: [RegExp, SqlColumn['type']][] = [
 
 type Rows = Record<'tableName' | 'name' | 'type', string>[];
 
-/** The columns of each view in the default database, and of each table there that `declared` does not have. */
-export async function undeclaredColumnsOf(
-  dataSource: DataSource,
+/** A retyper that knows `declared`, and what the default database holds now. */
+export async function retyperFromCatalog(
+  database: DataSource | QueryRunner,
   declared: SqlColumns,
-): Promise<SqlColumn[]> {
-  const stored = await dataSource.query<Rows>(TABLES);
-  const views = new Set(stored.filter(({ type }) => type === 'VIEW').map(({ name }) => name));
-  return (await dataSource.query<Rows>(COLUMNS))
-    .filter(
-      ({ tableName }) => views.has(tableName) || !declared.tables.has(tableName.toLowerCase()),
-    )
-    .map(({ tableName, name, type }) => ({
-      table: tableName.toLowerCase(),
-      name: name.toLowerCase(),
-      type: TYPES.find(([pattern]) => pattern.test(type))?.[1],
+): Promise<IdRetyper> {
+  const tables: Rows = await database.query(TABLES);
+  const views = new Set(tables.filter(({ type }) => type === 'VIEW').map(({ name }) => name));
+  const undeclared: SqlColumn[] = [];
+  const marked: SqlColumn[] = [];
+  for (const row of (await database.query(COLUMNS)) as Rows) {
+    const column: SqlColumn = {
+      table: row.tableName.toLowerCase(),
+      name: row.name.toLowerCase(),
+      type: TYPES.find(([pattern]) => pattern.test(row.type))?.[1],
       holdsIds: false,
-      foundIn: views.has(tableName) ? 'view' : 'table',
-    }));
+      foundIn: views.has(row.tableName) ? 'view' : 'table',
+    };
+    const ofEntity = declared.tables.get(column.table);
+    if (!ofEntity || column.foundIn === 'view') undeclared.push(column);
+    else if (ofEntity.some((it) => it.holdsIds && it.name === column.name)) marked.push(column);
+  }
+  const all = new SqlColumns([...undeclared, ...declared.all, ...marked]);
+  return new IdRetyper(all, { idsAsText: true });
 }

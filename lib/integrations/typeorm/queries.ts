@@ -7,6 +7,7 @@ import {
   type QueryResult,
   type QueryRunner,
 } from 'typeorm';
+import { SnowflakeConfigError } from '../../errors.js';
 import { bigIntsAsText } from '../../nest/id-values.js';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
@@ -17,19 +18,29 @@ import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, columnsOf, declarationOf } from './internals.js';
 import { checkStream, jsonChecks, type JsonChecks } from './json-results.js';
-import { undeclaredColumnsOf } from './mysql-catalog.js';
-import { wrap } from './wrap.js';
+import { retyperFromCatalog } from './mysql-catalog.js';
+import { wrap, type Method } from './wrap.js';
+
+type FollowUp = (result: QueryResult, runner: QueryRunner) => Promise<void>;
 
 /** What must follow a query, by its list of parameters. A builder shows neither its runner nor its result. */
-export const followUps = new WeakMap<
-  object,
-  (result: QueryResult, runner: QueryRunner) => Promise<void>
->();
+export const followUps = new WeakMap<object, FollowUp>();
+
+interface Call {
+  readonly runner: QueryRunner;
+  readonly facts: Known;
+  readonly args: unknown[];
+  readonly original: Method;
+  readonly followUp: FollowUp | undefined;
+}
+
+type Run = (call: Call, values: unknown[]) => Promise<unknown>;
 
 interface Known {
   readonly columns: SqlColumns;
   /** For MySQL and MariaDB. */
   retyper: IdRetyper | undefined;
+  hasReadTypes?: true;
   readonly hasInsertIgnore: boolean;
   readonly checkOfJson: JsonChecks;
   /** The columns that the database lets be null, as in `order.receipt`. */
@@ -48,32 +59,33 @@ export function guardQueries(dataSource: DataSource): void {
     checkOfJson: jsonChecks(dataSource, columns),
     nullable: new Set(),
   });
-  wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
-    const facts = known.get(dataSourceOf(runner));
-    if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
-    try {
-      return query(runner, facts, args, () => original.apply(runner, args) as Promise<QueryResult>);
-    } catch (error) {
-      return Promise.reject(error);
-    }
-  });
-  wrap(dataSource.createQueryRunner(), 'stream', (runner, args, original) => {
-    const facts = known.get(dataSourceOf(runner));
-    if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
-    prepareValues(args, facts);
-    const check = facts.checkOfJson(args[0]);
-    const opening = original.apply(runner, args) as Promise<Readable>;
-    return check ? opening.then((stream) => checkStream(stream, check)) : opening;
-  });
+  for (const [name, run] of Object.entries<Run>({ query, stream })) {
+    wrap(dataSource.createQueryRunner(), name, (runner, args, original) => {
+      const facts = known.get(dataSourceOf(runner));
+      if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+      const call = { runner, facts, args, original, followUp: followUps.get(args[1] as object) };
+      try {
+        return run(call, prepareValues(args, facts));
+      } catch (error) {
+        // The table may be new. In a transaction, a read of our own would fix the snapshot too early.
+        if (!(error instanceof SnowflakeConfigError) || runner.isTransactionActive)
+          return Promise.reject(error);
+        return readTypes(facts, runner).then(() => run(call, prepareValues(args, facts)));
+      }
+    });
+  }
 }
 
-/** A query cannot do this on demand, because a read would fix the snapshot of its transaction too early. */
-export async function readColumnTypes(dataSource: DataSource): Promise<void> {
+/** On MySQL and MariaDB. It reads them only once, unless the schema `hasChanged`. */
+export async function readColumnTypes(dataSource: DataSource, hasChanged = false): Promise<void> {
   const facts = known.get(dataSource);
-  if (!facts?.retyper) return;
-  const { columns } = facts;
-  const found = await undeclaredColumnsOf(dataSource, columns);
-  facts.retyper = new IdRetyper(new SqlColumns([...found, ...columns.all]), { idsAsText: true });
+  if (facts && (hasChanged || !facts.hasReadTypes)) await readTypes(facts, dataSource);
+}
+
+async function readTypes(facts: Known, database: DataSource | QueryRunner): Promise<void> {
+  if (!facts.retyper) return;
+  facts.retyper = await retyperFromCatalog(database, facts.columns);
+  facts.hasReadTypes = true;
 }
 
 /** It replaces the parameters in `args` with a checked copy, which it returns. */
@@ -87,18 +99,19 @@ function prepareValues(args: unknown[], { columns, retyper }: Known): unknown[] 
   return (args[1] = retyper?.retype(sql, values) ?? withIdsAsText(sql, values, columns));
 }
 
-function query(
-  runner: QueryRunner,
-  facts: Known,
-  args: unknown[],
-  send: () => Promise<QueryResult>,
-): Promise<QueryResult> {
+function stream({ runner, facts, args, original }: Call): Promise<Readable> {
+  const check = facts.checkOfJson(args[0] as string);
+  const opening = original.apply(runner, args) as Promise<Readable>;
+  return check ? opening.then((rows) => checkStream(rows, check)) : opening;
+}
+
+function query(call: Call, values: unknown[]): Promise<QueryResult> {
+  const { runner, facts, args, original, followUp } = call;
   const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
-  const [sql, given, isStructured] = args as [string, object, boolean];
-  const values = prepareValues(args, facts);
+  const [sql, , isStructured] = args as [string, object, boolean];
+  const send = (): Promise<QueryResult> => original.apply(runner, args) as Promise<QueryResult>;
   const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
   const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
-  const followUp = followUps.get(given);
   const check = checkOfJson(sql);
   if (!followUp && !check) return running;
   return running.then(async (result) => {

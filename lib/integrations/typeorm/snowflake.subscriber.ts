@@ -12,7 +12,7 @@ import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
 import { Problems } from '../../problems.js';
 import { checkColumns } from './column-check.js';
 import { probeDriver, type DriverReads } from './driver.js';
-import { guardIds } from './guards.js';
+import { guardIds, watchMigrations } from './guards.js';
 import { emptySlot, type CheckedColumn } from './id-columns.js';
 import { guardInserts, guardMongoInserts, type Fill } from './inserts.js';
 import { entityOfRow, hasQueryBuilder } from './internals.js';
@@ -40,13 +40,12 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
       await this.subscribe();
       return dataSource;
     };
+    watchMigrations(dataSource); // It may come from another copy of TypeORM.
     // With migrationsRun, migrations insert rows before initialize() has returned.
     const runMigrations = dataSource.runMigrations.bind(dataSource);
     dataSource.runMigrations = async (options) => {
       await this.subscribe();
-      const migrations = await runMigrations(options);
-      await readColumnTypes(dataSource);
-      return migrations;
+      return runMigrations(options);
     };
   }
 

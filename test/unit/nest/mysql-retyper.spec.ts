@@ -71,6 +71,8 @@ it.each([
   ['INSERT INTO user (id, boss) VALUES (?, 1), (?, (SELECT MAX(id) - ? FROM user))', 'ttn'],
   ['SELECT 1 FROM "user" WHERE "id" = COALESCE(?, "user"."id") AND card = "it"', 'n'],
   ['SELECT 1 FROM report r, other.report o WHERE r.id = ? AND o.id = ?', 'nt'],
+  ['SELECT 1 FROM other WHERE id - ? > 0', 'n'],
+  ['SELECT 1 FROM user /*!80000 WHERE id + 0 = ? */', 'n'],
   // In these, the value is text, or may be.
   ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
   ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
@@ -81,8 +83,8 @@ it.each([
   ['SELECT 1 FROM user WHERE CONCAT(id + 1) = ? OR CAST(MAX(id) AS CHAR) = ?', 'tt'],
   ['SELECT 1 FROM user WHERE id + 0 LIKE ? OR card = COALESCE(?, id)', 'tt'],
   ['SELECT COALESCE(boss, ?) AS shown, ? FROM user', 'tt'],
-  ['SELECT 1 FROM user u JOIN other o WHERE IFNULL(o.id, 0) = ? AND IFNULL(u.id, 0) = ?', 'tn'],
-  ['SELECT 1 FROM user WHERE ? IN (SELECT id FROM other)', 't'],
+  ['SELECT 1 FROM user u JOIN other o WHERE IFNULL(o.ref, 0) = ? AND IFNULL(u.id, 0) = ?', 'tn'],
+  ['SELECT 1 FROM (SELECT id AS k FROM other) o WHERE k = ? OR HEX(k) = ?', 'tt'],
   ['SELECT 1 FROM (SELECT CAST(id AS CHAR) id FROM user) u WHERE id = IFNULL(?, id)', 't'],
   ["SELECT 1 FROM user WHERE card->>'$.a' = ? OR card->'$.a' = ? OR (@a := card) = ?", 'ttt'],
   ['SELECT 1 FROM user WHERE id IN (?, ?) AND boss BETWEEN ? AND ?', 'tttt'],
@@ -107,7 +109,18 @@ it('gives a bigint to text as text, unless it asks for the order of what is no I
   expect(typesOf(sql, Array(3).fill(BigInt(ID)))).toBe('tnt');
   expect(typesOf('SELECT 1 FROM code WHERE BINARY id = ?', [BigInt(ID)])).toBe('t');
   const unknown = 'SELECT 1 FROM (SELECT * FROM other) o WHERE boss IN (?, ?)';
-  expect(typesOf(unknown, [BigInt(ID), null])).toBe('tt');
+  expect(typesOf(unknown, [BigInt(ID), ID])).toBe('tt');
+  expect(() => typesOf(unknown, [BigInt(ID), null])).toThrow(/is not known/);
+});
+
+it.each([
+  'SELECT 1 FROM other o WHERE IFNULL(o.id, 0) = ?',
+  'SELECT 1 FROM user WHERE ? IN (SELECT id FROM other)',
+  'SELECT 1 FROM user WHERE root_of(boss) = ?',
+  'SELECT 1 FROM user, other o WHERE user.id = COALESCE(?, o.ref)',
+])('refuses a long string, but no short one and no bigint, in %s', (sql) => {
+  expect(() => typesOf(sql, [ID])).toThrow(/CAST\(\? AS SIGNED\)/);
+  expect(typesOf(sql, ['7']) + typesOf(sql, [BigInt(ID)])).toBe('tn');
 });
 
 it.each([
@@ -160,6 +173,6 @@ it('leaves the error in a broken statement to the server', () => {
     numRuns: 5000,
   })) {
     const sql = [...before, '?', ...after].join(' ');
-    expect([sql, String(retyper.retype(sql, [ID]))]).toEqual([sql, ID]);
+    expect([sql, String(retyper.retype(sql, [BigInt(ID)]))]).toEqual([sql, ID]);
   }
 });

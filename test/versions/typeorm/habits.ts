@@ -62,6 +62,39 @@ export function describeHabits(orm, open, type) {
       await source.destroy();
       expect(rows).toEqual([{ id }]);
     });
+
+    it.each([String, BigInt])(
+      'deletes no neighbour in a migration that changes the type of a key, as %p',
+      async (form) => {
+        const entities = [orm.entity('User', { id: orm.SnowflakePrimaryColumn() })];
+        const old = await open(entities);
+        const ids = [1n, 2n, 3n, 4n].map((n) => String(2136467043036172288n + n));
+        await old.query('ALTER TABLE user MODIFY id varchar(19)');
+        await old.query('INSERT INTO user VALUES (?), (?), (?), (?)', ids);
+        const errors = [];
+        class Widen1700000000000 {
+          async up(runner) {
+            const remove = (sql, id) => runner.query(`DELETE FROM user WHERE ${sql}`, [form(id)]);
+            await remove('id IN (?, NULL)', ids[0]).catch((error) => errors.push(error.message));
+            await remove('id IN (CONCAT(?), NULL)', ids[0]);
+            await runner.query('ALTER TABLE user MODIFY id bigint');
+            await remove('id + 0 IN (?, NULL)', ids[1]);
+          }
+        }
+        const migrations = [Widen1700000000000];
+        const options = { ...old.options, migrations, dropSchema: false, synchronize: false };
+        // As on TypeORM's command line, it has no generator.
+        const source = await new orm.DataSource(options).initialize();
+        try {
+          await source.runMigrations();
+          await source.query('DELETE FROM user WHERE id IN (?, NULL)', [form(ids[2])]);
+          expect(await old.query('SELECT id FROM user')).toEqual([{ id: ids[3] }]);
+          expect(errors).toEqual([expect.stringContaining('CONCAT(?)')]);
+        } finally {
+          await Promise.all([old.destroy(), source.destroy()]);
+        }
+      },
+    );
   }
 
   describe('old habits', () => {
@@ -270,6 +303,47 @@ export function describeHabits(orm, open, type) {
       it('refuses one parameter that is compared with both an ID and text', async () => {
         await refuses(() => users.query('DELETE FROM user WHERE ? IN (id, name)', [b.id]), /once/);
         expect(await all(users)).toEqual([a, b, c]);
+      });
+
+      it.each(['bigint', 'decimal(19)', 'varchar(19)'])(
+        'tells neighbours apart in a %s column of a table that is newer than the service',
+        async (column) => {
+          const cases = [
+            ['WHERE ownerId IN (?, ?)', [b.id, b.id]],
+            ['WHERE ownerId IN (?, ?)', [BigInt(b.id), null]],
+            ['WHERE ownerId = COALESCE(?, ownerId)', [b.id]],
+            ['WHERE FIELD(ownerId, ?)', [b.id]],
+            [
+              'WHERE ownerId IN (SELECT k FROM (SELECT ownerId k FROM #) f WHERE k = ?)',
+              [BigInt(b.id)],
+            ],
+          ];
+          for (const [i, [clause, values]] of cases.entries()) {
+            const table = `late_${column.slice(0, 3)}_${i}`;
+            await users.query(
+              `CREATE TABLE ${table} (ownerId ${column}) SELECT id ownerId FROM user`,
+            );
+            const sql = `SELECT ownerId FROM # ${clause}`.replaceAll('#', table);
+            expect([sql, await users.query(sql, values)]).toEqual([sql, [{ ownerId: b.id }]]);
+          }
+        },
+      );
+
+      it('asks for a cast where the type of an ID cannot be known', async () => {
+        await dataSource.transaction(async (manager) => {
+          await manager.query('CREATE TEMPORARY TABLE picked SELECT id, name FROM user');
+          const find = (id, value) =>
+            manager.query(`SELECT name FROM picked WHERE FIELD(id, ${id})`, [value]);
+          await refuses(() => find('?', b.id), /CAST\(\? AS SIGNED\)/);
+          expect(await find('CAST(? AS SIGNED)', b.id)).toEqual([{ name: 'b' }]);
+          expect(await find('?', BigInt(b.id))).toEqual([{ name: 'b' }]);
+          await manager.query('DROP TEMPORARY TABLE picked');
+        });
+      });
+
+      it('returns a short string as it was given, when it is also compared with an ID', async () => {
+        const sql = 'SELECT DISTINCT k FROM (SELECT ? AS k) f JOIN user ON id > k';
+        expect(await users.query(sql, ['7'])).toEqual([{ k: '7' }]);
       });
 
       it.each([String, BigInt])('tells neighbours apart in a view, as %p', async (form) => {

@@ -71,8 +71,40 @@ const GRAMMAR = {
   ],
 };
 
+/** A statement with `#` and `$` in it. */
+function expand(pick, name = 'statement', depth = 0) {
+  const rules = depth > 2 ? GRAMMAR[name].filter((it) => !/<\w/.test(it)) : GRAMMAR[name];
+  return pick(rules).replace(/<(\w+)>/g, (_, inner) => expand(pick, inner, depth + 1));
+}
+
+/** With `isHidden`, the statements read a table whose types the adapter does not know. */
+async function compareForms(manager, isHidden) {
+  const found = async (sql, values) => (await manager.query(sql, values)).map(({ n }) => n).sort();
+  const outcome = { wrong: [], refused: 0 };
+  const streams = fc.infiniteStream(fc.noBias(fc.nat()));
+  for (const choices of fc.sample(streams, { seed: SEED, numRuns: STATEMENTS })) {
+    const pick = (list) => list[choices.next().value % list.length];
+    const sql = isHidden ? expand(pick).replace(/person(_view)?/g, 'hidden') : expand(pick);
+    const values = [];
+    const literal = sql.replace(/[#$]/g, (mark) => {
+      const digits = pick(NEIGHBOURS);
+      // Where the type is not known, a bigint says that it is a number.
+      values.push(pick([String, String, isHidden && mark === '$' ? String : BigInt])(digits));
+      return mark === '#' ? digits : `'${digits}'`;
+    });
+    try {
+      const actual = await found(sql.replace(/[#$]/g, '?'), values);
+      if (String(actual) !== String(await found(literal))) outcome.wrong.push(literal);
+    } catch (error) {
+      if (error.name !== 'SnowflakeConfigError') throw error;
+      outcome.refused++;
+    }
+  }
+  return { ...outcome, wrong: outcome.wrong.sort((a, b) => a.length - b.length).slice(0, 5) };
+}
+
 export function itAgreesWithLiterals(orm, open) {
-  it('finds the same rows with parameters as with literals, in random statements', async () => {
+  async function withPeople(work) {
     const Person = orm.entity('Person', {
       id: orm.SnowflakePrimaryColumn(),
       boss: orm.SnowflakeColumn({ nullable: true }),
@@ -83,39 +115,29 @@ export function itAgreesWithLiterals(orm, open) {
     try {
       const rows = NEIGHBOURS.map((id, n) => ({ id, boss: NEIGHBOURS[n - 1], code: id, n }));
       await source.manager.insert(Person, rows);
+      return await work(source);
+    } finally {
+      await source.destroy();
+    }
+  }
+
+  it('finds the same rows with parameters as with literals, in random statements', async () => {
+    const outcome = await withPeople(async (source) => {
       await source.query(
         'CREATE VIEW person_view AS SELECT n, IFNULL(id, 0) id, boss + 0 boss, code FROM person',
       );
       await source.runMigrations(); // The adapter then reads the view's types.
-      const found = async (sql, values) =>
-        (await source.query(sql, values)).map(({ n }) => n).sort();
-      const wrong = [];
-      for (const choices of fc.sample(fc.infiniteStream(fc.noBias(fc.nat())), {
-        seed: SEED,
-        numRuns: STATEMENTS,
-      })) {
-        const pick = (list) => list[choices.next().value % list.length];
-        const expand = (name, depth) =>
-          pick(depth > 2 ? GRAMMAR[name].filter((it) => !/<\w/.test(it)) : GRAMMAR[name]).replace(
-            /<(\w+)>/g,
-            (_, inner) => expand(inner, depth + 1),
-          );
-        const sql = expand('statement', 0);
-        const values = [];
-        const literal = sql.replace(/[#$]/g, (mark) => {
-          const digits = pick(NEIGHBOURS);
-          values.push(pick([String, String, BigInt])(digits));
-          return mark === '#' ? digits : `'${digits}'`;
-        });
-        const [actual, expected] = [
-          await found(sql.replace(/[#$]/g, '?'), values),
-          await found(literal),
-        ];
-        if (String(actual) !== String(expected)) wrong.push(literal);
-      }
-      expect(wrong.sort((a, b) => a.length - b.length).slice(0, 5)).toEqual([]);
-    } finally {
-      await source.destroy();
-    }
+      return compareForms(source, false);
+    });
+    expect(outcome).toEqual({ wrong: [], refused: 0 });
+  }, 120_000);
+
+  it('finds the same rows as with literals, or refuses, in a table of unknown types', async () => {
+    const { wrong, refused } = await withPeople(async (source) => {
+      await source.query('CREATE TABLE hidden SELECT * FROM person');
+      return source.transaction((manager) => compareForms(manager, true));
+    });
+    expect(wrong).toEqual([]);
+    expect(refused).toBeLessThan(STATEMENTS * 0.9);
   }, 120_000);
 }

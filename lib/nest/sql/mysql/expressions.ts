@@ -20,7 +20,7 @@ const COMPARES = /^(=|<>|!=|[<>]=?|<=>|in|between)$/;
 const COMPUTES = /^([-+*/%&|^]|<<|>>|div|mod)$/;
 const QUERY = /^(select|with|values)$/;
 const MAKES_TEXT =
-  /^(concat|concat_ws|[lr]?trim|lower|upper|lpad|replace|substr|substring|substring_index|json_unquote)$/;
+  /^(concat|concat_ws|[lr]?trim|lower|upper|lpad|replace|substr|substring|substring_index|json_unquote|left|right|group_concat|hex|conv|md5)$/;
 const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer)$/;
 
 export function termOf(nodes: Node[], context: Context): Term {
@@ -56,11 +56,11 @@ function compare(subject: Term, operator: string, others: Term[], needs: Needs):
   if (operator !== 'in' && operator !== 'between') {
     const sides = [subject, others[0]];
     const isConverted = sides.some((it) => it.column) && sides.some((it) => it.constant);
-    return needs.compare(subject, others[0], { isConverted, isOrder });
+    return needs.compare(subject, others[0], { isConverted, isOrder, isTest: true });
   }
   // The server converts a list only if it has nothing but strings, and never for a decimal column.
   const fits = ({ constant }: Term): boolean =>
-    constant === 'other' ? subject.type !== 'number' : constant !== undefined;
+    constant === 'other' ? subject.type === 'text' : constant !== undefined;
   const isConverted = subject.column === 'plain' && others.every(fits);
   if (isConverted && subject.type === 'number') {
     const parameters = others.flatMap((it) => it.parameters);
@@ -68,18 +68,20 @@ function compare(subject: Term, operator: string, others: Term[], needs: Needs):
       needs.note('text', parameters);
     return;
   }
+  // A column that takes a bigint as text must not get it as a number just because the list has a NULL.
+  const isDisputed = subject.isDisputed || (subject.takesText && others.every((it) => it.constant));
   // BETWEEN compares all three in one type.
   for (const other of operator === 'in' ? others : [anyOf(others)]) {
-    needs.compare(subject, other, { isConverted, isOrder });
+    needs.compare({ ...subject, isDisputed }, other, { isConverted, isOrder, isTest: true });
   }
 }
 
 /** In arithmetic, MySQL turns all text into floating point. A sum with an ID still counts as an ID. */
 function computed(terms: Term[], isSum: boolean, needs: Needs): Term {
-  const numbers = terms.filter(({ type }) => !type || type === 'number');
-  const { isId, parameters } = anyOf(numbers);
+  const { isId } = anyOf(terms.filter(({ type }) => type === 'number'));
+  const { parameters } = anyOf(terms.filter(({ type }) => type !== 'text'));
   if (isId) needs.note('id as number', parameters);
-  else if (numbers.some((it) => it.hasNameOfId)) needs.compare({ parameters }, NUMBER);
+  else if (terms.some((it) => it.hasNameOfId || it.isId)) needs.compare({ parameters }, NUMBER);
   return isId ? { ...NUMBER, isId: isSum } : { ...NUMBER, parameters };
 }
 
@@ -131,7 +133,7 @@ function caseOf(nodes: Node[], context: Context): Term {
   for (const { word, nodes: section } of sections) {
     const term = termOf(section, context);
     if (word !== 'when') results.push(term);
-    else if (subject) context.needs.compare(subject, term);
+    else if (subject) context.needs.compare(subject, term, { isTest: true });
   }
   return anyOf(results);
 }
@@ -179,6 +181,6 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
     default:
       // JSON would keep a number as a number, and its reader would round it.
       if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
-      return MAKES_TEXT.test(name) ? { ...TEXT, isId: anyOf(terms).isId } : UNKNOWN;
+      return { ...(MAKES_TEXT.test(name) ? TEXT : UNKNOWN), isId: anyOf(terms).isId };
   }
 }

@@ -5,18 +5,28 @@ import { anyOf, UNKNOWN, type Term } from './terms.js';
 export type Type = 'number' | 'text';
 
 /** `other` is a column or a function that is no number, and whose comparison says nothing about IDs. */
-type Met = 'id as number' | 'number' | 'text' | 'other';
+type Met = 'id as number' | 'id of unknown type' | 'disputed id' | 'number' | 'text' | 'other';
+
+export interface Parameter {
+  /** Whether floating point may round it. */
+  readonly isLong: boolean;
+  readonly isBigInt: boolean;
+}
 
 interface Comparison {
   /** One side is a plain column, and the server converts the other to its type. */
   readonly isConverted?: boolean;
   /** True for `>` and the like. There a bigint stays a number beside ordinary text, so that 9 comes before 10. */
   readonly isOrder?: boolean;
+  /** True for `=` and the like, which give neither side as their result. */
+  readonly isTest?: boolean;
 }
 
 export class Needs {
   private readonly met: Record<Met, Set<number>> = {
     'id as number': new Set(),
+    'id of unknown type': new Set(),
+    'disputed id': new Set(),
     number: new Set(),
     text: new Set(),
     other: new Set(),
@@ -24,47 +34,64 @@ export class Needs {
   /** Parameters that meet only each other, as both do in `? IN (id, ?)`. */
   private readonly links: (readonly number[])[] = [];
 
-  constructor(private readonly isLong: readonly boolean[]) {}
+  constructor(private readonly parameters: readonly Parameter[]) {}
 
   note(met: Met, parameters: readonly number[]): void {
     for (const index of parameters) this.met[met].add(index);
   }
 
-  compare(a: Term, b: Term, { isConverted, isOrder }: Comparison = {}): void {
+  compare(a: Term, b: Term, { isConverted, isOrder, isTest }: Comparison = {}): void {
     if (a.row || b.row) {
-      a.row?.forEach((item, i) => this.compare(item, b.row?.[i] ?? UNKNOWN, { isOrder }));
+      a.row?.forEach((item, i) => this.compare(item, b.row?.[i] ?? UNKNOWN, { isOrder, isTest }));
       return;
     }
-    const { type, isId, parameters } = anyOf([a, b]);
-    const hasLong = parameters.some((index) => this.isLong[index]);
+    const { type, isId, isDisputed, parameters } = anyOf([a, b]);
+    const hasLong = parameters.some((index) => this.parameters[index].isLong);
     if (isConverted && (a.takesText || b.takesText)) {
       this.note('text', parameters);
     } else if (!type) {
       this.links.push(parameters);
     } else if (type === 'number') {
+      // A short string is exact, unless it makes text of an ID, as in COALESCE(?, id).
+      const mixes = !isTest || [a, b].some((it) => it.type && it.parameters.length > 0);
       // A column that is not marked may hold IDs too.
-      if (!isConverted && (isId || hasLong))
+      if (!isConverted && (hasLong || (isId && mixes)))
         this.note(isId ? 'id as number' : 'number', parameters);
+    } else if (type === 'unknown' && isId && !isConverted) {
+      this.note(isDisputed ? 'disputed id' : 'id of unknown type', parameters);
     } else if ([a, b].some((it) => it.type === type && !it.constant)) {
       const needsText = type === 'text' && (isId || (hasLong && !isOrder));
       this.note(needsText ? 'text' : 'other', parameters);
     }
   }
 
-  /** @throws SnowflakeConfigError if neither type is exact for a long parameter. */
+  /** @throws SnowflakeConfigError if no type is sure to be exact for a long parameter. */
   decide(): (Type | undefined)[] {
     const { 'id as number': ids, number, text, other } = this.met;
+    const { 'id of unknown type': unknown, 'disputed id': disputed } = this.met;
     for (const link of this.links) {
       if (link.some((index) => ids.has(index))) this.note('id as number', link);
     }
-    return this.isLong.map((isLong, index) => {
-      if (!text.has(index) && !other.has(index)) {
+    return this.parameters.map(({ isLong, isBigInt }, index) => {
+      // A bigint is the caller's word that the other side is a number.
+      if (isLong && (disputed.has(index) || (unknown.has(index) && !isBigInt))) {
+        throw notSent(
+          'it compares an ID with a column or a function whose type is not known, or is not the one that the entity declares. The server could then confuse neighbouring IDs. Write CAST(? AS SIGNED) if that side is a number, or CONCAT(?) if it is text.',
+        );
+      }
+      if (!text.has(index) && !other.has(index) && (isLong || !unknown.has(index))) {
         return ids.has(index) || number.has(index) ? 'number' : undefined;
       }
-      if (!ids.has(index) || !isLong) return text.has(index) ? 'text' : undefined;
-      throw new SnowflakeConfigError(
-        'This query was not sent, because one of its parameters is used both as an ID and as another kind of value. MySQL would then confuse neighbouring IDs. Pass the value once for each use, as in id = ? OR name = ?.',
-      );
+      if (isLong && ids.has(index)) {
+        throw notSent(
+          'one of its parameters is used both as an ID and as another kind of value. The server would then confuse neighbouring IDs. Pass the value once for each use, as in id = ? OR name = ?.',
+        );
+      }
+      return text.has(index) ? 'text' : undefined;
     });
   }
+}
+
+function notSent(reason: string): Error {
+  return new SnowflakeConfigError(`This query was not sent, because ${reason}`);
 }

@@ -38,7 +38,7 @@ class Scope implements Context {
 
   query(nodes: Node[]): Term[] {
     const { columns, other } = relationOf(nodes, this);
-    return other ? [UNKNOWN] : columns.map(({ term }) => term);
+    return other ? [UNKNOWN] : columns.map(({ term }) => anyOf([term]));
   }
 
   inAggregate(): Context {
@@ -60,6 +60,11 @@ class Scope implements Context {
       this.parent?.column(node) ??
       this.statement.tables.column(name)
     );
+  }
+
+  /** The known columns of that name, in the tables of this scope. */
+  stored(name: string): Column[] {
+    return this.sources.flatMap(({ columns }) => columns.filter((it) => it.name === name));
   }
 
   table(name: Node): Relation {
@@ -93,7 +98,12 @@ function relationOf(nodes: Node[], outer: Scope, onFirst?: (first: Relation) => 
   const union = unionOf([first, ...branches.slice(1).map((branch) => branchOf(branch, scope))]);
   scope.selected = union.columns;
   if (order.length > 0) branchOf(order, scope);
-  return union;
+  if (branches.length > 1) return union;
+  // A stored column stays one in a plain subquery, which helps where its type is not known.
+  const columns = first.columns.map((it, i) =>
+    it.term.type === 'unknown' ? it : union.columns[i],
+  );
+  return { ...union, columns };
 }
 
 /** The server converts no constant for such a column, so its term is never that of a stored one. */
@@ -155,7 +165,9 @@ function branchOf(nodes: Node[], outer: Scope): Relation {
   scope.selected = relation.columns;
   for (const { word, nodes: body } of clauses) {
     const grouped = word === 'having' && bodyOf('group').map(nameOf);
-    scope.preferred = grouped ? scope.selected.filter(({ name }) => !grouped.includes(name)) : [];
+    const isHidden = (name: string): boolean =>
+      !grouped || (grouped.includes(name) && scope.stored(name).length > 0);
+    scope.preferred = scope.selected.filter(({ name }) => !isHidden(name));
     // A column takes digits and numbers alike, so an assignment is no comparison.
     const isAssignment = word === 'set' || word === 'update';
     if (word === 'values') relation = rowsOf(body, scope);
@@ -217,9 +229,7 @@ function addSources(nodes: Node[], scope: Scope): void {
   }
 }
 
-function joinOn(name: string, { sources, needs }: Scope): void {
-  const [first, ...others] = sources.flatMap(({ columns }) =>
-    columns.filter((column) => column.name === name),
-  );
-  for (const { term } of others) needs.compare(first.term, term);
+function joinOn(name: string, scope: Scope): void {
+  const [first, ...others] = scope.stored(name);
+  for (const { term } of others) scope.needs.compare(first.term, term);
 }

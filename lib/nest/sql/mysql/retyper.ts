@@ -33,7 +33,7 @@ export class IdRetyper {
   /**
    * Returns `values`, with a bigint for each ID that meets a number, and a string for each that meets text.
    *
-   * @throws SnowflakeConfigError if one parameter meets both.
+   * @throws SnowflakeConfigError if one parameter meets both, or meets an ID whose type is not known.
    */
   retype(sql: string, values: unknown[]): unknown[] {
     if (isPlainInsert(sql)) return values;
@@ -68,7 +68,9 @@ function isPlainInsert(sql: string): boolean {
 /** `shape` has a kind in the place of each value. */
 function planOf(sql: string, shape: unknown[], tables: Tables): Plan {
   const kinds = shape.flat(Infinity) as Kind[];
-  const needs = new Needs(kinds.map((kind) => /long|huge/.test(kind)));
+  const needs = new Needs(
+    kinds.map((kind) => ({ isLong: /long|huge/.test(kind), isBigInt: kind.endsWith('bigint') })),
+  );
   const parameter = (index: number): Term => termOfValue(kinds[index], index);
   readStatement(parse(sql, shape) ?? [], { needs, parameter, tables });
   return needs.decide();

@@ -11,7 +11,8 @@ export interface Node {
   readonly index?: number;
 }
 
-const COMMENT = /--\s.*|#.*|\/\*[^]*?(?:\*\/|$)/;
+/** The server runs what stands in a comment that starts with `!`, so only its two ends are skipped. */
+const COMMENT = /--\s.*|#.*|\/\*!\d*|\*\/(?!\*)|\/\*[^]*?(?:\*\/|$)/;
 // With ANSI_QUOTES, double quotes hold a name.
 const PART = /`[^`]*`|"[A-Za-z_]\w*"|[\w$@\x80-\uffff]+/g;
 const NAME = `(?:${PART.source})(?:\\s*\\.\\s*(?:${PART.source}|\\*))*`;

@@ -4,6 +4,9 @@ import type { Relation, Term } from './terms.js';
 
 /** What is known about the stored tables and views. */
 export class Tables {
+  /** A column of such a name may be a decimal in a table that we do not know, too. */
+  private readonly decimalIds: Set<string>;
+
   /**
    * With `idsAsText`, a bigint is sent as text where it meets a plain column with the name of an ID. That
    * suits any type, so it also works for a table that we do not know, or that awaits its migration.
@@ -11,7 +14,10 @@ export class Tables {
   constructor(
     private readonly columns: SqlColumns,
     private readonly idsAsText: boolean,
-  ) {}
+  ) {
+    const decimals = columns.all.filter(({ holdsIds, type }) => holdsIds && type === 'decimal');
+    this.decimalIds = new Set(decimals.map(({ name }) => name));
+  }
 
   table(name: Node): Relation {
     const byName = new Map<string, SqlColumn[]>();
@@ -28,18 +34,24 @@ export class Tables {
 
   /** Several entities and the database may describe one column. Unless they agree, its type is not known. */
   column(name: string, descriptions: SqlColumn[] = []): Term {
-    const isNumber = descriptions.some(isNumeric);
-    const isText = descriptions.some(({ type }) => type === 'text');
+    const inView = descriptions.filter(({ foundIn }) => foundIn === 'view');
+    const typed = inView.length > 0 ? inView : descriptions;
+    const isNumber = typed.some(isNumeric);
+    const isText = typed.some(({ type }) => type === 'text');
     const type = isNumber === isText ? 'unknown' : isNumber ? 'number' : 'text';
     const hasNameOfId = this.columns.ids.has(name);
-    const stored = descriptions.some((it) => it.type === 'decimal') ? 'decimal' : 'plain';
+    const isDecimal =
+      descriptions.length > 0
+        ? descriptions.some((it) => it.type === 'decimal')
+        : this.decimalIds.has(name);
     return {
       type,
       parameters: [],
       // A serial key has the name of an ID too, and arithmetic on it must keep its type.
       isId: descriptions.some(({ holdsIds }) => holdsIds) || (hasNameOfId && type !== 'number'),
       // A view may compute its column.
-      column: descriptions.some(({ foundIn }) => foundIn === 'view') ? undefined : stored,
+      column: inView.length > 0 ? undefined : isDecimal ? 'decimal' : 'plain',
+      isDisputed: isNumber && isText,
       hasNameOfId,
       takesText: hasNameOfId && this.idsAsText,
     };

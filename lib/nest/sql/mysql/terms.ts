@@ -5,6 +5,8 @@ export interface Term {
   /** The parameters that become a part of the result. Each is a whole number, in digits or as a bigint. */
   readonly parameters: readonly number[];
   readonly isId?: boolean;
+  /** Whether it may be a number or text, so that not even a bigint is sure to suit it. */
+  readonly isDisputed?: boolean;
   /** Present if the expression is only a stored column. */
   readonly column?: 'plain' | 'decimal';
   /** Whether it is a column, and some column of that name is marked. */
@@ -39,5 +41,6 @@ export function anyOf(terms: readonly Term[]): Term {
     type: (['text', 'unknown', 'number'] as const).find((it) => terms.some((t) => t.type === it)),
     parameters: [...new Set(terms.flatMap(({ parameters }) => parameters))],
     isId: terms.some(({ isId }) => isId),
+    isDisputed: terms.some(({ isDisputed }) => isDisputed),
   };
 }
