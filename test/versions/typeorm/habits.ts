@@ -323,7 +323,7 @@ export function describeHabits(orm, open, type) {
             await users.query(
               `CREATE TABLE ${table} (ownerId ${column}) SELECT id ownerId FROM user`,
             );
-            const sql = `SELECT ownerId FROM # ${clause}`.replaceAll('#', table);
+            const sql = `SELECT ownerId FROM # ${String(clause)}`.replaceAll('#', table);
             expect([sql, await users.query(sql, values)]).toEqual([sql, [{ ownerId: b.id }]]);
           }
         },
