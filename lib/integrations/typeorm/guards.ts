@@ -8,7 +8,8 @@ import { idColumnsOf } from './id-columns.js';
 import { transformIds } from './id-types.js';
 import { watchInserts } from './inserts.js';
 import { checkInternals, hasQueryBuilder } from './internals.js';
-import { guardQueries, readColumnTypes } from './queries.js';
+import { catalogs } from './mysql-catalog.js';
+import { guardQueries } from './queries.js';
 import { guardSaves } from './saves.js';
 import { checkSynchronize, guardGeneratedMigrations } from './schema-changes.js';
 import { wrap } from './wrap.js';
@@ -31,17 +32,16 @@ export function watchDataSources(): void {
   }
   wrap(anyDataSource, 'synchronize', async (self, args, original) => {
     const [dropsAll] = args;
-    if (self.isInitialized && hasQueryBuilder(self) && !dropsAll) {
+    if (self.isInitialized && hasQueryBuilder(self)) {
       guardIds(self);
-      await checkSynchronize(self);
+      if (!dropsAll) await checkSynchronize(self);
     }
-    await original.apply(self, args);
-    await readColumnTypes(self, true);
+    return migrate(self, () => original.apply(self, args));
   });
   wrap(anyDataSource, 'initialize', async (self, args, original) => {
     await original.apply(self, args);
     if (isMysql(self)) guardIds(self);
-    await readColumnTypes(self);
+    await catalogs.get(self)?.readOnce();
     return self;
   });
   watchMigrations(anyDataSource);
@@ -50,13 +50,17 @@ export function watchDataSources(): void {
 export function watchMigrations(dataSource: DataSource): void {
   for (const name of ['runMigrations', 'undoLastMigration']) {
     wrap(dataSource, name, async (self, args, original) => {
-      guardIds(self);
-      await readColumnTypes(self);
-      const result = await original.apply(self, args);
-      await readColumnTypes(self, true);
-      return result;
+      if (self.isInitialized) {
+        guardIds(self);
+        await catalogs.get(self)?.readOnce();
+      }
+      return migrate(self, () => original.apply(self, args));
     });
   }
+}
+
+function migrate(dataSource: DataSource, run: () => unknown): unknown {
+  return catalogs.get(dataSource)?.during(run) ?? run();
 }
 
 export function guardIds(dataSource: DataSource): void {

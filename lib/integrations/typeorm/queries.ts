@@ -7,40 +7,28 @@ import {
   type QueryResult,
   type QueryRunner,
 } from 'typeorm';
-import { SnowflakeConfigError } from '../../errors.js';
 import { bigIntsAsText } from '../../nest/id-values.js';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { comparisonsIn, roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn, type Ignored } from '../../nest/sql/inserts.js';
-import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
 import { dataSourceOf, isMysql, kindOf, tableNameOf } from './driver.js';
 import { checkedId, idColumnsOf } from './id-columns.js';
 import { holdsIds } from './id-types.js';
 import { columnAt, columnsOf, declarationOf } from './internals.js';
 import { checkStream, jsonChecks, type JsonChecks } from './json-results.js';
-import { retyperFromCatalog } from './mysql-catalog.js';
-import { wrap, type Method } from './wrap.js';
-
-type FollowUp = (result: QueryResult, runner: QueryRunner) => Promise<void>;
+import { Catalog, catalogs } from './mysql-catalog.js';
+import { wrap } from './wrap.js';
 
 /** What must follow a query, by its list of parameters. A builder shows neither its runner nor its result. */
-export const followUps = new WeakMap<object, FollowUp>();
-
-interface Call {
-  readonly runner: QueryRunner;
-  readonly facts: Known;
-  readonly args: unknown[];
-  readonly original: Method;
-  readonly followUp: FollowUp | undefined;
-}
-
-type Run = (call: Call, values: unknown[]) => Promise<unknown>;
+export const followUps = new WeakMap<
+  object,
+  (result: QueryResult, runner: QueryRunner) => Promise<void>
+>();
 
 interface Known {
   readonly columns: SqlColumns;
   /** For MySQL and MariaDB. */
-  retyper: IdRetyper | undefined;
-  hasReadTypes?: true;
+  readonly catalog: Catalog | undefined;
   readonly hasInsertIgnore: boolean;
   readonly checkOfJson: JsonChecks;
   /** The columns that the database lets be null, as in `order.receipt`. */
@@ -52,66 +40,60 @@ const known = new WeakMap<DataSource, Known>();
 /** A subscriber cannot do this. It cannot replace parameters, and its errors do not reach the caller intact. */
 export function guardQueries(dataSource: DataSource): void {
   const columns = sqlColumnsOf(dataSource);
+  const catalog = isMysql(dataSource) ? new Catalog(dataSource, columns) : undefined;
+  if (catalog) catalogs.set(dataSource, catalog);
   known.set(dataSource, {
     columns,
-    retyper: isMysql(dataSource) ? new IdRetyper(columns, { idsAsText: true }) : undefined,
+    catalog,
     hasInsertIgnore: dataSource.options.type !== 'postgres',
     checkOfJson: jsonChecks(dataSource, columns),
     nullable: new Set(),
   });
-  for (const [name, run] of Object.entries<Run>({ query, stream })) {
-    wrap(dataSource.createQueryRunner(), name, (runner, args, original) => {
-      const facts = known.get(dataSourceOf(runner));
-      if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
-      const call = { runner, facts, args, original, followUp: followUps.get(args[1] as object) };
-      try {
-        return run(call, prepareValues(args, facts));
-      } catch (error) {
-        // The table may be new. In a transaction, a read of our own would fix the snapshot too early.
-        if (!(error instanceof SnowflakeConfigError) || runner.isTransactionActive)
-          return Promise.reject(error);
-        return readTypes(facts, runner).then(() => run(call, prepareValues(args, facts)));
-      }
-    });
-  }
-}
-
-/** On MySQL and MariaDB. It reads them only once, unless the schema `hasChanged`. */
-export async function readColumnTypes(dataSource: DataSource, hasChanged = false): Promise<void> {
-  const facts = known.get(dataSource);
-  if (facts && (hasChanged || !facts.hasReadTypes)) await readTypes(facts, dataSource);
-}
-
-async function readTypes(facts: Known, database: DataSource | QueryRunner): Promise<void> {
-  if (!facts.retyper) return;
-  facts.retyper = await retyperFromCatalog(database, facts.columns);
-  facts.hasReadTypes = true;
+  wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
+    const facts = known.get(dataSourceOf(runner));
+    if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+    try {
+      return query(runner, facts, args, () => original.apply(runner, args) as Promise<QueryResult>);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  });
+  wrap(dataSource.createQueryRunner(), 'stream', (runner, args, original) => {
+    const facts = known.get(dataSourceOf(runner));
+    if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+    prepareValues(args, facts);
+    const check = facts.checkOfJson(args[0]);
+    const opening = original.apply(runner, args) as Promise<Readable>;
+    return check ? opening.then((stream) => checkStream(stream, check)) : opening;
+  });
 }
 
 /** It replaces the parameters in `args` with a checked copy, which it returns. */
-function prepareValues(args: unknown[], { columns, retyper }: Known): unknown[] {
+function prepareValues(args: unknown[], { columns, catalog }: Known): unknown[] {
   const [sql, given] = args as [string, unknown];
   if (!Array.isArray(given)) return [];
   const values = (args[1] = given.slice());
-  if (!retyper && values.every(isString)) return values;
+  if (!catalog && values.every(isString)) return values;
   const rounded = roundedIdIn(sql, values, columns.ids);
   if (rounded) checkedId(rounded.value);
-  return (args[1] = retyper?.retype(sql, values) ?? withIdsAsText(sql, values, columns));
+  return (args[1] = catalog?.retyper.retype(sql, values) ?? withIdsAsText(sql, values, columns));
 }
 
-function stream({ runner, facts, args, original }: Call): Promise<Readable> {
-  const check = facts.checkOfJson(args[0] as string);
-  const opening = original.apply(runner, args) as Promise<Readable>;
-  return check ? opening.then((rows) => checkStream(rows, check)) : opening;
-}
-
-function query(call: Call, values: unknown[]): Promise<QueryResult> {
-  const { runner, facts, args, original, followUp } = call;
-  const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
-  const [sql, , isStructured] = args as [string, object, boolean];
-  const send = (): Promise<QueryResult> => original.apply(runner, args) as Promise<QueryResult>;
+function query(
+  runner: QueryRunner,
+  facts: Known,
+  args: unknown[],
+  send: () => Promise<QueryResult>,
+): Promise<QueryResult> {
+  const { catalog, columns, hasInsertIgnore, checkOfJson, nullable } = facts;
+  const [sql, given, isStructured] = args as [string, object, boolean];
+  const values = prepareValues(args, facts);
   const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
   const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
+  if (catalog?.isOutdatedBy(sql)) {
+    return running.then((result) => catalog.read(runner).then(() => result));
+  }
+  const followUp = followUps.get(given);
   const check = checkOfJson(sql);
   if (!followUp && !check) return running;
   return running.then(async (result) => {

@@ -17,7 +17,7 @@ import { emptySlot, type CheckedColumn } from './id-columns.js';
 import { guardInserts, guardMongoInserts, type Fill } from './inserts.js';
 import { entityOfRow, hasQueryBuilder } from './internals.js';
 import { markStored } from './made-ids.js';
-import { readColumnTypes } from './queries.js';
+import { catalogs } from './mysql-catalog.js';
 
 type Find = FindGenerator<IdGenerator & { readonly layout: AnyLayout }>;
 
@@ -117,7 +117,7 @@ export class SnowflakeSubscriber implements EntitySubscriberInterface, OnModuleI
     this.reads = probeDriver(dataSource);
     dataSource.subscribers.push(this);
     const reads = await this.reads;
-    await readColumnTypes(dataSource);
+    await catalogs.get(dataSource)?.readOnce();
     if (this.generatorsStarted) this.check(dataSource.entityMetadatas, reads);
   }
 

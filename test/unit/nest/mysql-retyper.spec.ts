@@ -73,7 +73,14 @@ it.each([
   ['SELECT 1 FROM report r, other.report o WHERE r.id = ? AND o.id = ?', 'nt'],
   ['SELECT 1 FROM other WHERE id - ? > 0', 'n'],
   ['SELECT 1 FROM user /*!80000 WHERE id + 0 = ? */', 'n'],
+  [
+    'SELECT 1 FROM (SELECT /*! STRAIGHT_JOIN */ id, card FROM user) u WHERE id = IFNULL(?, id)',
+    'n',
+  ],
   // In these, the value is text, or may be.
+  ['SELECT 1 FROM (SELECT id FROM user UNION ALL SELECT id FROM other) u WHERE id = ?', 't'],
+  ["SELECT 1 FROM user WHERE RPAD(id, 20, '0') = ? OR MID(id, 1) = ? OR LCASE(id) = ?", 'ttt'],
+  ["SELECT 1 FROM user WHERE REGEXP_REPLACE(id, '0', '') = ? OR JSON_VALUE(id, '$') = ?", 'tt'],
   ['SELECT 1 FROM (SELECT id AS ref FROM user UNION SELECT card FROM user) f WHERE ref = ?', 't'],
   ['SELECT 1 FROM (SELECT id AS id FROM user UNION SELECT card FROM user) f WHERE id = ?', 't'],
   ['SELECT 1 FROM other o JOIN (SELECT MAX(id) AS ref FROM user) u WHERE o.ref = ?', 't'],
@@ -111,6 +118,11 @@ it('gives a bigint to text as text, unless it asks for the order of what is no I
   const unknown = 'SELECT 1 FROM (SELECT * FROM other) o WHERE boss IN (?, ?)';
   expect(typesOf(unknown, [BigInt(ID), ID])).toBe('tt');
   expect(() => typesOf(unknown, [BigInt(ID), null])).toThrow(/is not known/);
+});
+
+it('leaves a bigint a number beside a part or a hash of an ID', () => {
+  const sql = 'SELECT 1 FROM user WHERE RIGHT(id, 2) = ? AND CONV(LEFT(MD5(id), 16), 16, 10) < ?';
+  expect(typesOf(sql, [5n, BigInt(ID)])).toBe('nn');
 });
 
 it.each([

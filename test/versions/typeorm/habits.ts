@@ -1,5 +1,6 @@
 // Code that was written for a serial key, and that must touch the row that it means, or throw.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
+import { describeColumnTypes } from './column-types.js';
 
 const HEX = {
   to: (id) => (typeof id === 'string' ? BigInt(id).toString(16) : id),
@@ -50,52 +51,7 @@ export function describeHabits(orm, open, type) {
     }
   });
 
-  if (type !== 'postgres') {
-    it('matches one row with a bigint, while a key that awaits its migration is still text', async () => {
-      const source = await open([orm.entity('User', { id: orm.SnowflakePrimaryColumn() })]);
-      const [, { id }] = await source.manager.save('User', [{}, {}, {}]);
-      await source.query('ALTER TABLE user MODIFY id varchar(19)');
-      const rows = await source.query(
-        'SELECT id FROM user WHERE id = ? OR id IN (?, ?)',
-        Array(3).fill(BigInt(id)),
-      );
-      await source.destroy();
-      expect(rows).toEqual([{ id }]);
-    });
-
-    it.each([String, BigInt])(
-      'deletes no neighbour in a migration that changes the type of a key, as %p',
-      async (form) => {
-        const entities = [orm.entity('User', { id: orm.SnowflakePrimaryColumn() })];
-        const old = await open(entities);
-        const ids = [1n, 2n, 3n, 4n].map((n) => String(2136467043036172288n + n));
-        await old.query('ALTER TABLE user MODIFY id varchar(19)');
-        await old.query('INSERT INTO user VALUES (?), (?), (?), (?)', ids);
-        const errors = [];
-        class Widen1700000000000 {
-          async up(runner) {
-            const remove = (sql, id) => runner.query(`DELETE FROM user WHERE ${sql}`, [form(id)]);
-            await remove('id IN (?, NULL)', ids[0]).catch((error) => errors.push(error.message));
-            await remove('id IN (CONCAT(?), NULL)', ids[0]);
-            await runner.query('ALTER TABLE user MODIFY id bigint');
-            await remove('id + 0 IN (?, NULL)', ids[1]);
-          }
-        }
-        const migrations = [Widen1700000000000];
-        const options = { ...old.options, migrations, dropSchema: false, synchronize: false };
-        // As on TypeORM's command line, it has no generator.
-        const source = await new orm.DataSource(options).initialize();
-        try {
-          await source.runMigrations();
-          await source.query('DELETE FROM user WHERE id IN (?, NULL)', [form(ids[2])]);
-          expect(await old.query('SELECT id FROM user')).toEqual([{ id: ids[3] }]);
-          expect(errors).toEqual([expect.stringContaining('CONCAT(?)')]);
-        } finally {
-          await Promise.all([old.destroy(), source.destroy()]);
-        }
-      },
-    );
-  }
+  if (type !== 'postgres') describeColumnTypes(orm, open);
 
   describe('old habits', () => {
     let dataSource, users, codes, posts, tickets, links, labels, reports, a, b, c;

@@ -2,6 +2,7 @@
 // of the right type, which the adapter leaves alone. Both must find the same rows.
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { inAnotherProcess } from './column-types.js';
 
 const SEED = Number(process.env.TWIN_SEED ?? 1);
 const STATEMENTS = Number(process.env.STATEMENTS ?? 500);
@@ -26,6 +27,7 @@ const GRAMMAR = {
     '`person` AS `u`',
     'person_view u',
     '(SELECT * FROM person) u',
+    '(SELECT n, id, boss, code FROM person WHERE n < 2 UNION ALL SELECT n, id, boss, code FROM person WHERE n > 1) u',
     '(SELECT n, id + 0 AS id, CAST(boss AS SIGNED) boss, CONCAT(code) code FROM person_view) u',
     '(person u LEFT JOIN person o ON o.id = u.boss AND o.id > COALESCE(#, 0))',
   ],
@@ -126,7 +128,6 @@ export function itAgreesWithLiterals(orm, open) {
       await source.query(
         'CREATE VIEW person_view AS SELECT n, IFNULL(id, 0) id, boss + 0 boss, code FROM person',
       );
-      await source.runMigrations(); // The adapter then reads the view's types.
       return compareForms(source, false);
     });
     expect(outcome).toEqual({ wrong: [], refused: 0 });
@@ -134,8 +135,8 @@ export function itAgreesWithLiterals(orm, open) {
 
   it('finds the same rows as with literals, or refuses, in a table of unknown types', async () => {
     const { wrong, refused } = await withPeople(async (source) => {
-      await source.query('CREATE TABLE hidden SELECT * FROM person');
-      return source.transaction((manager) => compareForms(manager, true));
+      await inAnotherProcess(orm, source, 'CREATE TABLE hidden SELECT * FROM person');
+      return compareForms(source, true);
     });
     expect(wrong).toEqual([]);
     expect(refused).toBeLessThan(STATEMENTS * 0.9);

@@ -20,7 +20,10 @@ const COMPARES = /^(=|<>|!=|[<>]=?|<=>|in|between)$/;
 const COMPUTES = /^([-+*/%&|^]|<<|>>|div|mod)$/;
 const QUERY = /^(select|with|values)$/;
 const MAKES_TEXT =
-  /^(concat|concat_ws|[lr]?trim|lower|upper|lpad|replace|substr|substring|substring_index|json_unquote|left|right|group_concat|hex|conv|md5)$/;
+  /^(concat|concat_ws|[lr]?trim|lower|upper|lpad|replace|substr|substring|substring_index|json_unquote)$/;
+/** Their result is neither an ID nor a number, so it may be compared with any value. */
+const MAKES_OTHER =
+  /^(left|right|mid|rpad|[lu]case|reverse|insert|elt|format|group_concat|(un)?hex|conv|md5|sha\d?|to_base64|(regexp|json)_\w+)$/;
 const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer)$/;
 
 export function termOf(nodes: Node[], context: Context): Term {
@@ -181,6 +184,7 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
     default:
       // JSON would keep a number as a number, and its reader would round it.
       if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
+      if (!MAKES_TEXT.test(name) && MAKES_OTHER.test(name)) return UNKNOWN;
       return { ...(MAKES_TEXT.test(name) ? TEXT : UNKNOWN), isId: anyOf(terms).isId };
   }
 }

@@ -98,25 +98,30 @@ function relationOf(nodes: Node[], outer: Scope, onFirst?: (first: Relation) => 
   const union = unionOf([first, ...branches.slice(1).map((branch) => branchOf(branch, scope))]);
   scope.selected = union.columns;
   if (order.length > 0) branchOf(order, scope);
-  if (branches.length > 1) return union;
-  // A stored column stays one in a plain subquery, which helps where its type is not known.
-  const columns = first.columns.map((it, i) =>
-    it.term.type === 'unknown' ? it : union.columns[i],
-  );
-  return { ...union, columns };
+  return union;
 }
 
-/** The server converts no constant for such a column, so its term is never that of a stored one. */
 function unionOf(branches: Relation[]): Relation {
   const termAt = (i: number, { columns, other }: Relation): Term =>
     (other && branches.length > 1 ? undefined : columns[i]?.term) ?? UNKNOWN;
   return {
     columns: branches[0].columns.map(({ name }, i) => ({
       name,
-      term: anyOf(branches.map((branch) => termAt(i, branch))),
+      term: resultColumnOf(branches.map((branch) => termAt(i, branch))),
     })),
     other: branches.length === 1 ? branches[0].other : branches[0].other && (() => UNKNOWN),
   };
+}
+
+/**
+ * The server may convert no constant for a column of a subquery. It does if every branch selects a stored
+ * column, and we rely on that only where the type is not known. A union of integers may be a decimal.
+ */
+function resultColumnOf(terms: Term[]): Term {
+  const term = anyOf(terms);
+  if (term.type !== 'unknown' || !terms.every(({ column }) => column)) return term;
+  if (terms.length === 1) return terms[0];
+  return { ...term, column: 'decimal', takesText: terms.some(({ takesText }) => takesText) };
 }
 
 /** Adds what `WITH` names to `scope`, and returns the rest. An insert's target may stand before it. */

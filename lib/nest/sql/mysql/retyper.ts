@@ -6,7 +6,7 @@ import type { SqlColumns } from '../columns.js';
 import { Needs, type Type } from './needs.js';
 import { readStatement } from './queries.js';
 import { parse } from './syntax.js';
-import { Tables } from './tables.js';
+import { Tables, type TableOptions } from './tables.js';
 import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** A floating-point number holds this many digits exactly. */
@@ -26,8 +26,8 @@ export class IdRetyper {
   private readonly tables: Tables;
   private keptText = 0;
 
-  constructor(columns: SqlColumns, { idsAsText = false } = {}) {
-    this.tables = new Tables(columns, idsAsText);
+  constructor(columns: SqlColumns, options: TableOptions = {}) {
+    this.tables = new Tables(columns, options);
   }
 
   /**

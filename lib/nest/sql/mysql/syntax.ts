@@ -47,6 +47,7 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
   for (const [text, comment, name] of sql.replace(/\\./g, '__').matchAll(TOKENS)) {
     const word = text.toLowerCase();
     isUpsert ||= word === 'key' && open[0].children.at(-1)?.word === 'duplicate';
+    if (word === 'straight_join' && open.at(-1)!.children.at(-1)?.word === 'select') continue;
     // In an upsert, VALUES(id) has the type of its column.
     if (comment || SKIPPED.test(word) || (isUpsert && word === 'values')) continue;
     const group = open.at(-1)!;

@@ -2,28 +2,34 @@ import { isNumeric, type SqlColumn, type SqlColumns } from '../columns.js';
 import { nameOf, type Node } from './syntax.js';
 import type { Relation, Term } from './terms.js';
 
+export interface TableOptions {
+  /**
+   * Whether a bigint is sent as text where it meets a plain column with the name of an ID. That suits
+   * any type, so it also works for a table that we do not know, or that awaits its migration.
+   */
+  readonly idsAsText?: boolean;
+  /** The database that has reported some of the columns. */
+  readonly database?: string;
+}
+
 /** What is known about the stored tables and views. */
 export class Tables {
   /** A column of such a name may be a decimal in a table that we do not know, too. */
   private readonly decimalIds: Set<string>;
 
-  /**
-   * With `idsAsText`, a bigint is sent as text where it meets a plain column with the name of an ID. That
-   * suits any type, so it also works for a table that we do not know, or that awaits its migration.
-   */
   constructor(
     private readonly columns: SqlColumns,
-    private readonly idsAsText: boolean,
+    private readonly options: TableOptions,
   ) {
     const decimals = columns.all.filter(({ holdsIds, type }) => holdsIds && type === 'decimal');
     this.decimalIds = new Set(decimals.map(({ name }) => name));
   }
 
   table(name: Node): Relation {
+    const database = name.parts?.at(-2);
     const byName = new Map<string, SqlColumn[]>();
     for (const column of this.columns.tables.get(nameOf(name)) ?? []) {
-      // Only the default database was read, and a name such as `shop.user` may be in another.
-      if (column.foundIn && name.parts?.length !== 1) continue;
+      if (column.foundIn && database && database !== this.options.database?.toLowerCase()) continue;
       byName.set(column.name, [...(byName.get(column.name) ?? []), column]);
     }
     return {
@@ -53,7 +59,7 @@ export class Tables {
       column: inView.length > 0 ? undefined : isDecimal ? 'decimal' : 'plain',
       isDisputed: isNumber && isText,
       hasNameOfId,
-      takesText: hasNameOfId && this.idsAsText,
+      takesText: hasNameOfId && this.options.idsAsText,
     };
   }
 }
