@@ -71,7 +71,9 @@ function inBothForms(condition: unknown, toInteger: (value: unknown) => unknown)
  */
 function lacksId(condition: unknown, path: string): boolean {
   if (!isPlain(condition)) return condition === undefined && path !== '_id';
-  return Array.isArray(condition.$in) && condition.$in.includes(undefined);
+  return [condition.$in, condition.$nin].some(
+    (ids) => Array.isArray(ids) && ids.includes(undefined),
+  );
 }
 
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */

@@ -216,6 +216,7 @@ describe('a habit that needs an ObjectId', () => {
         await expect(read).rejects.toMatchObject({ name: 'CastError' });
       }
     }
+    await expect(orders.deleteMany({ _id: { $nin: $in } })).rejects.toThrow('"_id"');
     expect(await orders.countDocuments({ gift: null })).toBe(1);
     expect(await orders.findById(undefined)).toBeNull();
   });
