@@ -10,8 +10,8 @@ import type { ClientFacts } from './internals.js';
 import type { Model } from './models.js';
 
 /** The calls that end in `Unsafe` have a list of arguments, and the others have an object. */
-type RawArguments =
-  [sql: string, ...values: unknown[]] | { sql?: string; text?: string; values?: unknown[] };
+type RawArguments = [sql: string, ...values: unknown[]] | Template;
+type Template = { sql?: string; text?: string; strings?: string[]; values?: unknown[] };
 
 const TYPES: Record<string, SqlColumn['type']> = {
   BigInt: 'integer',
@@ -41,9 +41,11 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
     // Prisma gives a hook its own copy of the arguments.
     const args = call.args as RawArguments;
     // `text` numbers the parameters. `sql` has question marks, which may also be operators.
-    const [sql = '', values = []] = Array.isArray(args)
+    const [given = '', values = []] = Array.isArray(args)
       ? [args[0], args.slice(1)]
       : [args.text ?? args.sql, args.values];
+    const sql = retyper?.unquote(given, values) ?? given;
+    if (sql !== given && !Array.isArray(args)) rewrite(args, sql);
     const rounded = roundedIdIn(sql, values, columns.ids);
     if (rounded) {
       throw new BadRequestException(
@@ -59,4 +61,14 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
     return result;
   };
+}
+
+/** `text` must have the length of the template's own. */
+function rewrite(template: Template, text: string): void {
+  let start = 0;
+  template.strings = template.strings?.map(({ length }, i) => {
+    const part = text.slice(start, start + length);
+    start += length + `$${i + 1}`.length;
+    return part;
+  });
 }

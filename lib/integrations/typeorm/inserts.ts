@@ -10,16 +10,10 @@ import {
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
 import { idColumnsOf, isEmpty, isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
+import type { Builder, Insert, Table } from './insert-types.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import { isMade, markStored, withdrawOnFailure } from './made-ids.js';
-import {
-  runUpsert,
-  whenWritingSql,
-  type Builder,
-  type Insert,
-  type Run,
-  type Table,
-} from './upserts.js';
+import { runUpsert, whenWritingSql, type Run } from './upserts.js';
 import { wrap } from './wrap.js';
 
 /** The builder has no getters, so the arguments of these calls are kept. Only 0.3 has onConflict. */

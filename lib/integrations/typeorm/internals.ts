@@ -133,6 +133,8 @@ export function foreignKeysOf({ columns, treeParentRelation }: EntityMetadata): 
 export interface Declaration {
   /** The column's name in the table. */
   readonly name: string;
+  /** Its name in a query builder, such as `audit.id`. */
+  readonly path: string;
   readonly isPrimary: boolean;
   readonly isInserted: boolean;
   readonly isGenerated: boolean;
@@ -143,6 +145,7 @@ export function declarationOf(column: ColumnMetadata): Declaration {
   const { transformer } = column;
   return {
     name: column.databaseName,
+    path: column.propertyPath,
     isPrimary: column.isPrimary,
     isInserted: column.isInsert,
     isGenerated: column.isGenerated || Boolean(column.asExpression),

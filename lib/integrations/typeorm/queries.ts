@@ -68,10 +68,13 @@ export function guardQueries(dataSource: DataSource): void {
   });
 }
 
-/** It replaces the parameters in `args` with a checked copy, which it returns. */
+/** It replaces the parameters in `args` with a checked copy, which it returns. On MySQL, it may unquote IDs too. */
 function prepareValues(args: unknown[], { columns, catalog }: Known): unknown[] {
-  const [sql, given] = args as [string, unknown];
+  const given = args[1];
+  if (catalog)
+    args[0] = catalog.retyper.unquote(args[0] as string, Array.isArray(given) ? given : []);
   if (!Array.isArray(given)) return [];
+  const sql = args[0] as string;
   const values = (args[1] = given.slice());
   if (!catalog && values.every(isString)) return values;
   const rounded = roundedIdIn(sql, values, columns.ids);

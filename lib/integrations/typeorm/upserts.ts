@@ -1,41 +1,21 @@
 // TypeORM takes the ID that a row has before an insert for the stored one. After a conflict, it is not.
 import type {
-  DataSource,
   EntityMetadata,
-  InsertQueryBuilder,
   InsertResult,
   ObjectLiteral,
   QueryResult,
   QueryRunner,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
-import { isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
-import { declarationOf, keyOf, setValue, valueOf, type ColumnMetadata } from './internals.js';
+import { isGiven } from './id-columns.js';
+import type { Builder, Insert } from './insert-types.js';
+import { declarationOf, keyOf, setValue, valueOf } from './internals.js';
 import { removeId } from './made-ids.js';
 import { followUps } from './queries.js';
+import { idsIn, lookUp, type StoredIds } from './upsert-lookup.js';
 
-export type Builder = InsertQueryBuilder<ObjectLiteral>;
 export type Run = () => Promise<InsertResult>;
 type Sql = ReturnType<Builder['getQueryAndParameters']>;
-
-export interface Table {
-  readonly entity: EntityMetadata;
-  /** The columns that get new IDs. */
-  readonly columns: readonly StoredColumn[];
-  /** The first of them that is part of the primary key. */
-  readonly key: ColumnMetadata | undefined;
-}
-
-export interface Insert extends Table {
-  readonly dataSource: DataSource;
-  readonly builder: Builder;
-  /** The arguments of the last call to each of the builder's methods. */
-  readonly calls: Partial<Record<string, unknown[]>>;
-  readonly rows: readonly ObjectLiteral[];
-}
-
-/** For each row of an insert, the stored value of each of `columns`. `undefined` if it is not known. */
-type StoredIds = (unknown[] | undefined)[];
 
 /** Runs an insert that may meet a conflict. Each row ends with its stored IDs, or with none of ours. */
 export async function runUpsert(insert: Insert, run: Run): Promise<InsertResult> {
@@ -119,34 +99,6 @@ function askForIds({ builder, calls, columns, dataSource }: Insert): void {
   } catch {
     // MariaDB has RETURNING from 10.5. Without it, the IDs are looked up.
   }
-}
-
-/** Finds the rows by the IDs that were sent. A row that met another one is not found. */
-async function lookUp({ columns, entity, rows }: Insert, runner: QueryRunner): Promise<StoredIds> {
-  const by = Math.max(
-    0,
-    columns.findIndex(({ column }) => declarationOf(column).isPrimary),
-  );
-  const { column, path } = columns[by];
-  const sent = rows.map((row) => valueOf(row, column));
-  const ids = sent.map((id) => storedFormOf(id, column));
-  const query = runner.manager.createQueryBuilder(entity.target, 'stored').withDeleted().select([]);
-  for (const each of columns)
-    query.addSelect(`stored.${each.path}`, declarationOf(each.column).name);
-  const records = await query
-    .where(`stored.${path} IN (:...ids)`, { ids })
-    .getRawMany<ObjectLiteral>();
-  const found = records.map((record) => idsIn(record, columns));
-  const byId = new Map(found.map((each) => [String(each[by]), each]));
-  return sent.map((id) => byId.get(String(id)));
-}
-
-function idsIn(record: ObjectLiteral, columns: Table['columns']): unknown[] {
-  return columns.map(({ column }) => {
-    const { name, transformers } = declarationOf(column);
-    if (record[name] === undefined) return undefined;
-    return transformers.reduceRight<unknown>((value, each) => each.from(value), record[name]);
-  });
 }
 
 function showStoredIds({ columns, rows }: Insert, stored: StoredIds): void {

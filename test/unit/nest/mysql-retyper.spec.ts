@@ -120,6 +120,19 @@ it('gives a bigint to text as text, unless it asks for the order of what is no I
   expect(() => typesOf(unknown, [BigInt(ID), null])).toThrow(/is not known/);
 });
 
+it.each([
+  // `#` is an ID that loses its quotes, and `$` is one that keeps them.
+  'UPDATE user SET card = CASE id WHEN # THEN $ END WHERE id IN ($, $) OR card = $',
+  'SELECT $ FROM user WHERE IFNULL(boss, 0) IN (#) /* id + $ */ ORDER BY FIELD(id, #)',
+  'SELECT 1 FROM user WHERE $ IN (id, card) OR id + 0 = x$ OR id + 0 = "a$"',
+  'SELECT 1 FROM other WHERE id = COALESCE($, id)',
+  'CREATE VIEW v AS SELECT 1 FROM user WHERE id + 0 = $',
+])('takes the quotes off an ID only where it meets a number, in %s', (marked) => {
+  const sql = marked.replace(/[#$]/g, `'${ID}'`);
+  const expected = marked.replaceAll('#', ` ${ID} `).replaceAll('$', `'${ID}'`);
+  expect(retyper.unquote(sql, [])).toBe(expected);
+});
+
 it('leaves a bigint a number beside a part or a hash of an ID', () => {
   const sql = 'SELECT 1 FROM user WHERE RIGHT(id, 2) = ? AND CONV(LEFT(MD5(id), 16), 16, 10) < ?';
   expect(typesOf(sql, [5n, BigInt(ID)])).toBe('nn');

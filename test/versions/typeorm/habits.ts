@@ -285,6 +285,13 @@ export function describeHabits(orm, open, type) {
         },
       );
 
+      it('tells neighbours apart when they are quoted in the text of a statement', async () => {
+        const note = () =>
+          `CASE id WHEN '${a.id}' THEN '${c.id}' WHEN "${b.id}" THEN :b ELSE note END`;
+        await users.createQueryBuilder().update().set({ note }).setParameters({ b: 'B' }).execute();
+        expect((await all(users)).map((it) => it.note)).toEqual([c.id, 'B', 'none']);
+      });
+
       it('asks for a cast where the type of an ID cannot be known', async () => {
         await dataSource.transaction(async (manager) => {
           await manager.query('CREATE TEMPORARY TABLE picked SELECT id, name FROM user');
@@ -444,6 +451,24 @@ export function describeHabits(orm, open, type) {
       expect(rows.map((row) => row.id)).toEqual(expected);
       expect(inserted).toEqual(expected);
     });
+
+    it('reports the stored key from an upsert of one row, as a serial key does', async () => {
+      const row = { name: 'b', note: 'changed' };
+      const { identifiers, generatedMaps } = await users.upsert(row, ['name']);
+      expect([row.id, identifiers[0].id, generatedMaps[0].id]).toEqual([b.id, b.id, b.id]);
+    });
+
+    if (type === 'mysql') {
+      it('reports no other row than the one that an upsert has changed', async () => {
+        // The server ignores the conflict target. Here the name conflicts, and many rows have that note.
+        for (const stored of [a, c]) {
+          await users.update(stored.id, { note: 'shared' });
+          const row = { name: 'b', note: 'shared' };
+          await insert(users, row).orUpdate(['name'], ['note']).execute();
+          expect([b.id, undefined]).toContain(row.id);
+        }
+      });
+    }
 
     it('never rewrites a key in an upsert', async () => {
       const row = { name: 'a', note: 'changed' };

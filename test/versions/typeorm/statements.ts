@@ -79,8 +79,11 @@ function expand(pick, name = 'statement', depth = 0) {
   return pick(rules).replace(/<(\w+)>/g, (_, inner) => expand(pick, inner, depth + 1));
 }
 
-/** With `isHidden`, the statements read a table whose types the adapter does not know. */
-async function compareForms(manager, isHidden) {
+/**
+ * With `isHidden`, the statements read a table whose types the adapter does not know. With `isQuoted`,
+ * their values stand in the text, each in quotes.
+ */
+async function compareForms(manager, { isHidden = false, isQuoted = false }) {
   const found = async (sql, values) => (await manager.query(sql, values)).map(({ n }) => n).sort();
   const outcome = { wrong: [], refused: 0 };
   const streams = fc.infiniteStream(fc.noBias(fc.nat()));
@@ -95,7 +98,10 @@ async function compareForms(manager, isHidden) {
       return mark === '#' ? digits : `'${digits}'`;
     });
     try {
-      const actual = await found(sql.replace(/[#$]/g, '?'), values);
+      const actual = await found(
+        sql.replace(/[#$]/g, () => (isQuoted ? `'${values.shift()}'` : '?')),
+        isQuoted ? undefined : values,
+      );
       if (String(actual) !== String(await found(literal))) outcome.wrong.push(literal);
     } catch (error) {
       if (error.name !== 'SnowflakeConfigError') throw error;
@@ -123,20 +129,24 @@ export function itAgreesWithLiterals(orm, open) {
     }
   }
 
-  it('finds the same rows with parameters as with literals, in random statements', async () => {
-    const outcome = await withPeople(async (source) => {
-      await source.query(
-        'CREATE VIEW person_view AS SELECT n, IFNULL(id, 0) id, boss + 0 boss, code FROM person',
-      );
-      return compareForms(source, false);
-    });
-    expect(outcome).toEqual({ wrong: [], refused: 0 });
-  }, 120_000);
+  it.each(['parameters', 'quoted IDs'])(
+    'finds the same rows with %s as with typed literals, in random statements',
+    async (form) => {
+      const outcome = await withPeople(async (source) => {
+        await source.query(
+          'CREATE VIEW person_view AS SELECT n, IFNULL(id, 0) id, boss + 0 boss, code FROM person',
+        );
+        return compareForms(source, { isQuoted: form !== 'parameters' });
+      });
+      expect(outcome).toEqual({ wrong: [], refused: 0 });
+    },
+    120_000,
+  );
 
   it('finds the same rows as with literals, or refuses, in a table of unknown types', async () => {
     const { wrong, refused } = await withPeople(async (source) => {
       await inAnotherProcess(orm, source, 'CREATE TABLE hidden SELECT * FROM person');
-      return compareForms(source, true);
+      return compareForms(source, { isHidden: true });
     });
     expect(wrong).toEqual([]);
     expect(refused).toBeLessThan(STATEMENTS * 0.9);

@@ -65,13 +65,30 @@ export class Needs {
     }
   }
 
-  /** @throws SnowflakeConfigError if no type is sure to be exact for a long parameter. */
-  decide(): (Type | undefined)[] {
-    const { 'id as number': ids, number, text, other } = this.met;
-    const { 'id of unknown type': unknown, 'disputed id': disputed } = this.met;
+  /** The parameters that must be numbers, and meet nothing else. */
+  onlyNumbers(): number[] {
+    const { number, text, other } = this.met;
+    return [...this.idsAsNumbers(), ...number].filter((it) => !text.has(it) && !other.has(it));
+  }
+
+  private idsAsNumbers(): Set<number> {
+    const ids = this.met['id as number'];
     for (const link of this.links) {
       if (link.some((index) => ids.has(index))) this.note('id as number', link);
     }
+    return ids;
+  }
+
+  /** @throws SnowflakeConfigError if no type is sure to be exact for a long parameter. */
+  decide(): (Type | undefined)[] {
+    const ids = this.idsAsNumbers();
+    const {
+      number,
+      text,
+      other,
+      'id of unknown type': unknown,
+      'disputed id': disputed,
+    } = this.met;
     return this.parameters.map(({ isLong, isBigInt }, index) => {
       // A bigint is the caller's word that the other side is a number.
       if (isLong && (disputed.has(index) || (unknown.has(index) && !isBigInt))) {

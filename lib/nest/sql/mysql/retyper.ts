@@ -5,13 +5,17 @@ import { isDecimal } from '../../../layout/id.js';
 import type { SqlColumns } from '../columns.js';
 import { Needs, type Type } from './needs.js';
 import { readStatement } from './queries.js';
-import { parse } from './syntax.js';
+import { parse, type Node } from './syntax.js';
 import { Tables, type TableOptions } from './tables.js';
 import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** A floating-point number holds this many digits exactly. */
 const SAFE_DIGITS = 15;
 const MAX_SIGNED = String(2n ** 63n - 1n);
+const QUOTED_ID = /'[1-9]\d{15,38}'|"[1-9]\d{15,38}"/;
+/** This leaves out a definition, such as that of a view, and an insert that has only values. */
+const MAY_COMPARE =
+  /^\W*(?:select|with|update|delete|(?:insert|replace)\b[^]*\b(?:select|update))\b/i;
 /** The plans are forgotten once their statements add up to this many characters. */
 const MAX_KEPT_TEXT = 2_000_000;
 
@@ -41,9 +45,38 @@ export class IdRetyper {
     const signature = JSON.stringify(kinds);
     if (!/string|bigint/.test(signature)) return values;
     const key = signature + sql;
-    const plan = this.plans.get(key) ?? this.keep(key, planOf(sql, kinds, this.tables));
+    const plan =
+      this.plans.get(key) ?? this.keep(key, this.needsOf(parse(sql, kinds), kinds).decide());
     let index = 0;
     return mapLeaves(values, (value) => asType(value, plan[index++]));
+  }
+
+  /** Returns `sql` with spaces in place of the quotes around each ID that meets a number. */
+  unquote(sql: string, values: unknown[]): string {
+    if (!QUOTED_ID.test(sql) || !MAY_COMPARE.test(sql)) return sql;
+    const shape = mapLeaves(values, kindOf);
+    const kinds = shape.flat(Infinity);
+    const indexes = new Map<number, number>();
+    const nodes = parse(sql, shape, (token, offset) => {
+      if (QUOTED_ID.exec(token)?.[0] !== token) return undefined;
+      indexes.set(offset, kinds.length);
+      return kinds.push(kindOf(token.slice(1, -1))) - 1;
+    });
+    const numbers = new Set(this.needsOf(nodes, kinds).onlyNumbers());
+    return sql.replace(new RegExp(QUOTED_ID, 'g'), (quoted, offset: number) =>
+      numbers.has(indexes.get(offset)!) ? ` ${quoted.slice(1, -1)} ` : quoted,
+    );
+  }
+
+  /** `shape` has a kind in the place of each value. */
+  private needsOf(nodes: Node[] | undefined, shape: unknown[]): Needs {
+    const kinds = shape.flat(Infinity) as Kind[];
+    const needs = new Needs(
+      kinds.map((kind) => ({ isLong: /long|huge/.test(kind), isBigInt: kind.endsWith('bigint') })),
+    );
+    const parameter = (index: number): Term => termOfValue(kinds[index], index);
+    readStatement(nodes ?? [], { needs, parameter, tables: this.tables });
+    return needs;
   }
 
   private keep(key: string, plan: Plan): Plan {
@@ -63,17 +96,6 @@ function isPlainInsert(sql: string): boolean {
   if (!head) return false;
   const rows = sql.slice(head.length, sql.lastIndexOf('?')).replace(/default|null|now/gi, '');
   return !/[^?,()\s\d]/.test(rows);
-}
-
-/** `shape` has a kind in the place of each value. */
-function planOf(sql: string, shape: unknown[], tables: Tables): Plan {
-  const kinds = shape.flat(Infinity) as Kind[];
-  const needs = new Needs(
-    kinds.map((kind) => ({ isLong: /long|huge/.test(kind), isBigInt: kind.endsWith('bigint') })),
-  );
-  const parameter = (index: number): Term => termOfValue(kinds[index], index);
-  readStatement(parse(sql, shape) ?? [], { needs, parameter, tables });
-  return needs.decide();
 }
 
 function kindOf(value: unknown): Kind {

@@ -27,8 +27,15 @@ const SKIPPED_BEFORE_LIST = /^(any|some|row)$/;
 const OPERATOR =
   /^([^\p{L}\d_$@`'"?(]+|and|or|xor|div|mod|in|between|is|r?like|regexp|over|binary|collate|when|then|else)$/u;
 
-/** `undefined` if it is not clear which value each parameter gets. */
-export function parse(sql: string, values: readonly unknown[]): Node[] | undefined {
+/**
+ * `undefined` if it is not clear which value each parameter gets. A token for which `asParameter` gives
+ * an index is read as a parameter.
+ */
+export function parse(
+  sql: string,
+  values: readonly unknown[],
+  asParameter?: (token: string, offset: number) => number | undefined,
+): Node[] | undefined {
   const open = [{ word: '(', children: [] as Node[], betweens: 0 }];
   const counts = { parameters: 0, values: 0 };
   let isUpsert = false;
@@ -44,7 +51,8 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
     }
   }
 
-  for (const [text, comment, name] of sql.replace(/\\./g, '__').matchAll(TOKENS)) {
+  for (const match of sql.replace(/\\./g, '__').matchAll(TOKENS)) {
+    const [text, comment, name] = match;
     const word = text.toLowerCase();
     isUpsert ||= word === 'key' && open[0].children.at(-1)?.word === 'duplicate';
     if (word === 'straight_join' && open.at(-1)!.children.at(-1)?.word === 'select') continue;
@@ -52,7 +60,10 @@ export function parse(sql: string, values: readonly unknown[]): Node[] | undefin
     if (comment || SKIPPED.test(word) || (isUpsert && word === 'values')) continue;
     const group = open.at(-1)!;
     const nodes = group.children;
-    if (word === '(' || word === 'case') {
+    const index = asParameter?.(text, match.index);
+    if (index !== undefined) {
+      nodes.push({ word: '?', index });
+    } else if (word === '(' || word === 'case') {
       if (SKIPPED_BEFORE_LIST.test(nodes.at(-1)?.word ?? '')) nodes.pop();
       open.push({ word, children: [], betweens: 0 });
       nodes.push(open.at(-1)!);

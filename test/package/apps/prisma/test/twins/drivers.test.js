@@ -89,6 +89,8 @@ await it('tells neighbours apart in FIELD() and in expressions on MariaDB', asyn
   for (const rows of [
     await db.$queryRaw`SELECT name FROM OurUser ORDER BY FIELD(id, ${b}, ${a})`,
     await db.$queryRawUnsafe('SELECT name FROM OurUser ORDER BY FIELD(id, ?, ?)', b, a),
+    await db.$queryRawUnsafe(`SELECT name FROM OurUser ORDER BY FIELD(id, '${b}', '${a}')`),
+    await db.$queryRaw`SELECT name FROM OurUser WHERE score = ${0} ORDER BY FIELD(id, '653247040368672770', ${a})`,
   ]) {
     assert.deepEqual(rows, [{ name: b }, { name: a }]);
   }
