@@ -71,9 +71,10 @@ function inBothForms(condition: unknown, toInteger: (value: unknown) => unknown)
  */
 function lacksId(condition: unknown, path: string): boolean {
   if (!isPlain(condition)) return condition === undefined && path !== '_id';
-  return [condition.$in, condition.$nin].some(
-    (ids) => Array.isArray(ids) && ids.includes(undefined),
-  );
+  const { $in, $nin } = condition;
+  if (Array.isArray($in) && $in.includes(undefined)) return true;
+  // One optional ID among others does no harm here.
+  return Array.isArray($nin) && $nin.length > 0 && $nin.every((id) => id === undefined);
 }
 
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */

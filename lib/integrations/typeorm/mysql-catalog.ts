@@ -1,8 +1,7 @@
 // No entity shows the types in a view, or in a table that has no entity. And a marked column may still
-// await its migration. So on MySQL and MariaDB, the database is asked. A query cannot ask on demand,
-// because it would lose its place among the others, and fix the snapshot of its transaction too early.
+// await its migration. So on MySQL and MariaDB, the database is asked.
 import type { DataSource, QueryRunner } from 'typeorm';
-import { isNumeric, SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
+import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
 
 const TABLES = `SELECT TABLE_NAME AS name, TABLE_TYPE AS type
@@ -14,9 +13,8 @@ const TYPES: [RegExp, SqlColumn['type']][] = [
   [/^decimal$/, 'decimal'],
   [/(char|text|binary)$/, 'text'],
 ];
-/** The server commits before such a statement, so a read that follows it is in no transaction. */
-const CHANGES_TYPES =
-  /^\s*(?:alter|rename|create)\b(?![^(]*?\btemporary\s)[^(]*?\b(?:table|view)\b/i;
+const MAY_CHANGE_TYPES =
+  /\b(?:(?:alter|rename|create)\s+table|(?:alter|create)\s[^;]{0,200}?\bview)\b/i;
 
 type Rows = Record<'tableName' | 'name' | 'type', string>[];
 
@@ -24,24 +22,31 @@ export const catalogs = new WeakMap<DataSource, Catalog>();
 
 /** What the entities declare, and what the default database held when it was last read. */
 export class Catalog {
-  retyper: IdRetyper;
+  private inService: IdRetyper;
+  /** It trusts the database over an entity, because no other process changes a column meanwhile. */
+  private inMigrations: IdRetyper;
+  private isMigrating = false;
   /** It is kept from the first read, because `USE` can move a connection to another. */
   private database: string | undefined;
-  private hasDispute = false;
-  private isMigrating = false;
+  /** The last runner that may have changed a type, if one has since the last read. */
+  private changer: QueryRunner | undefined;
+  private readonly readings = new WeakMap<QueryRunner, Promise<void>>();
 
   constructor(
     private readonly dataSource: DataSource,
     private readonly declared: SqlColumns,
   ) {
-    this.retyper = new IdRetyper(declared, { idsAsText: true });
+    this.inService = this.inMigrations = new IdRetyper(declared, { idsAsText: true });
+  }
+
+  get retyper(): IdRetyper {
+    return this.isMigrating ? this.inMigrations : this.inService;
   }
 
   async readOnce(): Promise<void> {
     if (this.database === undefined) await this.read();
   }
 
-  /** `migrate` may have thousands of statements, so the types are read after it, and not after each. */
   async during<T>(migrate: () => T): Promise<T> {
     this.isMigrating = true;
     let result: T;
@@ -54,11 +59,27 @@ export class Catalog {
     return result;
   }
 
-  isOutdatedBy(sql: string): boolean {
-    return (!this.isMigrating || this.hasDispute) && CHANGES_TYPES.test(sql);
+  /**
+   * Runs a statement in its turn. Thousands may change a table, so the types are read again only when
+   * a later one has an ID. In another runner's transaction, a read would fix the snapshot too early.
+   */
+  run<T>(runner: QueryRunner, [sql, values]: unknown[], send: () => Promise<T>): Promise<T> {
+    if (sql === TABLES || sql === COLUMNS) return send();
+    const { changer, readings } = this;
+    const mayRead = changer && (changer === runner || !runner.isTransactionActive);
+    if (mayRead && !readings.has(runner) && [sql, values].flat(Infinity).some(hasLongId)) {
+      readings.set(
+        runner,
+        this.read(runner).finally(() => readings.delete(runner)),
+      );
+    }
+    const running = readings.get(runner)?.then(send) ?? send();
+    if (!MAY_CHANGE_TYPES.test(sql as string)) return running;
+    return running.finally(() => (this.changer = runner));
   }
 
-  async read(connection: DataSource | QueryRunner = this.dataSource): Promise<void> {
+  private async read(connection: DataSource | QueryRunner = this.dataSource): Promise<void> {
+    this.changer = undefined;
     const select = (sql: string, ...values: string[]): Promise<Rows> =>
       connection.query(sql, values);
     const { declared } = this;
@@ -67,7 +88,6 @@ export class Catalog {
     const views = new Set(tables.filter(({ type }) => type === 'VIEW').map(({ name }) => name));
     const undeclared: SqlColumn[] = [];
     const namedAsIds: SqlColumn[] = [];
-    let hasDispute = false;
     for (const row of await select(COLUMNS, database)) {
       const column: SqlColumn = {
         table: row.tableName.toLowerCase(),
@@ -76,17 +96,18 @@ export class Catalog {
         holdsIds: false,
         foundIn: views.has(row.tableName) ? 'view' : 'table',
       };
-      const ofEntity = declared.tables.get(column.table);
-      if (!ofEntity || column.foundIn === 'view') {
+      if (!declared.tables.has(column.table) || column.foundIn === 'view') {
         undeclared.push(column);
       } else if (declared.ids.has(column.name)) {
-        const own = ofEntity.find(({ name }) => name === column.name);
-        if (own) namedAsIds.push(column);
-        hasDispute ||= !!own && isNumeric(own) !== isNumeric(column);
+        namedAsIds.push(column);
       }
     }
     const all = new SqlColumns([...undeclared, ...declared.all, ...namedAsIds]);
-    this.retyper = new IdRetyper(all, { idsAsText: true, database });
-    this.hasDispute = hasDispute;
+    this.inService = new IdRetyper(all, { idsAsText: true, database });
+    this.inMigrations = new IdRetyper(all, { idsAsText: true, database, trustsDatabase: true });
   }
+}
+
+function hasLongId(value: unknown): boolean {
+  return (typeof value === 'string' || typeof value === 'bigint') && /\d{16}/.test(String(value));
 }

@@ -52,8 +52,10 @@ export function guardQueries(dataSource: DataSource): void {
   wrap(dataSource.createQueryRunner(), 'query', (runner, args, original) => {
     const facts = known.get(dataSourceOf(runner));
     if (!facts || typeof args[0] !== 'string') return original.apply(runner, args);
+    const send = (): Promise<QueryResult> => original.apply(runner, args) as Promise<QueryResult>;
+    const run = (): Promise<QueryResult> => query(runner, facts, args, send);
     try {
-      return query(runner, facts, args, () => original.apply(runner, args) as Promise<QueryResult>);
+      return facts.catalog?.run(runner, args, run) ?? run();
     } catch (error) {
       return Promise.reject(error);
     }
@@ -88,14 +90,11 @@ function query(
   args: unknown[],
   send: () => Promise<QueryResult>,
 ): Promise<QueryResult> {
-  const { catalog, columns, hasInsertIgnore, checkOfJson, nullable } = facts;
+  const { columns, hasInsertIgnore, checkOfJson, nullable } = facts;
   const [sql, given, isStructured] = args as [string, object, boolean];
   const values = prepareValues(args, facts);
   const ignored = hasInsertIgnore && ignoredIdsIn(sql, values, columns);
   const running = ignored ? refuseIfRequired(runner, ignored, nullable).then(send) : send();
-  if (catalog?.isOutdatedBy(sql)) {
-    return running.then((result) => catalog.read(runner).then(() => result));
-  }
   const followUp = followUps.get(given);
   const check = checkOfJson(sql);
   if (!followUp && !check) return running;

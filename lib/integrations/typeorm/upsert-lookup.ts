@@ -1,5 +1,6 @@
 // MySQL and SQLite do not return the rows of an upsert, so their IDs are read afterwards.
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import { kindOf } from './driver.js';
 import { storedFormOf } from './id-columns.js';
 import type { Insert, Table } from './insert-types.js';
 import { columnsOf, declarationOf, valueOf } from './internals.js';
@@ -23,27 +24,27 @@ export async function lookUp(insert: Insert, runner: QueryRunner): Promise<Store
   return sent.map((id) => byId.get(String(id)));
 }
 
-/** MySQL may have met another unique key than the conflict target. So what was written must match too. */
+/** MySQL may have met another unique key than the conflict target. So all text and integers must match. */
 async function findUpdated(insert: Insert, runner: QueryRunner): Promise<unknown[] | undefined> {
-  const { calls, columns, entity, rows } = insert;
-  const [overwrite, target] = calls.orUpdate ?? [];
-  if (!Array.isArray(overwrite) || !Array.isArray(target)) return undefined;
-  const values: Record<string, unknown> = {};
-  const conditions: string[] = [];
-  for (const [i, column] of columnsOf(entity).entries()) {
-    const { name, path } = declarationOf(column);
-    const isOurs = columns.some((each) => each.column === column);
-    if (!target.includes(name) && (isOurs || !overwrite.includes(name))) continue;
-    const value = storedFormOf(valueOf(rows[0], column), column);
-    if (typeof value === 'string' || Number.isSafeInteger(value)) {
-      values[`value${i}`] = String(value);
-      conditions.push(`stored.${path} = :value${i}`);
-    } else if (target.includes(name)) {
-      return undefined;
-    }
-  }
-  if (conditions.length === 0) return undefined;
-  const found = await selectIds(insert, runner, conditions.join(' AND '), values);
+  const { calls, columns, dataSource, entity, rows } = insert;
+  const target = calls.orUpdate?.[1];
+  if (!Array.isArray(target) || dataSource.options.type === 'postgres') return undefined;
+  const known = columnsOf(entity)
+    .filter((column) => /text|integer/.test(kindOf(column, dataSource) ?? ''))
+    .filter((column) => !columns.some((it) => it.column === column))
+    .map((column) => ({
+      ...declarationOf(column),
+      value: storedFormOf(valueOf(rows[0], column), column),
+    }))
+    .filter(
+      ({ isInserted, value }) =>
+        isInserted && (typeof value === 'string' || Number.isSafeInteger(value)),
+    );
+  if (target.length === 0 || !target.every((name) => known.some((it) => it.name === name)))
+    return undefined;
+  const where = known.map(({ path }, i) => `stored.${path} = :value${i}`).join(' AND ');
+  const values = Object.fromEntries(known.map(({ value }, i) => [`value${i}`, String(value)]));
+  const found = await selectIds(insert, runner, where, values);
   return found.length === 1 ? found[0] : undefined;
 }
 

@@ -217,6 +217,7 @@ describe('a habit that needs an ObjectId', () => {
       }
     }
     await expect(orders.deleteMany({ _id: { $nin: $in } })).rejects.toThrow('"_id"');
+    expect(await orders.countDocuments({ _id: { $nin: [order._id, undefined] } })).toBe(1);
     expect(await orders.countDocuments({ gift: null })).toBe(1);
     expect(await orders.findById(undefined)).toBeNull();
   });

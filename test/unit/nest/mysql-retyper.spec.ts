@@ -126,6 +126,7 @@ it.each([
   'SELECT $ FROM user WHERE IFNULL(boss, 0) IN (#) /* id + $ */ ORDER BY FIELD(id, #)',
   'SELECT 1 FROM user WHERE $ IN (id, card) OR id + 0 = x$ OR id + 0 = "a$"',
   'SELECT 1 FROM other WHERE id = COALESCE($, id)',
+  'SELECT 1 FROM (SELECT $ card, # id) w NATURAL JOIN user WHERE w.card > 0',
   'CREATE VIEW v AS SELECT 1 FROM user WHERE id + 0 = $',
 ])('takes the quotes off an ID only where it meets a number, in %s', (marked) => {
   const sql = marked.replace(/[#$]/g, `'${ID}'`);

@@ -46,12 +46,10 @@ export function describeColumnTypes(orm, open) {
         const ids = [1n, 2n, 3n, 4n].map((n) => String(2136467043036172288n + n));
         await old.query('ALTER TABLE user MODIFY id varchar(19)');
         await old.query('INSERT INTO user VALUES (?), (?), (?), (?)', ids);
-        const errors = [];
         class Widen1700000000000 {
           async up(runner) {
             const remove = (sql, id) => runner.query(`DELETE FROM user WHERE ${sql}`, [form(id)]);
-            await remove('id IN (?, NULL)', ids[0]).catch((error) => errors.push(error.message));
-            await remove('id IN (CONCAT(?), NULL)', ids[0]);
+            await remove('id IN (?, NULL)', ids[0]);
             await runner.query('ALTER TABLE user MODIFY id bigint');
             await remove('id IN (?, NULL)', ids[1]);
           }
@@ -61,10 +59,12 @@ export function describeColumnTypes(orm, open) {
         // As on TypeORM's command line, it has no generator.
         const source = await new orm.DataSource(options).initialize();
         try {
+          // Outside a migration, another process may change the column at any moment.
+          const early = source.query('DELETE FROM user WHERE id IN (?, NULL)', [form(ids[3])]);
+          await expect(early).rejects.toThrow('CONCAT(?)');
           await source.runMigrations();
           await source.query('DELETE FROM user WHERE id IN (?, NULL)', [form(ids[2])]);
           expect(await old.query('SELECT id FROM user')).toEqual([{ id: ids[3] }]);
-          expect(errors).toEqual([expect.stringContaining('CONCAT(?)')]);
         } finally {
           await Promise.all([old.destroy(), source.destroy()]);
         }
@@ -95,21 +95,64 @@ export function describeColumnTypes(orm, open) {
         ]);
       }));
 
-    it('knows a new view, also by its full name, after a change in another database', () =>
+    it('knows a new view, also by its full name, after a query in another database', () =>
       withUsers(async (source, id) => {
-        const runner = source.createQueryRunner();
-        const home = await runner.getCurrentDatabase();
-        await runner.query('CREATE OR REPLACE VIEW refs AS SELECT id + 0 AS ref FROM user');
-        await runner.query(`CREATE DATABASE ${home}_tenant`);
-        await runner.query(`USE ${home}_tenant`);
-        await runner.query('CREATE TABLE refs (ref varchar(19))');
-        await runner.query(`USE ${home}`);
-        await runner.query(`DROP DATABASE ${home}_tenant`);
-        await runner.release();
+        const [{ home }] = await source.query('SELECT DATABASE() AS home');
+        await source.query('CREATE OR REPLACE VIEW refs AS SELECT id + 0 AS ref FROM user');
+        await source.query(`CREATE DATABASE ${home}_tenant`);
+        await source.query(`CREATE TABLE ${home}_tenant.refs (ref varchar(19))`);
+        await source.query(`USE ${home}_tenant`);
+        await source.query('SELECT 1 FROM refs WHERE ref = ?', [id]);
+        await source.query(`USE ${home}`);
+        await source.query(`DROP DATABASE ${home}_tenant`);
         for (const view of ['refs', `${home}.refs`]) {
           const rows = await source.query(`SELECT ref FROM ${view} WHERE ref = ?`, [id]);
           expect(rows).toEqual([{ ref: id }]);
         }
+      }));
+
+    it.each(['quoted', 'a parameter'])(
+      'follows old migrations that had a text key, when the ID is %s',
+      async (form) => {
+        const empty = await open([]);
+        await empty.destroy();
+        const ids = [1n, 2n, 3n].map((n) => String(2136467043036172288n + n));
+        class Seed1700000000000 {
+          async up(runner) {
+            const mark = (id, n) => {
+              const sql = `UPDATE user SET n = CASE id WHEN ? THEN ${n} ELSE n END`;
+              return form === 'quoted'
+                ? runner.query(sql.replace('?', `'${id}'`))
+                : runner.query(sql, [id]);
+            };
+            await runner.query('CREATE TABLE user (id varchar(19) PRIMARY KEY, n int DEFAULT 0)');
+            await runner.query('INSERT INTO user (id) VALUES (?), (?), (?)', ids);
+            await mark(ids[0], 1);
+            await runner.query('-- Now a number\nALTER TABLE user MODIFY id bigint');
+            // The second must not overtake the first, which waits for the new types.
+            await Promise.all([mark(ids[1], 2), runner.query('UPDATE user SET n = n * 10')]);
+          }
+        }
+        const source = await new orm.DataSource({
+          ...empty.options,
+          entities: [
+            orm.entity('User', { id: orm.SnowflakePrimaryColumn(), n: orm.Column('int') }),
+          ],
+          migrations: [Seed1700000000000],
+          migrationsRun: true,
+          synchronize: false,
+        }).initialize();
+        const rows = await source
+          .query('SELECT n FROM user ORDER BY id')
+          .finally(() => source.destroy());
+        expect(rows.map(({ n }) => n)).toEqual([10, 20, 0]);
+      },
+    );
+
+    it('sends no statement of its own after one that changes a table', () =>
+      withUsers(async (source) => {
+        await source.query('CREATE TABLE IF NOT EXISTS user (n int)');
+        expect(await source.query('SHOW WARNINGS')).toHaveLength(1);
       }));
 
     it('reads the types once for any number of migrations', () =>

@@ -51,6 +51,23 @@ export function describeHabits(orm, open, type) {
     }
   });
 
+  it('reports the key from an upsert whose values TypeORM must convert', async () => {
+    const source = await open([
+      orm.entity('Feed', {
+        id: orm.SnowflakePrimaryColumn(),
+        url: orm.Column('varchar', { unique: true }),
+        changed: orm.Column(type === 'postgres' ? 'timestamp' : 'datetime'),
+      }),
+    ]);
+    const rows = [1, 2].map(() => ({ url: 'a', changed: 'Tue, 05 Mar 2024 10:00:00 GMT' }));
+    try {
+      for (const row of rows) await source.manager.upsert('Feed', row, ['url']);
+      expect(await source.manager.find('Feed')).toMatchObject([{ id: rows[1].id }]);
+    } finally {
+      await source.destroy();
+    }
+  });
+
   if (type !== 'postgres') describeColumnTypes(orm, open);
 
   describe('old habits', () => {
@@ -460,13 +477,11 @@ export function describeHabits(orm, open, type) {
 
     if (type === 'mysql') {
       it('reports no other row than the one that an upsert has changed', async () => {
-        // The server ignores the conflict target. Here the name conflicts, and many rows have that note.
-        for (const stored of [a, c]) {
-          await users.update(stored.id, { note: 'shared' });
-          const row = { name: 'b', note: 'shared' };
-          await insert(users, row).orUpdate(['name'], ['note']).execute();
-          expect([b.id, undefined]).toContain(row.id);
-        }
+        // The server ignores the conflict target. Here the name conflicts, and another row has that note.
+        await users.update(a.id, { note: 'shared' });
+        const row = { name: 'b', note: 'shared' };
+        await insert(users, row).orUpdate(['name'], ['note']).execute();
+        expect(row.id).toBeUndefined();
       });
     }
 

@@ -232,6 +232,8 @@ function addSources(nodes: Node[], scope: Scope): void {
     if (condition?.word === 'on') termOf(condition.nodes, scope);
     else for (const node of condition?.nodes[0]?.children ?? []) joinOn(nameOf(node), scope);
   }
+  if (!nodes.some(({ word }) => word === 'natural')) return;
+  for (const { name } of scope.sources.flatMap(({ columns }) => columns)) joinOn(name, scope);
 }
 
 function joinOn(name: string, scope: Scope): void {

@@ -10,6 +10,8 @@ export interface TableOptions {
   readonly idsAsText?: boolean;
   /** The database that has reported some of the columns. */
   readonly database?: string;
+  /** Whether the type that it has reported counts alone, where an entity declares another. */
+  readonly trustsDatabase?: boolean;
 }
 
 /** What is known about the stored tables and views. */
@@ -41,7 +43,8 @@ export class Tables {
   /** Several entities and the database may describe one column. Unless they agree, its type is not known. */
   column(name: string, descriptions: SqlColumn[] = []): Term {
     const inView = descriptions.filter(({ foundIn }) => foundIn === 'view');
-    const typed = inView.length > 0 ? inView : descriptions;
+    const trusted = this.options.trustsDatabase ? descriptions.filter((it) => it.foundIn) : inView;
+    const typed = trusted.length > 0 ? trusted : descriptions;
     const isNumber = typed.some(isNumeric);
     const isText = typed.some(({ type }) => type === 'text');
     const type = isNumber === isText ? 'unknown' : isNumber ? 'number' : 'text';
