@@ -1,5 +1,6 @@
 // No entity shows the types in a view, or in a table that has no entity. And a marked column may still
 // await its migration. So on MySQL and MariaDB, the database is asked.
+import { setImmediate } from 'node:timers/promises';
 import type { DataSource, QueryRunner } from 'typeorm';
 import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
@@ -15,6 +16,7 @@ const TYPES: [RegExp, SqlColumn['type']][] = [
 ];
 const MAY_CHANGE_TYPES =
   /\b(?:(?:alter|rename|create)\s+table|(?:alter|create)\s[^;]{0,200}?\bview)\b/i;
+const BEGINS = /^\s*(?:begin|start|set\s+autocommit)\b/i;
 
 type Rows = Record<'tableName' | 'name' | 'type', string>[];
 
@@ -28,9 +30,11 @@ export class Catalog {
   private isMigrating = false;
   /** It is kept from the first read, because `USE` can move a connection to another. */
   private database: string | undefined;
-  /** The last runner that may have changed a type, if one has since the last read. */
-  private changer: QueryRunner | undefined;
-  private readonly readings = new WeakMap<QueryRunner, Promise<void>>();
+  private isStale = false;
+  /** The runners that have begun a transaction. TypeORM knows nothing of one that is written in SQL. */
+  private readonly inTransactions = new WeakSet<QueryRunner>();
+  /** For a runner that is about to read the types, the read that its statements wait for. */
+  private readonly waits = new WeakMap<QueryRunner, Promise<void>>();
 
   constructor(
     private readonly dataSource: DataSource,
@@ -48,7 +52,7 @@ export class Catalog {
   }
 
   async during<T>(migrate: () => T): Promise<T> {
-    this.isMigrating = true;
+    this.isMigrating = this.isStale = true;
     let result: T;
     try {
       result = await migrate();
@@ -61,25 +65,29 @@ export class Catalog {
 
   /**
    * Runs a statement in its turn. Thousands may change a table, so the types are read again only when
-   * a later one has an ID. In another runner's transaction, a read would fix the snapshot too early.
+   * a later one has an ID. In a service's transaction, a read would fix the snapshot too early.
    */
   run<T>(runner: QueryRunner, [sql, values]: unknown[], send: () => Promise<T>): Promise<T> {
-    if (sql === TABLES || sql === COLUMNS) return send();
-    const { changer, readings } = this;
-    const mayRead = changer && (changer === runner || !runner.isTransactionActive);
-    if (mayRead && !readings.has(runner) && [sql, values].flat(Infinity).some(hasLongId)) {
-      readings.set(
-        runner,
-        this.read(runner).finally(() => readings.delete(runner)),
-      );
+    if (BEGINS.test(sql as string)) this.inTransactions.add(runner);
+    const mayRead = this.isStale && (this.isMigrating || !this.inTransactions.has(runner));
+    if (mayRead && [sql, values].flat(Infinity).some(hasLongId)) {
+      this.isStale = false;
+      this.waits.set(runner, this.readSoon(runner));
     }
-    const running = readings.get(runner)?.then(send) ?? send();
+    const running = this.waits.get(runner)?.then(send) ?? send();
     if (!MAY_CHANGE_TYPES.test(sql as string)) return running;
-    return running.finally(() => (this.changer = runner));
+    return running.finally(() => (this.isStale = true));
+  }
+
+  /** Statements of this tick wait, and keep their order. A later one may come from the read's own subscriber. */
+  private async readSoon(runner: QueryRunner): Promise<void> {
+    await setImmediate();
+    this.waits.delete(runner);
+    await this.read(runner);
   }
 
   private async read(connection: DataSource | QueryRunner = this.dataSource): Promise<void> {
-    this.changer = undefined;
+    this.isStale = false;
     const select = (sql: string, ...values: string[]): Promise<Rows> =>
       connection.query(sql, values);
     const { declared } = this;

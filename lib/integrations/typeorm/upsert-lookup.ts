@@ -1,5 +1,5 @@
 // MySQL and SQLite do not return the rows of an upsert, so their IDs are read afterwards.
-import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import type { ObjectLiteral, QueryRunner, SelectQueryBuilder } from 'typeorm';
 import { kindOf } from './driver.js';
 import { storedFormOf } from './id-columns.js';
 import type { Insert, Table } from './insert-types.js';
@@ -18,7 +18,10 @@ export async function lookUp(insert: Insert, runner: QueryRunner): Promise<Store
   const { column, path } = columns[by];
   const sent = rows.map((row) => valueOf(row, column));
   const ids = sent.map((id) => storedFormOf(id, column));
-  const found = await selectIds(insert, runner, `stored.${path} IN (:...ids)`, { ids });
+  const records = await selectIds(insert, runner)
+    .where(`stored.${path} IN (:...ids)`, { ids })
+    .getRawMany<ObjectLiteral>();
+  const found = records.map((record) => idsIn(record, columns));
   if (found.length === 0 && rows.length === 1) return [await findUpdated(insert, runner)];
   const byId = new Map(found.map((each) => [String(each[by]), each]));
   return sent.map((id) => byId.get(String(id)));
@@ -26,39 +29,61 @@ export async function lookUp(insert: Insert, runner: QueryRunner): Promise<Store
 
 /** MySQL may have met another unique key than the conflict target. So all text and integers must match. */
 async function findUpdated(insert: Insert, runner: QueryRunner): Promise<unknown[] | undefined> {
-  const { calls, columns, dataSource, entity, rows } = insert;
-  const target = calls.orUpdate?.[1];
-  if (!Array.isArray(target) || dataSource.options.type === 'postgres') return undefined;
-  const known = columnsOf(entity)
-    .filter((column) => /text|integer/.test(kindOf(column, dataSource) ?? ''))
-    .filter((column) => !columns.some((it) => it.column === column))
-    .map((column) => ({
-      ...declarationOf(column),
-      value: storedFormOf(valueOf(rows[0], column), column),
-    }))
-    .filter(
-      ({ isInserted, value }) =>
-        isInserted && (typeof value === 'string' || Number.isSafeInteger(value)),
-    );
-  if (target.length === 0 || !target.every((name) => known.some((it) => it.name === name)))
-    return undefined;
-  const where = known.map(({ path }, i) => `stored.${path} = :value${i}`).join(' AND ');
-  const values = Object.fromEntries(known.map(({ value }, i) => [`value${i}`, String(value)]));
-  const found = await selectIds(insert, runner, where, values);
-  return found.length === 1 ? found[0] : undefined;
+  const target = insert.calls.orUpdate?.[1];
+  if (!Array.isArray(target) || insert.dataSource.options.type === 'postgres') return undefined;
+  const query = selectIds(insert, runner);
+  const tests = new Map<string, string>();
+  for (const { name, path, value } of comparableValuesOf(insert)) {
+    query.setParameter(`value${tests.size}`, value);
+    tests.set(name, `stored.${path} = :value${tests.size}`);
+  }
+  if (target.length === 0 || !target.every((name) => tests.has(name))) return undefined;
+  const records = await query
+    .addSelect(`CASE WHEN ${[...tests.values()].join(' AND ')} THEN 1 END`, 'snowflake_matches')
+    .where(target.map((name) => tests.get(name)).join(' AND '))
+    .limit(2)
+    .getRawMany<ObjectLiteral>();
+  const isSure = records.length === 1 && records[0].snowflake_matches !== null;
+  return isSure ? idsIn(records[0], insert.columns) : undefined;
 }
 
-async function selectIds(
+/** The text and the integers that the first row has sent, apart from its new IDs. */
+function comparableValuesOf({
+  columns,
+  dataSource,
+  entity,
+  rows,
+}: Insert): { name: string; path: string; value: string }[] {
+  return columnsOf(entity).flatMap((column) => {
+    const { name, path, isInserted } = declarationOf(column);
+    const kind = kindOf(column, dataSource);
+    if (!isInserted || (kind !== 'text' && kind !== 'integer')) return [];
+    const given = valueOf(rows[0], column) ?? undefined;
+    if (
+      given === undefined ||
+      typeof given === 'function' ||
+      columns.some((it) => it.column === column)
+    )
+      return [];
+    const value = storedFormOf(given, column);
+    return typeof value === 'string' || Number.isSafeInteger(value)
+      ? { name, path, value: String(value) }
+      : [];
+  });
+}
+
+function selectIds(
   { columns, entity }: Insert,
   runner: QueryRunner,
-  where: string,
-  values: ObjectLiteral,
-): Promise<unknown[][]> {
-  const query = runner.manager.createQueryBuilder(entity.target, 'stored').withDeleted().select([]);
+): SelectQueryBuilder<ObjectLiteral> {
+  const query = runner.manager
+    .createQueryBuilder(entity.target, 'stored')
+    .withDeleted()
+    .cache(false)
+    .select([]);
   for (const { column, path } of columns)
     query.addSelect(`stored.${path}`, declarationOf(column).name);
-  const records = await query.where(where, values).getRawMany<ObjectLiteral>();
-  return records.map((record) => idsIn(record, columns));
+  return query;
 }
 
 export function idsIn(record: ObjectLiteral, columns: Table['columns']): unknown[] {

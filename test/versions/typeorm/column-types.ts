@@ -149,6 +149,52 @@ export function describeColumnTypes(orm, open) {
       },
     );
 
+    it('lets a subscriber run a statement of its own before a read of the types', () =>
+      withUsers(async (source, id) => {
+        source.subscribers.push({
+          beforeQuery: ({ query, queryRunner }) =>
+            query.startsWith('SET') ? undefined : queryRunner.query('SET @actor = ?', [id]),
+        });
+        await source.query('CREATE TABLE audited SELECT id FROM user');
+        expect(await source.query('SELECT id FROM audited WHERE id + 0 = ?', [id])).toEqual([
+          { id },
+        ]);
+      }));
+
+    it('does not trust the types from start-up in a later migration', async () => {
+      const entities = [orm.entity('User', { id: orm.SnowflakePrimaryColumn() })];
+      const old = await open(entities);
+      const [, { id }] = await old.manager.save('User', [{}, {}, {}]);
+      await old.query('ALTER TABLE user MODIFY id varchar(19)');
+      await old.runMigrations();
+      let rows;
+      class Find1700000000000 {
+        async up(runner) {
+          rows = await runner.query('SELECT id FROM user WHERE id = COALESCE(?, id)', [id]);
+        }
+      }
+      const options = { migrations: [Find1700000000000], dropSchema: false, synchronize: false };
+      const source = await new orm.DataSource({ ...old.options, ...options }).initialize();
+      await old.query('ALTER TABLE user MODIFY id bigint').finally(() => old.destroy());
+      await source.runMigrations().finally(() => source.destroy());
+      expect(rows).toEqual([{ id }]);
+    });
+
+    it('fixes no snapshot in a transaction that was started in SQL', async () => {
+      const source = await open([orm.entity('User', { id: orm.SnowflakePrimaryColumn() })]);
+      const { id } = await source.manager.save('User', {});
+      await source.query('CREATE TABLE unread (n int)');
+      const runner = source.createQueryRunner();
+      await runner.query('START TRANSACTION');
+      await runner.query('SELECT id FROM user WHERE id = ? FOR UPDATE', [id]);
+      await source.query('INSERT INTO unread VALUES (1)');
+      const rows = await runner.query('SELECT n FROM unread');
+      await runner.query('COMMIT');
+      await runner.release();
+      await source.destroy();
+      expect(rows).toEqual([{ n: 1 }]);
+    });
+
     it('sends no statement of its own after one that changes a table', () =>
       withUsers(async (source) => {
         await source.query('CREATE TABLE IF NOT EXISTS user (n int)');

@@ -1,6 +1,7 @@
 // Code that was written for a serial key, and that must touch the row that it means, or throw.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { describeColumnTypes } from './column-types.js';
+import { itReportsUpsertedKeys } from './upsert-keys.js';
 
 const HEX = {
   to: (id) => (typeof id === 'string' ? BigInt(id).toString(16) : id),
@@ -51,23 +52,7 @@ export function describeHabits(orm, open, type) {
     }
   });
 
-  it('reports the key from an upsert whose values TypeORM must convert', async () => {
-    const source = await open([
-      orm.entity('Feed', {
-        id: orm.SnowflakePrimaryColumn(),
-        url: orm.Column('varchar', { unique: true }),
-        changed: orm.Column(type === 'postgres' ? 'timestamp' : 'datetime'),
-      }),
-    ]);
-    const rows = [1, 2].map(() => ({ url: 'a', changed: 'Tue, 05 Mar 2024 10:00:00 GMT' }));
-    try {
-      for (const row of rows) await source.manager.upsert('Feed', row, ['url']);
-      expect(await source.manager.find('Feed')).toMatchObject([{ id: rows[1].id }]);
-    } finally {
-      await source.destroy();
-    }
-  });
-
+  itReportsUpsertedKeys(orm, open, type);
   if (type !== 'postgres') describeColumnTypes(orm, open);
 
   describe('old habits', () => {

@@ -46,10 +46,10 @@ export async function loadRelease(project: Consumer, release: string) {
   }
 
   /** Empty tables. The clock stands still, so IDs are neighbours and round to one another. */
-  async function open({ type, url }, entities) {
+  async function open({ type, url }, entities, options = {}) {
     const driver =
       type === 'postgres' ? { driver: pg } : { driver: mysql, connectorPackage: 'mysql2' };
-    const schema = { entities, dropSchema: true, synchronize: true };
+    const schema = { entities, dropSchema: true, synchronize: true, ...options };
     const dataSource = await new orm.DataSource({ type, url, ...driver, ...schema }).initialize();
     const ids = await createGenerator({ node: 1, clock: () => Date.UTC(2026, 0), onEvent() {} });
     return orm.attachSnowflake(dataSource, ids).catch(async (error) => {

@@ -32,7 +32,7 @@ describe.each(RELEASES)('TypeORM %s', (release) => {
   itKnowsEveryCall(orm);
 
   describe.each(Object.keys(starters))('on %s', (type) => {
-    const open = (entities) => orm.open({ type, url: servers[type].url }, entities);
+    const open = (...args) => orm.open({ type, url: servers[type].url }, ...args);
     describeHabits(orm, open, type);
     if (type !== 'postgres' && release === 'newest') itAgreesWithLiterals(orm, open);
     describeTwins(orm, open, `${release} ${type}`, [RELEASES[0], 'newest'].includes(release));
