@@ -45,7 +45,7 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
       ? [args[0], args.slice(1)]
       : [args.text ?? args.sql, args.values];
     const sql = retyper?.unquote(given, values) ?? given;
-    if (sql !== given && !Array.isArray(args)) rewrite(args, sql);
+    if (sql !== given && !Array.isArray(args)) setText(args, sql);
     const rounded = roundedIdIn(sql, values, columns.ids);
     if (rounded) {
       throw new BadRequestException(
@@ -63,8 +63,8 @@ export function rawQueryHook({ schema, provider }: ClientFacts, models: Map<stri
   };
 }
 
-/** `text` must have the length of the template's own. */
-function rewrite(template: Template, text: string): void {
+/** Cuts `text` into the template's strings. Its parameters must stand where they did in the old text. */
+function setText(template: Template, text: string): void {
   let start = 0;
   template.strings = template.strings?.map(({ length }, i) => {
     const part = text.slice(start, start + length);

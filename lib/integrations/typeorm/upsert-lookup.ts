@@ -1,14 +1,14 @@
 // MySQL and SQLite do not return the rows of an upsert, so their IDs are read afterwards.
 import type { ObjectLiteral, QueryRunner, SelectQueryBuilder } from 'typeorm';
 import { kindOf } from './driver.js';
-import { storedFormOf } from './id-columns.js';
+import { isEmpty, storedFormOf } from './id-columns.js';
 import type { Insert, Table } from './insert-types.js';
 import { columnsOf, declarationOf, valueOf } from './internals.js';
 
 /** For each row of an insert, the stored value of each of `columns`. `undefined` if it is not known. */
 export type StoredIds = (unknown[] | undefined)[];
 
-/** Finds the rows by the IDs that were sent. A row that met another one is found only if it is alone. */
+/** Finds the rows by the IDs that were sent. After a conflict, only an upsert of one row finds its row. */
 export async function lookUp(insert: Insert, runner: QueryRunner): Promise<StoredIds> {
   const { columns, rows } = insert;
   const by = Math.max(
@@ -27,7 +27,10 @@ export async function lookUp(insert: Insert, runner: QueryRunner): Promise<Store
   return sent.map((id) => byId.get(String(id)));
 }
 
-/** MySQL may have met another unique key than the conflict target. So all text and integers must match. */
+/**
+ * Finds the updated row by the conflict target. MySQL may have updated a row by another unique key,
+ * so the row counts only if it also holds all the text and integers that were sent.
+ */
 async function findUpdated(insert: Insert, runner: QueryRunner): Promise<unknown[] | undefined> {
   const target = insert.calls.orUpdate?.[1];
   if (!Array.isArray(target) || insert.dataSource.options.type === 'postgres') return undefined;
@@ -58,13 +61,9 @@ function comparableValuesOf({
     const { name, path, isInserted } = declarationOf(column);
     const kind = kindOf(column, dataSource);
     if (!isInserted || (kind !== 'text' && kind !== 'integer')) return [];
-    const given = valueOf(rows[0], column) ?? undefined;
-    if (
-      given === undefined ||
-      typeof given === 'function' ||
-      columns.some((it) => it.column === column)
-    )
-      return [];
+    if (isEmpty(rows[0], column) || columns.some((it) => it.column === column)) return [];
+    const given = valueOf(rows[0], column);
+    if (typeof given === 'function') return [];
     const value = storedFormOf(given, column);
     return typeof value === 'string' || Number.isSafeInteger(value)
       ? { name, path, value: String(value) }

@@ -184,7 +184,8 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
     default:
       // JSON would keep a number as a number, and its reader would round it.
       if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
-      if (!MAKES_TEXT.test(name) && MAKES_OTHER.test(name)) return UNKNOWN;
-      return { ...(MAKES_TEXT.test(name) ? TEXT : UNKNOWN), isId: anyOf(terms).isId };
+      if (MAKES_TEXT.test(name)) return { ...TEXT, isId: anyOf(terms).isId };
+      // Any other function, such as a stored one, may return the ID in a type that we do not know.
+      return MAKES_OTHER.test(name) ? UNKNOWN : { ...UNKNOWN, isId: anyOf(terms).isId };
   }
 }

@@ -114,8 +114,9 @@ function unionOf(branches: Relation[]): Relation {
 }
 
 /**
- * The server may convert no constant for a column of a subquery. It does if every branch selects a stored
- * column, and we rely on that only where the type is not known. A union of integers may be a decimal.
+ * A column of a subquery counts as computed, so its IDs are sent in its type. If that type is not known,
+ * and every branch selects a stored column, it counts as stored, and a string is exact. A union of
+ * integers may be a decimal.
  */
 function resultColumnOf(terms: Term[]): Term {
   const term = anyOf(terms);

@@ -31,6 +31,7 @@ export class Tables {
     const database = name.parts?.at(-2);
     const byName = new Map<string, SqlColumn[]>();
     for (const column of this.columns.tables.get(nameOf(name)) ?? []) {
+      // Only one database was read, and a name such as `shop.user` may be in another.
       if (column.foundIn && database && database !== this.options.database?.toLowerCase()) continue;
       byName.set(column.name, [...(byName.get(column.name) ?? []), column]);
     }
