@@ -2,6 +2,7 @@
 // type in the way that `$extends` does, from a copy of Prisma's type map in which an ID may be a string.
 import type { DynamicClientExtensionThis, ExtendsHook } from '@prisma/client/runtime/client';
 import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
+import type { SnowflakePrismaRawQueries } from './raw-types.js';
 
 type At<T, Key> = T[Key & keyof T];
 
@@ -103,9 +104,18 @@ export type Supported<Client> = [PartsOf<Client>] extends [never]
   ? 'a client of Prisma 7, or of Prisma 6 with engineType = "client". For Prisma 8, see nestjs-snowflake-id/prisma-8'
   : unknown;
 
-type ExtArgsOf<Client, Fields> = PartsOf<Client>['extArgs'] & {
-  result: StringResults<Client, Fields>;
-};
+type ListedFields<Fields> = { [Model in keyof Fields]: keyof Fields[Model] }[keyof Fields];
+
+type OtherBigIntFields<Client, Fields> = {
+  [Model in keyof PrismaIdFields<Client>]-?: Exclude<
+    BigIntFields<ScalarsOf<At<Client, Model>>>,
+    Model extends keyof Fields ? keyof Fields[Model] : never
+  >;
+}[keyof PrismaIdFields<Client>];
+
+type ExtArgsOf<Client, Fields> = {
+  client: SnowflakePrismaRawQueries<ListedFields<Fields>, OtherBigIntFields<Client, Fields>>;
+} & PartsOf<Client>['extArgs'] & { result: StringResults<Client, Fields> };
 
 /** What `withSnowflakeIds` returns: a Prisma client that takes and gives `Fields` as strings. */
 export type SnowflakePrismaClient<Client, Fields> = DynamicClientExtensionThis<

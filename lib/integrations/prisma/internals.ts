@@ -9,6 +9,7 @@ export interface SchemaField {
   readonly kind: string;
   /** A scalar type such as `BigInt` or, if `kind` is `object`, the related model. */
   readonly type: string;
+  readonly relationName?: string;
 }
 
 export interface SchemaModel {
@@ -16,6 +17,8 @@ export interface SchemaModel {
   /** The table's name, if `@@map` gives it another. */
   readonly dbName?: string;
   readonly fields: readonly SchemaField[];
+  /** The field that has `@id`. */
+  readonly key?: string;
   readonly foreignKeys: readonly ForeignKey[];
   /** The names of its `BigInt[]` fields. */
   readonly bigIntLists: readonly string[];
@@ -52,6 +55,7 @@ interface PrivateCall {
 const STRINGS_AND_COMMENTS = /"(?:\\.|[^"\\\n])*"|\/\/.*|\/\*[^]*?\*\//g;
 const MODEL = /^\s*(?:model|view)\s+(\S+?)\s*\{([^}]*)\}/gm;
 const RELATION = /^\s*\S+\s+([^\s?]+).*@relation\s*\(([^)]*)\)/gm;
+const KEY = /^\s*(\w\S*)[ \t].*(?<!@)@id\b/m;
 const BIGINT_LIST = /^\s*(\S+)\s+BigInt\s*\[/gm;
 
 /** @throws SnowflakeConfigError that names the part that this version of Prisma lacks. */
@@ -83,7 +87,8 @@ function readSchema({ _runtimeDataModel, _engineConfig }: PrivateClient): Schema
       throw unsupported(`the fields of the model ${name}`);
     }
     const bigIntLists = [...body.matchAll(BIGINT_LIST)].map(([, field]) => field);
-    return { name, dbName, fields, foreignKeys: foreignKeysIn(body), bigIntLists };
+    const key = KEY.exec(body)?.[1];
+    return { name, dbName, fields, key, foreignKeys: foreignKeysIn(body), bigIntLists };
   });
 }
 

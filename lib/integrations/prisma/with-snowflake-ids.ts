@@ -16,7 +16,7 @@ import { idsToStrings } from './results.js';
 
 /**
  * Extends a Prisma client. Every new row gets its ID, in nested writes too, and IDs go in and come
- * out as strings. Raw queries still give bigints. A call fails with a 400 if it is given an invalid ID, and with a 503 if it needs a
+ * out as strings. A call fails with a 400 if it is given an invalid ID, and with a 503 if it needs a
  * new ID and none can be issued.
  *
  * @param snowflake A `SnowflakeService`, or a generator from `createGenerator`.
@@ -47,12 +47,14 @@ export function withSnowflakeIds<
   }
   const filler = new IdFiller((key) => generators.get(key)!);
   const avoidHarmfulJoins = joinGuard(facts);
-  const runRawQuery = rawQueryHook(facts, models);
   const driver = new DriverCheck(client, facts.provider, [...models.values()]);
   // A test double has no layout, so its IDs may have any size.
   const issuesLargeIds = [...generators.values()].some((one) => (bitsOf(one) || 64) > 53);
   const mustCheckDriver = ({ hasLargeId }: Found): boolean =>
     !driver.isExact && (issuesLargeIds || hasLargeId);
+  const runRawQuery = rawQueryHook(facts, models, (call, model) =>
+    !driver.isExact && issuesLargeIds ? driver.runBefore(call, model) : undefined,
+  );
 
   function prepare(model: Model, operation: string, args: Args): Found {
     const found = prepareArguments(model, operation, args);

@@ -3,7 +3,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { DataSource, QueryRunner } from 'typeorm';
 import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
-import { IdRetyper } from '../../nest/sql/mysql/retyper.js';
+import { IdRetyper } from '../../nest/sql/statements/mysql-retyper.js';
 
 const TABLES = `SELECT TABLE_NAME AS name, TABLE_TYPE AS type
   FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?`;

@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { SqlColumns } from '../../../lib/nest/sql/columns.js';
-import { IdRetyper } from '../../../lib/nest/sql/mysql/retyper.js';
+import { IdRetyper } from '../../../lib/nest/sql/statements/mysql-retyper.js';
 
 const ID = '653247040368672769';
 

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { beforeEach, describe, it } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
+import { makeTypedQueryFactory, type TypedSql } from '@prisma/client/runtime/client';
 import { createGenerator, SequenceExhaustedError } from 'nestjs-snowflake-id/core';
 import { withSnowflakeIds } from 'nestjs-snowflake-id/prisma';
-import { Prisma, PrismaClient } from '../generated/extension/client.js';
+import { Prisma, PrismaClient, type User } from '../generated/extension/client.js';
 import { createAda } from './caller.cjs';
 import { adapter, fields, plain } from './client.js';
 
@@ -200,12 +201,34 @@ await describe('an ID comes out as a string', async () => {
     same(POST, group._max.id);
   });
 
-  await it('from a raw query only if the query asks for text', async () => {
-    const id = ADA;
-    const rows = await db.$queryRaw<{ id: string }[]>`
-      SELECT id::text FROM "User" WHERE id = ${BigInt(id)}`;
-    assert.deepEqual(rows, [{ id }]);
-    assert.deepEqual(await db.$queryRaw`SELECT min(id) FROM "User"`, [{ min: BigInt(ADA) }]);
+  await it('from a raw query, also if its declared type says bigint', async () => {
+    const [bob] = await db.$queryRaw<User[]>`SELECT * FROM "User" WHERE id = ${BOB}`;
+    same(BOB, bob.id);
+    same(ADA, bob.bossId);
+    same([ADA], bob.blocked);
+    same(0n, bob.karma);
+
+    type Totals = [{ post_id: bigint; writerId: bigint; count: bigint }];
+    const sql = 'SELECT post_id, "authorId" AS "writerId", count(*) FROM posts GROUP BY 1';
+    const [totals] = await db.$transaction((tx) => tx.$queryRawUnsafe<Totals>(sql));
+    same(POST, totals.post_id);
+    same(ADA, totals.writerId);
+    same(1n, totals.count);
+  });
+
+  await it('from a raw query that is generic, or that casts to text', async () => {
+    const read = <T>(sql: Prisma.Sql): Promise<T[]> => db.$queryRaw<T[]>(sql);
+    const [user] = await read<{ id: string }>(Prisma.sql`SELECT min(id) AS id FROM "User"`);
+    same(ADA, user.id);
+    const rows: { id: string }[] = await db.$queryRaw`
+      SELECT id::text FROM "User" WHERE id = ${BigInt(ADA)}`;
+    same([{ id: ADA }], rows);
+  });
+
+  await it('but not from TypedSQL, whose generated types say bigint', async () => {
+    const query = makeTypedQueryFactory('SELECT min(id) AS id FROM "User"')();
+    const [user] = await db.$queryRawTyped(query as TypedSql<[], { id: bigint }>);
+    same(BigInt(ADA), user.id);
   });
 });
 

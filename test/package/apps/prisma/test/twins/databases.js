@@ -30,6 +30,7 @@ export function connect(provider, options) {
   return {
     provider,
     client,
+    quoted,
     run: (sql) => client.$executeRawUnsafe(quoted(sql)),
     read: (sql) => client.$queryRawUnsafe(quoted(sql)),
   };

@@ -20,6 +20,7 @@ async function open(test, provider, { oid, parser, ...options }) {
   test.after(() => database.client.$disconnect());
   await createTables(database);
   return {
+    quoted: database.quoted,
     extend: (generator) => withSnowflakeIds(database.client, generator, fieldsFor(provider)),
     stored: () => database.read('SELECT name FROM "OurUser"'),
   };
@@ -37,7 +38,7 @@ for (const [setting, [provider, options, advice]] of Object.entries({
   'a parser for lists': ['postgresql', { oid: 1016, parser: asNumbers }, /setTypeParser/],
 })) {
   await it(`with ${setting}, a call fails before it writes, and names the mend`, async (test) => {
-    const { extend, stored } = await open(test, provider, options);
+    const { extend, stored, quoted } = await open(test, provider, options);
     const db = extend(snowflake);
     for (const call of [
       () => db.ourUser.create({ data }),
@@ -46,6 +47,7 @@ for (const [setting, [provider, options, advice]] of Object.entries({
       () => db.$transaction([db.ourUser.create({ data })]),
       () => db.$transaction((tx) => tx.ourUser.create({ data })),
       () => db.ourUser.findMany(),
+      () => db.$queryRawUnsafe(quoted('SELECT id FROM "OurUser"')),
     ]) {
       const error = await call().then(undefined, (thrown) => thrown);
       assert.deepEqual(await stored(), []);

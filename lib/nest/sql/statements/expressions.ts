@@ -1,11 +1,11 @@
 // Works out the type of an expression, and notes each comparison in it.
-import type { Needs } from './needs.js';
+import type { Comparisons } from './needs.js';
 import { itemsOf, split, type Node } from './syntax.js';
 import { anyOf, NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** What an expression can name. */
 export interface Context {
-  readonly needs: Needs;
+  readonly needs: Comparisons;
   parameter(index: number): Term;
   column(name: Node): Term;
   /** The columns of a subquery. */
@@ -24,7 +24,7 @@ const MAKES_TEXT =
 /** Their result is neither an ID nor a number, so it may be compared with any value. */
 const MAKES_OTHER =
   /^(left|right|mid|rpad|[lu]case|reverse|insert|elt|format|group_concat|(un)?hex|conv|md5|sha\d?|to_base64|(regexp|json)_\w+)$/;
-const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer)$/;
+const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer|int8|bigint)$/;
 
 export function termOf(nodes: Node[], context: Context): Term {
   if (nodes.length === 1) return operandOf(nodes, context);
@@ -54,7 +54,7 @@ export function termOf(nodes: Node[], context: Context): Term {
   );
 }
 
-function compare(subject: Term, operator: string, others: Term[], needs: Needs): void {
+function compare(subject: Term, operator: string, others: Term[], needs: Comparisons): void {
   const isOrder = /^([<>]=?|between)$/.test(operator);
   if (operator !== 'in' && operator !== 'between') {
     const sides = [subject, others[0]];
@@ -80,7 +80,7 @@ function compare(subject: Term, operator: string, others: Term[], needs: Needs):
 }
 
 /** In arithmetic, MySQL turns all text into floating point. A sum with an ID still counts as an ID. */
-function computed(terms: Term[], isSum: boolean, needs: Needs): Term {
+function computed(terms: Term[], isSum: boolean, needs: Comparisons): Term {
   const { isId } = anyOf(terms.filter(({ type }) => type === 'number'));
   const { parameters } = anyOf(terms.filter(({ type }) => type !== 'text'));
   if (isId) needs.note('id as number', parameters);
@@ -146,22 +146,33 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
   const { needs } = context;
   if (name === 'cast' || name === 'convert') {
     const [value, type] = split(list, /^(as|,|using)$/);
-    const { isId } = termOf(value.nodes, context);
+    const { isId, origin } = termOf(value.nodes, context);
     const target = type?.nodes[0]?.word ?? '';
-    if (NUMERIC_CAST.test(target)) return { ...NUMBER, isId };
+    if (NUMERIC_CAST.test(target)) return { ...NUMBER, isId, origin };
     return target === 'char' ? { ...TEXT, isId } : UNKNOWN;
   }
+  if (name === 'array_agg') return anyOf([termOf(split(list, /^order$/)[0].nodes, context)]);
   const terms = listOf(list, context);
   const [first, second = UNKNOWN, third] = terms;
   switch (name) {
-    case 'coalesce':
-    case 'ifnull':
     case 'min':
     case 'max':
+      // With several arguments, they are SQLite's LEAST() and GREATEST().
+      if (terms.length > 1) needs.compare(first, anyOf(terms.slice(1)));
+      return anyOf(terms);
+    case 'coalesce':
+    case 'ifnull':
     case 'any_value':
     case 'first_value':
     case 'last_value':
+    case 'array':
+    case 'array_append':
+    case 'array_cat':
+    case 'array_remove':
+    case 'unnest':
       return anyOf(terms);
+    case 'nth_value':
+      return anyOf([first]);
     case 'if':
       return anyOf(terms.slice(1));
     case 'lag':

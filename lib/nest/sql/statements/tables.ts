@@ -54,11 +54,13 @@ export class Tables {
       descriptions.length > 0
         ? descriptions.some((it) => it.type === 'decimal')
         : this.decimalIds.has(name);
+    const holdsIds = descriptions.some((it) => it.holdsIds);
     return {
       type,
       parameters: [],
       // A serial key has the name of an ID too, and arithmetic on it must keep its type.
-      isId: descriptions.some(({ holdsIds }) => holdsIds) || (hasNameOfId && type !== 'number'),
+      isId: holdsIds || (hasNameOfId && type !== 'number'),
+      origin: descriptions.length > 0 ? { name, holdsIds } : hasNameOfId ? { name } : undefined,
       // A view may compute its column.
       column: inView.length > 0 ? undefined : isDecimal ? 'decimal' : 'plain',
       isDisputed: isNumber && isText,

@@ -1,3 +1,10 @@
+/** A stored column. */
+export interface Origin {
+  readonly name: string;
+  /** Absent if its table is not known, but it has the name of an ID. */
+  readonly holdsIds?: boolean;
+}
+
 /** What is known about the result of an expression. */
 export interface Term {
   /** Absent for `NULL`, and where the parameters alone decide it. */
@@ -5,6 +12,8 @@ export interface Term {
   /** The parameters that become a part of the result. Each is a whole number, in digits or as a bigint. */
   readonly parameters: readonly number[];
   readonly isId?: boolean;
+  /** Present if its values are those of a stored column, as in `MAX(id)`, and are not computed. */
+  readonly origin?: Origin;
   /** Whether it may be a number or text, so that not even a bigint is sure to suit it. */
   readonly isDisputed?: boolean;
   /** Present if the expression is only a stored column. */
@@ -37,10 +46,15 @@ export const TEXT: Term = { type: 'text', parameters: [] };
 
 /** The result may be any of `terms`, as in `COALESCE()` or `UNION`. If one is text, MySQL makes them all text. */
 export function anyOf(terms: readonly Term[]): Term {
+  const origins = terms.flatMap(({ origin }) => origin ?? []);
   return {
     type: (['text', 'unknown', 'number'] as const).find((it) => terms.some((t) => t.type === it)),
     parameters: [...new Set(terms.flatMap(({ parameters }) => parameters))],
     isId: terms.some(({ isId }) => isId),
+    origin:
+      origins.find((it) => it.holdsIds) ??
+      origins.find((it) => it.holdsIds !== false) ??
+      origins[0],
     isDisputed: terms.some(({ isDisputed }) => isDisputed),
   };
 }

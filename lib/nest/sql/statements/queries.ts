@@ -1,6 +1,6 @@
 // Finds the columns that each part of a statement can name, through its joins, subqueries and aliases.
 import { isQuery, termOf, type Context } from './expressions.js';
-import type { Needs } from './needs.js';
+import type { Comparisons } from './needs.js';
 import { isOperand, itemsOf, nameOf, split, type Node } from './syntax.js';
 import type { Tables } from './tables.js';
 import { anyOf, UNKNOWN, type Column, type Relation, type Term } from './terms.js';
@@ -17,7 +17,7 @@ const HINT = /^(use|force|index|key|partition)$/;
 
 /** One `SELECT`, or the statement itself. */
 class Scope implements Context {
-  readonly needs: Needs;
+  readonly needs: Comparisons;
   readonly sources: (Relation & { alias: string })[] = [];
   /** What `WITH` has named. */
   readonly subqueries = new Map<string, Relation>();
@@ -73,14 +73,16 @@ class Scope implements Context {
   }
 }
 
-/** Notes each comparison of `nodes` in `statement.needs`. */
-export function readStatement(nodes: Node[], statement: Statement): void {
-  for (const each of split(nodes, /^;$/)) {
+/** Notes each comparison of `nodes` in `statement.needs`, and returns the columns of the result. */
+export function readStatement(nodes: Node[], statement: Statement): Relation {
+  let result: Relation = { columns: [] };
+  for (const each of split(nodes, /^;$/).filter((it) => it.nodes.length > 0)) {
     const scope = new Scope(statement);
     const [verb, target] = each.nodes.slice(0, 3).filter(({ word }) => word !== 'into');
     if (verb?.word === 'insert' && target) addSources([target], scope);
-    relationOf(each.nodes, scope);
+    result = relationOf(each.nodes, scope);
   }
+  return result;
 }
 
 /** `onFirst` gets the first branch of a `UNION`, which alone gives a recursive subquery its types. */
@@ -165,6 +167,7 @@ function branchOf(nodes: Node[], outer: Scope): Relation {
   // In `DELETE FROM a USING a JOIN b`, the tables follow USING.
   const using = tables.findIndex((it, i) => it.word === 'using' && !tables[i + 1]?.children);
   addSources(tables.slice(using + 1), scope);
+  if (update >= 0) addSources(bodyOf('from'), scope);
   const inner = nodes[0]?.word === '(' && nodes[0].children;
   if (!inner) termOf(start.nodes, scope);
   let relation = inner ? relationOf(inner, scope) : selectedBy(bodyOf('select'), scope);
@@ -177,10 +180,19 @@ function branchOf(nodes: Node[], outer: Scope): Relation {
     // A column takes digits and numbers alike, so an assignment is no comparison.
     const isAssignment = word === 'set' || word === 'update';
     if (word === 'values') relation = rowsOf(body, scope);
+    else if (word === 'returning') relation = returnedBy(body, bodyOf('into'), scope);
     else if (isAssignment) for (const item of itemsOf(body)) termOf(item.slice(2), scope);
     else if (word !== 'select' && word !== 'from') termOf(body, scope);
   }
   return relation;
+}
+
+/** An insert returns the rows of its target, whatever other tables it reads. */
+function returnedBy(nodes: Node[], target: Node[], outer: Scope): Relation {
+  if (target.length === 0) return selectedBy(nodes, outer);
+  const scope = new Scope(outer.statement, outer);
+  addSources(target.slice(0, target[1]?.word === 'as' ? 3 : 1), scope);
+  return selectedBy(nodes, scope);
 }
 
 function rowsOf(nodes: Node[], scope: Scope): Relation {
@@ -206,7 +218,8 @@ function selectedBy(nodes: Node[], scope: Scope): Relation {
     } else if (last) {
       const hasAlias = isOperand(before) && isOperand(last) && !last.children;
       const end = hasAlias ? (before!.word === 'as' ? -2 : -1) : undefined;
-      columns.push({ name: nameOf(last), term: termOf(item.slice(0, end), scope) });
+      const name = hasAlias || item.length === 1 ? nameOf(last) : '';
+      columns.push({ name, term: termOf(item.slice(0, end), scope) });
     }
   }
   return { columns, other };
@@ -224,7 +237,11 @@ function addSources(nodes: Node[], scope: Scope): void {
       // In `JSON_TABLE(…) j`, the alias follows the arguments.
       const [alias, names] = rest[0]?.children ? rest.slice(1) : rest;
       const hasAlias = alias && !HINT.test(alias.word);
-      const relation = table.children ? relationOf(table.children, scope) : scope.table(table);
+      let relation = table.children ? relationOf(table.children, scope) : scope.table(table);
+      if (table.word === 'unnest' && rest[0]?.children) {
+        const lists = itemsOf(rest[0].children).map((list) => anyOf([termOf(list, scope)]));
+        relation = { columns: lists.map((term) => ({ name: nameOf(alias ?? table), term })) };
+      }
       scope.sources.push({
         ...renamed(relation, hasAlias ? names?.children : undefined),
         alias: nameOf(hasAlias ? alias : table),

@@ -5,6 +5,7 @@ import { isDecimal } from '../../../layout/id.js';
 import type { SqlColumns } from '../columns.js';
 import { Needs, type Type } from './needs.js';
 import { readStatement } from './queries.js';
+import { StatementCache } from './statement-cache.js';
 import { parse, type Node } from './syntax.js';
 import { Tables, type TableOptions } from './tables.js';
 import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
@@ -16,8 +17,6 @@ const QUOTED_ID = /'[1-9]\d{15,38}'|"[1-9]\d{15,38}"/;
 /** This leaves out a definition, such as that of a view, and an insert that has only values. */
 const MAY_COMPARE =
   /^\W*(?:select|with|update|delete|(?:insert|replace)\b[^]*\b(?:select|update))\b/i;
-/** The plans are forgotten once their statements add up to this many characters. */
-const MAX_KEPT_TEXT = 2_000_000;
 
 /** `huge` is beyond a signed BIGINT, so the server cannot convert it for such a column. */
 type Size = 'short' | 'long' | 'huge';
@@ -26,9 +25,8 @@ type Kind = `${Size} ${'string' | 'bigint'}` | 'number' | 'text' | 'null' | 'oth
 type Plan = readonly (Type | undefined)[];
 
 export class IdRetyper {
-  private readonly plans = new Map<string, Plan>();
+  private readonly plans = new StatementCache<Plan>();
   private readonly tables: Tables;
-  private keptText = 0;
 
   constructor(columns: SqlColumns, options: TableOptions = {}) {
     this.tables = new Tables(columns, options);
@@ -44,9 +42,9 @@ export class IdRetyper {
     const kinds = mapLeaves(values, kindOf);
     const signature = JSON.stringify(kinds);
     if (!/string|bigint/.test(signature)) return values;
-    const key = signature + sql;
-    const plan =
-      this.plans.get(key) ?? this.keep(key, this.needsOf(parse(sql, kinds), kinds).decide());
+    const plan = this.plans.get(signature + sql, () =>
+      this.needsOf(parse(sql, kinds), kinds).decide(),
+    );
     let index = 0;
     return mapLeaves(values, (value) => asType(value, plan[index++]));
   }
@@ -77,16 +75,6 @@ export class IdRetyper {
     const parameter = (index: number): Term => termOfValue(kinds[index], index);
     readStatement(nodes ?? [], { needs, parameter, tables: this.tables });
     return needs;
-  }
-
-  private keep(key: string, plan: Plan): Plan {
-    this.keptText += key.length;
-    this.plans.set(key, plan);
-    if (this.keptText > MAX_KEPT_TEXT) {
-      this.plans.clear();
-      this.keptText = 0;
-    }
-    return plan;
   }
 }
 

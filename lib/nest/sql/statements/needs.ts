@@ -22,6 +22,9 @@ interface Comparison {
   readonly isTest?: boolean;
 }
 
+/** It is told what each parameter meets, while a statement is read. */
+export type Comparisons = Pick<Needs, 'note' | 'compare'>;
+
 export class Needs {
   private readonly met: Record<Met, Set<number>> = {
     'id as number': new Set(),

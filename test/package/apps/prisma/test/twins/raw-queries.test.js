@@ -1,0 +1,161 @@
+// Where a serial key in a raw result equals its model's, so must an ID.
+import assert from 'node:assert/strict';
+import { after, describe, it } from 'node:test';
+import { createGenerator } from 'nestjs-snowflake-id/core';
+import { withSnowflakeIds } from 'nestjs-snowflake-id/prisma';
+import { connect, createTables, fieldsFor } from './databases.js';
+
+const snowflake = await createGenerator({ node: 7 });
+
+// An old serial key, and neighbours that a number could not tell apart.
+const OLD = '5';
+const [ADA, BOB, POST] = ['653247040368672769', '653247040368672770', '653247040368672771'];
+
+/** Each statement gives one row. */
+const SHARED = [
+  [`SELECT id, "bossId" FROM "OurUser" WHERE name = 'Ada'`, { id: ADA, bossId: OLD }],
+  [`SELECT * FROM "OurPost"`, { id: POST, name: 'First', score: 0, authorId: ADA }],
+  [
+    `SELECT u.id AS writer, p.id "the post" FROM "OurUser" u JOIN "OurPost" p ON p."authorId" = u.id`,
+    { writer: ADA, 'the post': POST },
+  ],
+  [`SELECT MAX(id) AS latest, COUNT(id) AS users FROM "OurUser"`, { latest: BOB, users: 3n }],
+  [`SELECT MAX(id) - MIN(id) AS span FROM "OurUser" WHERE id > 5`, { span: 1n }],
+  [`SELECT COALESCE("bossId", id) AS root FROM "OurUser" WHERE name = 'Old'`, { root: OLD }],
+  [`SELECT CASE WHEN score = 0 THEN id END AS pick FROM "OurPost"`, { pick: POST }],
+  [`SELECT (SELECT MAX(id) FROM "OurPost") AS newest`, { newest: POST }],
+  [`SELECT t.* FROM (SELECT "authorId" AS writer FROM "OurPost") t`, { writer: ADA }],
+  [
+    `WITH RECURSIVE chain (person, depth) AS (
+       SELECT id, score FROM "OurUser" WHERE name = 'Bob'
+       UNION ALL SELECT u."bossId", depth + 1 FROM "OurUser" u JOIN chain ON u.id = person)
+     SELECT person FROM chain WHERE depth = 2`,
+    { person: OLD },
+  ],
+  [`SELECT "A", "B" AS saver FROM "_OurSaved"`, { A: POST, saver: BOB }],
+  [`SELECT MAX(id) AS latest FROM our_view`, { latest: BOB }],
+  [
+    `INSERT INTO "OurProfile" ("userId", name, score) VALUES (${BOB}, 'x', 0) RETURNING "userId" AS made`,
+    { made: BOB },
+  ],
+  [`DELETE FROM "OurProfile" RETURNING *`, { userId: BOB, name: 'x', score: 0 }],
+  [
+    `SELECT s."bossId", u."bossId" AS ours FROM "SerialUser" s, "OurUser" u WHERE u.name = 'Ada'`,
+    { bossId: 7n, ours: OLD },
+  ],
+  [`SELECT "bossId" FROM serial_view`, { bossId: 7n }],
+];
+
+const POSTGRESQL = [
+  [
+    `SELECT array_agg(id ORDER BY id) FILTER (WHERE id > 5) AS people, max(id), count(*) FROM "OurUser"`,
+    { people: [ADA, BOB], max: BOB, count: 3n },
+  ],
+  [`SELECT DISTINCT ON (score) id::int8 AS one FROM "OurPost" OFFSET 0`, { one: POST }],
+  [`SELECT foe, blocked[1] AS top FROM "OurUser", unnest(blocked) foe`, { foe: ADA, top: ADA }],
+  [
+    `WITH moved AS (UPDATE "OurPost" p SET score = 0 FROM "OurUser" u WHERE u.id = p."authorId" RETURNING u.id AS writer)
+     SELECT ARRAY[writer, NULL] AS pair FROM moved`,
+    { pair: [ADA, null] },
+  ],
+];
+
+for (const [provider, options] of Object.entries({
+  postgresql: {},
+  mysql: {},
+  sqlite: { intMode: 'bigint' },
+})) {
+  await describe(`raw SQL on ${provider}`, async () => {
+    const database = connect(provider, options);
+    const { client, run, quoted } = database;
+    const db = withSnowflakeIds(client, snowflake, fieldsFor(provider));
+    const read = (sql, ...values) => db.$queryRawUnsafe(quoted(sql), ...values);
+    const parameter = provider === 'postgresql' ? '$1' : '?';
+
+    await createTables(database);
+    await run('CREATE VIEW our_view AS SELECT id FROM "OurUser"');
+    await run('CREATE VIEW serial_view AS SELECT "bossId" FROM "SerialUser"');
+    after(async () => {
+      for (const view of ['our_view', 'serial_view']) await run(`DROP VIEW ${view}`);
+      await client.$disconnect();
+    });
+    await db.serialUser.create({ data: { name: 'Serial', score: 0, bossId: 7n } });
+    await db.ourUser.createMany({
+      data: [
+        { id: OLD, name: 'Old', score: 0 },
+        { id: ADA, name: 'Ada', score: 0, bossId: OLD },
+        { id: BOB, name: 'Bob', score: 0, bossId: ADA },
+      ],
+    });
+    if (provider === 'postgresql')
+      await db.ourUser.update({ where: { id: BOB }, data: { blocked: [ADA] } });
+    await db.ourPost.create({
+      data: { id: POST, name: 'First', score: 0, authorId: ADA, savedBy: { connect: { id: BOB } } },
+    });
+
+    for (const [sql, row] of [...SHARED, ...(provider === 'postgresql' ? POSTGRESQL : [])]) {
+      await it(sql.replace(/\s+/g, ' '), async () => assert.deepEqual(await read(sql), [row]));
+    }
+
+    await it('gives a string from an expression that has no name', async () => {
+      const [row] = await read('SELECT COUNT(*), MAX(id), MIN("bossId") FROM "OurUser"');
+      assert.deepEqual(Object.values(row), [3n, BOB, OLD]);
+    });
+
+    await it('gives strings in a transaction, and after a later extension', async () => {
+      const sql = quoted('SELECT id FROM "OurPost"');
+      const later = db.$extends({ query: { $allOperations: ({ query, args }) => query(args) } });
+      for (const rows of [
+        await db.$transaction((tx) => tx.$queryRawUnsafe(sql)),
+        (await db.$transaction([db.$queryRawUnsafe(sql)]))[0],
+        await later.$queryRawUnsafe(sql),
+      ]) {
+        assert.deepEqual(rows, [{ id: POST }]);
+      }
+    });
+
+    await it('takes such a string back, also in an expression', async () => {
+      for (const [id, name] of [
+        [OLD, 'Old'],
+        [ADA, 'Ada'],
+      ]) {
+        for (const sql of [
+          `SELECT name FROM "OurUser" WHERE id = ${parameter}`,
+          `SELECT name FROM "OurUser" WHERE COALESCE(id, 0) IN (${parameter})`,
+          `SELECT name FROM "OurUser" GROUP BY name HAVING MAX(id) = ${parameter}`,
+          `SELECT name FROM (SELECT name, id + 0 AS n FROM "OurUser") t WHERE n = ${parameter}`,
+        ]) {
+          assert.deepEqual([sql, await read(sql, id)], [sql, [{ name }]]);
+        }
+      }
+    });
+
+    await it("refuses a rounded ID in Prisma's own junction table", async () => {
+      const call = read(`SELECT 1 FROM "_OurSaved" WHERE "B" = ${parameter}`, +BOB);
+      await assert.rejects(call, { status: 400 });
+      if (provider === 'postgresql')
+        await assert.rejects(read('SELECT json_agg("B") FROM "_OurSaved"'), /was rounded/);
+    });
+
+    if (provider !== 'sqlite') return;
+
+    // A key that was once serial keeps the type INTEGER, which Prisma reads as a number.
+    await it('gives a string from an INTEGER key, or refuses to round it', async () => {
+      const swapped = withSnowflakeIds(client, snowflake, {
+        serialUser: { id: 'generated', bossId: 'reference' },
+        serialProfile: { userId: 'reference' },
+        serialPost: { authorId: 'reference' },
+        serialLike: { userId: 'reference' },
+      });
+      const ids = () => swapped.$queryRaw`SELECT id FROM SerialUser ORDER BY id`;
+      assert.deepEqual(await ids(), [{ id: '1001' }]);
+      await swapped.serialUser.create({ data: { id: ADA, name: 'Ada', score: 0 } });
+      await assert.rejects(ids(), /rounded.*CAST\(id AS TEXT\)/);
+      assert.deepEqual(await swapped.$queryRaw`SELECT MAX(id) AS id FROM SerialUser`, [
+        { id: ADA },
+      ]);
+      const text = swapped.$queryRaw`SELECT CAST(id AS TEXT) AS id FROM SerialUser WHERE name = 'Ada'`;
+      assert.deepEqual(await text, [{ id: ADA }]);
+    });
+  });
+}
