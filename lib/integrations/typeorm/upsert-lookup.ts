@@ -1,6 +1,6 @@
 // MySQL and SQLite do not return the rows of an upsert, so their IDs are read afterwards.
 import type { ObjectLiteral, QueryRunner, SelectQueryBuilder } from 'typeorm';
-import { kindOf } from './driver.js';
+import { isMysql, kindOf } from './driver.js';
 import { isEmpty, storedFormOf } from './id-columns.js';
 import type { Insert, Table } from './insert-types.js';
 import { columnsOf, declarationOf, valueOf } from './internals.js';
@@ -46,8 +46,14 @@ async function findUpdated(insert: Insert, runner: QueryRunner): Promise<unknown
     .where(target.map((name) => tests.get(name)).join(' AND '))
     .limit(2)
     .getRawMany<ObjectLiteral>();
-  const isSure = records.length === 1 && records[0].snowflake_matches !== null;
-  return isSure ? idsIn(records[0], insert.columns) : undefined;
+  if (records.length !== 1 || records[0].snowflake_matches === null) return undefined;
+  // A transaction's snapshot may show a row that has since been replaced. A locking read does not.
+  if (runner.isTransactionActive && isMysql(insert.dataSource)) {
+    const { column, path } = insert.columns[0];
+    query.andWhere(`stored.${path} <=> :id`, { id: records[0][declarationOf(column).name] });
+    if (!(await query.setLock('pessimistic_write').getRawOne())) return undefined;
+  }
+  return idsIn(records[0], insert.columns);
 }
 
 /** The text and the integers that the first row has sent, apart from its new IDs. */

@@ -42,6 +42,23 @@ export function itReportsUpsertedKeys(orm, open, type) {
       expect(row.id).toBeUndefined();
     });
 
+    it('reports no key that only the snapshot of its transaction still has', async () => {
+      const name = orm.Column('varchar', { unique: true });
+      const source = await open([orm.entity('Tag', { id: orm.SnowflakePrimaryColumn(), name })]);
+      await source.query("INSERT INTO tag VALUES (6, 'kept'), (7, 'remade')");
+      const rows = [{ name: 'kept' }, { name: 'remade' }];
+      const upserts = source.transaction(async (manager) => {
+        await manager.find('Tag');
+        await source.query("REPLACE INTO tag VALUES (8, 'remade')");
+        // MariaDB 11.6 would otherwise refuse the write.
+        await manager.query('SET innodb_snapshot_isolation = OFF').catch(() => {});
+        for (const row of rows) await manager.upsert('Tag', row, ['name']);
+      });
+      await upserts.finally(() => source.destroy());
+      expect(rows[0].id).toBe('6');
+      expect([undefined, '8']).toContain(rows[1].id);
+    });
+
     it('takes the key of an upsert from the table, and not from the cache', async () => {
       const name = orm.Column('varchar', { unique: true });
       const Tag = orm.entity('Tag', { id: orm.SnowflakePrimaryColumn(), name });
