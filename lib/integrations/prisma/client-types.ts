@@ -2,16 +2,8 @@
 // type in the way that `$extends` does, from a copy of Prisma's type map in which an ID may be a string.
 import type { DynamicClientExtensionThis, ExtendsHook } from '@prisma/client/runtime/client';
 import type { IdGenerator } from '../../nest/new-ids/id-issuer.js';
-import type { SnowflakePrismaRawQueries } from './raw-types.js';
-
-type At<T, Key> = T[Key & keyof T];
-
-/** Prisma keeps the types of a model under a symbol. */
-type ScalarsOf<Model> = At<At<At<At<Model, symbol>, 'types'>, 'payload'>, 'scalars'>;
-
-type BigIntFields<Row> = {
-  [Field in keyof Row]: NonNullable<Row[Field]> extends bigint | bigint[] ? Field : never;
-}[keyof Row];
+import type { At, BigIntFields, ModelNames, ScalarsOf } from './model-types.js';
+import type { SnowflakePrismaRawQuery } from './raw-types.js';
 
 /**
  * The `BigInt` fields that hold IDs, by model. A `'generated'` field gets a new ID on create, and a
@@ -21,7 +13,7 @@ type BigIntFields<Row> = {
  * { order: { id: 'generated' }, line: { id: 'generated', orderId: 'reference' } }
  */
 export type PrismaIdFields<Client> = {
-  [Model in Exclude<keyof Client & string, `$${string}`>]?: {
+  [Model in ModelNames<Client>]?: {
     [Field in BigIntFields<ScalarsOf<Client[Model]>>]?: 'generated' | 'reference' | IdGenerator;
   };
 };
@@ -101,20 +93,14 @@ type PartsOf<Client> = Client extends {
 
 /** For a client of any other Prisma runtime, this gives a compile error that names the right ones. */
 export type Supported<Client> = [PartsOf<Client>] extends [never]
-  ? 'a client of Prisma 7, or of Prisma 6 with engineType = "client". For Prisma 8, see nestjs-snowflake-id/prisma-8'
+  ? 'a client from the generator "prisma-client" of Prisma 7, or of Prisma 6 with engineType = "client". For Prisma 8, see nestjs-snowflake-id/prisma-8'
   : unknown;
 
-type ListedFields<Fields> = { [Model in keyof Fields]: keyof Fields[Model] }[keyof Fields];
-
-type OtherBigIntFields<Client, Fields> = {
-  [Model in keyof PrismaIdFields<Client>]-?: Exclude<
-    BigIntFields<ScalarsOf<At<Client, Model>>>,
-    Model extends keyof Fields ? keyof Fields[Model] : never
-  >;
-}[keyof PrismaIdFields<Client>];
-
 type ExtArgsOf<Client, Fields> = {
-  client: SnowflakePrismaRawQueries<ListedFields<Fields>, OtherBigIntFields<Client, Fields>>;
+  client: {
+    $queryRaw: () => SnowflakePrismaRawQuery<'template', Client, Fields>;
+    $queryRawUnsafe: () => SnowflakePrismaRawQuery<'text', Client, Fields>;
+  };
 } & PartsOf<Client>['extArgs'] & { result: StringResults<Client, Fields> };
 
 /** What `withSnowflakeIds` returns: a Prisma client that takes and gives `Fields` as strings. */

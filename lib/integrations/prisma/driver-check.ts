@@ -61,7 +61,7 @@ export class DriverCheck {
     if (rounded) throw this.refusal(`reads ${SAMPLE} as ${rounded}`);
     if (small === '0.5' && large === `${SAMPLE}.5`) {
       throw new SnowflakeConfigError(
-        "The query was not run, because the database driver gives small IDs as numbers and large ones as text, so Prisma would miss related rows. Add bigNumberStrings: true to the adapter's options, or remove supportBigNumbers.",
+        "The query was refused, because the database driver gives small IDs as numbers and large ones as text, so Prisma would miss related rows. Add bigNumberStrings: true to the adapter's options, or remove supportBigNumbers.",
       );
     }
     this.isExact = true;
@@ -75,7 +75,7 @@ export class DriverCheck {
   private refusal(fault: string, options?: ErrorOptions): SnowflakeConfigError {
     const advice = ADVICE[this.provider] ?? 'Set it to read 64-bit integers as bigints.';
     return new SnowflakeConfigError(
-      `The query was not run, because the database driver ${fault}, and would do the same to IDs. ${advice}`,
+      `The query was refused, because the database driver ${fault}, and would do the same to IDs. ${advice}`,
       options,
     );
   }

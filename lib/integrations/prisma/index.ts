@@ -4,4 +4,4 @@ export type {
   SnowflakePrismaTypeMap,
 } from './client-types.js';
 export { withSnowflakeIds } from './with-snowflake-ids.js';
-export type { SnowflakePrismaRawQueries } from './raw-types.js';
+export type { SnowflakePrismaRawQuery } from './raw-types.js';

@@ -112,13 +112,17 @@ export function fluentPath(call: object): string[] {
   return path.filter((_, i) => i % 2 === 1);
 }
 
+export function isInInteractiveTransaction(call: object): boolean {
+  return (call as PrivateCall).__internalParams?.transaction?.kind === 'itx';
+}
+
 /**
  * Runs a query of our own in the interactive transaction of `call`, if it has one. Outside it, the
  * query could wait for the very connection that the transaction holds.
  */
 export function runBeside<T>(call: object, query: PromiseLike<T>): PromiseLike<T> {
-  const transaction = (call as PrivateCall).__internalParams?.transaction;
-  if (transaction?.kind !== 'itx') return query;
+  if (!isInInteractiveTransaction(call)) return query;
+  const transaction = (call as PrivateCall).__internalParams!.transaction!;
   const lazy = query as Partial<LazyCall>;
   if (!lazy.requestTransaction) throw unsupported('requestTransaction()');
   return lazy.requestTransaction(transaction) as PromiseLike<T>;

@@ -1,6 +1,28 @@
 // The caller declares the rows of a raw query, often with a generated type such as `Order`, in which an ID
 // is a `bigint`. Left as it is, that type would invite `row.id === BigInt(id)`, which is never true.
 import type { PrismaPromise, Sql } from '@prisma/client/runtime/client';
+import type { At, BigIntFields, ModelNames, ScalarsOf } from './model-types.js';
+
+/** For each model: all its fields, those that hold IDs, and its other `BigInt` fields. */
+type Models<Client, Fields> = {
+  [Name in ModelNames<Client>]: {
+    all: keyof ScalarsOf<Client[Name]>;
+    ids: Listed<Fields, Name>;
+    others: Exclude<BigIntFields<ScalarsOf<Client[Name]>>, Listed<Fields, Name>>;
+  };
+}[ModelNames<Client>];
+
+type Listed<Fields, Name> = Name extends keyof Fields ? keyof Fields[Name] : never;
+
+/** The models that have exactly the fields of `Row`. */
+type Matching<Model, Row> = Model extends { all: infer All }
+  ? [All, keyof Row] extends [keyof Row, All]
+    ? Model
+    : never
+  : never;
+
+/** The types cannot see which tables the SQL reads. So a row that is no whole model may come from any. */
+type SourcesOf<Row, Model> = [Matching<Model, Row>] extends [never] ? Model : Matching<Model, Row>;
 
 type SnakeCase<Name> = Name extends `${infer First}${infer Rest}`
   ? `${First extends Lowercase<First> ? First : `_${Lowercase<First>}`}${SnakeCase<Rest>}`
@@ -9,39 +31,37 @@ type SnakeCase<Name> = Name extends `${infer First}${infer Rest}`
 /** The names that the column of a field is likely to have. */
 type Spellings<Field> = Field extends string ? Field | Lowercase<Field> | SnakeCase<Field> : never;
 
-type NameOfId = 'id' | 'ids' | `${string}${'Id' | 'Ids' | '_id' | '_ids'}`;
-
-/** What a `bigint` under this key really is. The types cannot see which table the SQL reads. */
-type ValueOf<Key, Ids, Others> = Key extends Ids
-  ? string | (Key extends Others ? bigint : never)
-  : Key extends Others
-    ? bigint
-    : Key extends NameOfId
-      ? string | ([Extract<Others, NameOfId>] extends [never] ? never : bigint)
-      : bigint;
+/** What a `bigint` under this key really is. */
+type ValueOf<Key, Model> =
+  Key extends Spellings<At<Model, 'others'>>
+    ? bigint | (Key extends Spellings<At<Model, 'ids'>> ? string : never)
+    : Key extends Spellings<At<Model, 'ids'>>
+      ? string
+      : bigint | (Key extends 'id' | `${string}${'Id' | '_id'}` ? string : never);
 
 type Replace<T, Value> = T extends bigint ? Value : T extends bigint[] ? Value[] : T;
 
-type Row<T, Ids, Others> = { [Key in keyof T]: Replace<T[Key], ValueOf<Key, Ids, Others>> };
-
-type Rows<T, Ids, Others> = T extends readonly unknown[]
-  ? { [Index in keyof T]: Row<T[Index], Ids, Others> }
-  : T;
-
-/** The first form fits only if it corrects the type. Any other call, such as a generic one, keeps Prisma's. */
-type RawQuery<Query, Ids, Others> = {
-  <T = unknown>(
-    query: [Rows<T, Ids, Others>] extends [T] ? never : Query,
-    ...values: unknown[]
-  ): PrismaPromise<Rows<T, Ids, Others>>;
-  <T = unknown>(query: Query, ...values: unknown[]): PrismaPromise<T>;
+type Corrected<Row, Model> = {
+  [Key in keyof Row]: Replace<Row[Key], ValueOf<Key, SourcesOf<Row, Model>>>;
 };
+
+type Rows<T, Model> = T extends readonly unknown[] ? { [I in keyof T]: Corrected<T[I], Model> } : T;
+
+/** As `Rows`, it drops the private members of a class. */
+type Unchanged<T> = T extends readonly unknown[] ? { [I in keyof T]: Pick<T[I], keyof T[I]> } : T;
+
+type Query<Form> = Form extends 'text' ? string : TemplateStringsArray | Sql;
 
 /**
- * A part of `SnowflakePrismaClient`, in the form of a client extension. `Others` are the `BigInt` fields
- * that hold no IDs. It is exported only so that the compiler can name it in declaration files.
+ * `$queryRaw` or `$queryRawUnsafe` of a `SnowflakePrismaClient`. It is exported only so that the compiler
+ * can name it in the declaration files of an application.
  */
-export type SnowflakePrismaRawQueries<Ids, Others> = {
-  $queryRaw: () => RawQuery<TemplateStringsArray | Sql, Spellings<Ids>, Spellings<Others>>;
-  $queryRawUnsafe: () => RawQuery<string, Spellings<Ids>, Spellings<Others>>;
-};
+export interface SnowflakePrismaRawQuery<Form extends 'template' | 'text', Client, Fields> {
+  /** This form fits only if it corrects the type. Any other call, such as a generic one, takes the next. */
+  <T = unknown>(
+    this: [Rows<T, Models<Client, Fields>>] extends [Unchanged<T>] ? never : unknown,
+    query: Query<Form>,
+    ...values: unknown[]
+  ): PrismaPromise<Rows<T, Models<Client, Fields>>>;
+  <T = unknown>(query: Query<Form>, ...values: unknown[]): PrismaPromise<T>;
+}

@@ -33,7 +33,9 @@ export function modelColumns(schema: SchemaModel[], models: Map<string, Model>):
  * hold the keys of the two models, in the order of their names. Other relations have no such table.
  */
 export function junctionColumns(schema: SchemaModel[], models: Map<string, Model>): SqlColumn[] {
-  const keys = new Map(schema.map(({ name, key }) => [name, key]));
+  const keys = new Map(
+    schema.map(({ name, fields, key }) => [name, fields.find((field) => field.name === key)]),
+  );
   const sides = new Map<string, string[]>();
   for (const { name, fields } of schema) {
     for (const { relationName, type } of fields)
@@ -41,8 +43,13 @@ export function junctionColumns(schema: SchemaModel[], models: Map<string, Model
   }
   return [...sides].flatMap(([table, names]) =>
     names.map((model, i) => {
-      const holdsIds = models.get(model)?.ids.has(keys.get(model) ?? '') ?? false;
-      return { table, name: 'ab'[i], type: holdsIds ? 'integer' : undefined, holdsIds };
+      const { name = '', type = '' } = keys.get(model) ?? {};
+      return {
+        table,
+        name: 'ab'[i],
+        type: TYPES[type],
+        holdsIds: !!models.get(model)?.ids.has(name),
+      };
     }),
   );
 }

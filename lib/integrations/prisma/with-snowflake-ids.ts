@@ -52,7 +52,7 @@ export function withSnowflakeIds<
   const issuesLargeIds = [...generators.values()].some((one) => (bitsOf(one) || 64) > 53);
   const mustCheckDriver = ({ hasLargeId }: Found): boolean =>
     !driver.isExact && (issuesLargeIds || hasLargeId);
-  const runRawQuery = rawQueryHook(facts, models, (call, model) =>
+  const runRawQuery = rawQueryHook(client, facts, models, (call, model) =>
     !driver.isExact && issuesLargeIds ? driver.runBefore(call, model) : undefined,
   );
 

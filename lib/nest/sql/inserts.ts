@@ -46,3 +46,12 @@ export function ignoredIdError(table: string, column: string): SnowflakeConfigEr
     `Nothing was written, because this INSERT IGNORE gives ${table}.${column} no value. MySQL would store 0 there, and drop the other rows. List that column, and give it an ID from snowflake.nextId().`,
   );
 }
+
+/** Whether each parameter is a whole value in an insert's rows. Such a statement can be long, and need not be read. */
+export function isPlainInsert(sql: string): boolean {
+  const head = /^\s*(?:insert|replace)\b[^?$]*?\bvalues\b/i.exec(sql)?.[0];
+  if (!head) return false;
+  const end = Math.max(sql.lastIndexOf('?'), sql.lastIndexOf('$'));
+  const rows = sql.slice(head.length, end).replace(/default|null|now/gi, '');
+  return !/[^?$,()\s\d]/.test(rows);
+}

@@ -41,6 +41,11 @@ it.each([
     'x',
     'x',
   ],
+  ['SELECT name AS group, 1 AS offset, boss AS from FROM "user"', 'group offset from', 'from'],
+  ['SELECT mode() WITHIN GROUP (ORDER BY boss) x FROM "user"', 'x', 'x'],
+  ['SELECT row_number() OVER () id, max(id) + 1 boss FROM "user"', 'id boss', ''],
+  [`SELECT (data->>'boss')::bigint AS boss FROM log`, 'boss', 'boss?'],
+  ['SELECT x, $2 y FROM unnest($1::int8[]) x WHERE x NOT IN (SELECT id FROM "user")', 'x y', 'x'],
   ['SELECT id, boss x, size FROM report', 'id x size', 'id? x?'],
   ['SELECT id >> 22 a, sum(id) b, stored(id) c FROM "user"', 'a b c', ''],
 ])('on PostgreSQL, finds the IDs of %s', (sql, keys, ids) => {
@@ -49,6 +54,7 @@ it.each([
 
 it.each([
   ['sqlite', 'SELECT [id] AS [x], iif(1, boss, 0) y FROM [user]', 'x y', 'x y'],
+  ['sqlite', 'SELECT NOT boss AS a, boss ISNULL AS b, id c FROM user', 'a b c', 'c'],
   ['sqlite', 'UPDATE OR REPLACE user SET name = ?1 RETURNING boss x', 'x', 'x'],
   ['mysql', "SELECT 'it\\'s' a, id 'x' FROM user # , log", 'a x', 'x'],
   ['mysql', 'SELECT COUNT(*), MAX(id), 1 FROM user', '1 COUNT(*) MAX(id)', 'MAX(id)'],
@@ -61,11 +67,33 @@ it.each([
   ['SELECT 1 FROM user WHERE id + 1 IN (?2, ?3) AND length(id) = ?1', [1, 2]],
   ['SELECT 1 FROM user WHERE (name, +id) = ($1, $2) AND IFNULL(boss, 0) IS $3', [1, 2]],
   ['UPDATE user SET boss = MAX(boss, ?), name = ?', [0]],
-  ['SELECT 1 FROM user WHERE ? IN (id, name)', []],
+  ['SELECT 1 FROM user WHERE ? IN (id, name) OR COALESCE(name, id) = ?', []],
+  [`SELECT 1 FROM user WHERE '' || id = ? OR id = ?2 OR json_extract(name, '$') = ?2`, []],
+  [`SELECT 1 FROM audit WHERE COALESCE(boss, '') = ?`, []],
+  ['SELECT 1 FROM user WHERE trim(name) IN (:a, :a) AND +id = ?', [1]],
   [`SELECT 1 FROM user WHERE CAST(id AS TEXT) = ? OR id || '' = ? OR printf('%d', id) = ?`, []],
   ['SELECT 1 FROM search WHERE id = ? HAVING MAX(id) = ?', [1]],
 ])('on SQLite, finds the parameters that meet an ID in %s', (sql, indexes) => {
   expect([...new IdFinder(columns, 'sqlite').idParameters(sql)]).toEqual(indexes);
+});
+
+it('reads each view once, also one that reads another, or a table of its own name', async () => {
+  const views = {
+    top: 'SELECT * FROM below',
+    below: 'SELECT id x FROM "user", own',
+    own: 'SELECT 1 FROM archive.own',
+  };
+  const asked = [];
+  const load = async (name) => {
+    asked.push(name);
+    return views[name];
+  };
+  const finder = new IdFinder(columns, 'postgresql');
+  for (const sql of ['SELECT x FROM top', 'SELECT max(x) x FROM top']) {
+    await finder.learnViews(sql, load);
+    expect(finder.origins(sql, ['x'])).toEqual([{ name: 'id', holdsIds: true }]);
+  }
+  expect(asked).toEqual(['top', 'below', 'own']);
 });
 
 it.each(['postgresql', 'mysql', 'sqlite'])('never fails on a broken statement of %s', (dialect) => {

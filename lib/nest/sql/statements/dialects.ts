@@ -12,7 +12,10 @@ const REWORDINGS: Record<Exclude<Dialect, 'mysql'>, [RegExp, string][]> = {
     // A cast to another type needs no reading, because its result is no bigint.
     [/::\s*\w+(?:\s+(?:precision|varying))?(?:\([\d\s,]*\))?(?:\[\])*/g, ' '],
     [/\bwith(?:out)?\s+(?:time\s+zone|ordinality|ties)\b|\bonly\b/g, ' '],
-    [/\b(?:offset|fetch)\b/g, 'limit'],
+    // After AS, even a keyword is a name.
+    [/\bas\s+(?!not\b)([a-z]\w*)\b(?!\s*[()])/g, 'as `$1`'],
+    [/\b(?:offset|fetch)\b(?!`)/g, 'limit'],
+    [/\b(?:mode|percentile_disc)\s*\([^()]*\)\s*within\s+group\s*\(\s*order\s+by\b/g, 'max('],
     [/\busing\b(?!\s*\()/g, ','],
     [/\barray\s*\[/g, 'array('],
     // `withoutFilters` then drops these.
@@ -22,7 +25,9 @@ const REWORDINGS: Record<Exclude<Dialect, 'mysql'>, [RegExp, string][]> = {
   ],
   sqlite: [
     [/\[([^[\]]*)]/g, '`$1`'],
-    [/\?(?=\d)/g, '$'],
+    [/\|\|/g, ' collate '],
+    // These give 0 or 1.
+    [/(?<=\bselect\s+|,\s*)not\b|\b(?:is|not)null\b/g, '1 and'],
     [/\b(insert|update)\s+or\s+\w+/g, '$1'],
     [/\bis\s+(?:not\s+)?(?=[?$])/g, '='],
     [/\biif\b/g, 'if'],
@@ -54,8 +59,24 @@ function reworded(dialect: keyof typeof REWORDINGS, sql: string): string {
     return `__quoted${quoted.push(mark + token.slice(1, -1).replace(/['`\\]/g, '_') + mark) - 1}__`;
   });
   return [...REWORDINGS[dialect], ...SHARED_REWORDINGS]
-    .reduce((text, [from, to]) => text.replace(from, to), bare)
+    .reduce(
+      (text, [from, to]) => text.replace(from, to),
+      dialect === 'sqlite' ? numbered(bare) : bare,
+    )
     .replace(/__quoted(\d+)__/g, (_, index: string) => quoted[Number(index)]);
+}
+
+/** SQLite gives each new parameter the next number, unless it is written as `?3`. */
+function numbered(sql: string): string {
+  const named = new Map<string, number>();
+  let last = 0;
+  return sql.replace(/\?\d*|(?<!\w)[:@$]\w+/g, (token) => {
+    const number =
+      token[0] === '?' ? Number(token.slice(1)) || last + 1 : (named.get(token) ?? last + 1);
+    named.set(token, number);
+    last = Math.max(last, number);
+    return `$${number}`;
+  });
 }
 
 /** A filter decides which values are in a result, and not where they come from. */

@@ -1,7 +1,7 @@
 // Works out the type of an expression, and notes each comparison in it.
 import type { Comparisons } from './needs.js';
 import { itemsOf, split, type Node } from './syntax.js';
-import { anyOf, NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
+import { anyOf, COMPUTED, NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** What an expression can name. */
 export interface Context {
@@ -24,6 +24,8 @@ const MAKES_TEXT =
 /** Their result is neither an ID nor a number, so it may be compared with any value. */
 const MAKES_OTHER =
   /^(left|right|mid|rpad|[lu]case|reverse|insert|elt|format|group_concat|(un)?hex|conv|md5|sha\d?|to_base64|(regexp|json)_\w+)$/;
+const COUNTS =
+  /^(count|avg|row_number|(dense_)?rank|ntile|(next|curr|last)val|last_insert_(row)?id|cardinality)$/;
 const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer|int8|bigint)$/;
 
 export function termOf(nodes: Node[], context: Context): Term {
@@ -85,7 +87,7 @@ function computed(terms: Term[], isSum: boolean, needs: Comparisons): Term {
   const { parameters } = anyOf(terms.filter(({ type }) => type !== 'text'));
   if (isId) needs.note('id as number', parameters);
   else if (terms.some((it) => it.hasNameOfId || it.isId)) needs.compare({ parameters }, NUMBER);
-  return isId ? { ...NUMBER, isId: isSum } : { ...NUMBER, parameters };
+  return { ...NUMBER, origin: COMPUTED, ...(isId ? { isId: isSum } : { parameters }) };
 }
 
 export function isQuery(nodes: readonly Node[]): boolean {
@@ -197,6 +199,11 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
       if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
       if (MAKES_TEXT.test(name)) return { ...TEXT, isId: anyOf(terms).isId };
       // Any other function, such as a stored one, may return the ID in a type that we do not know.
-      return MAKES_OTHER.test(name) ? UNKNOWN : { ...UNKNOWN, isId: anyOf(terms).isId };
+      if (MAKES_OTHER.test(name)) return UNKNOWN;
+      return {
+        ...UNKNOWN,
+        isId: anyOf(terms).isId,
+        origin: COUNTS.test(name) ? COMPUTED : undefined,
+      };
   }
 }

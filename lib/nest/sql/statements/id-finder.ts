@@ -4,16 +4,26 @@ import { parseIn, type Dialect } from './dialects.js';
 import type { Comparisons } from './needs.js';
 import { readStatement } from './queries.js';
 import { StatementCache } from './statement-cache.js';
+import { nameOf, type Node } from './syntax.js';
 import { Tables } from './tables.js';
-import { anyOf, UNKNOWN, type Column, type Origin, type Term } from './terms.js';
+import { anyOf, UNKNOWN, type Column, type Origin, type Relation, type Term } from './terms.js';
+
+/** Gives the query of a view, or nothing if there is no such view. */
+export type LoadView = (name: string) => Promise<string | undefined>;
 
 interface Reading {
   readonly columns: readonly Column[];
   readonly idParameters: ReadonlySet<number>;
+  /** The tables that the ORM does not know. Each may be a view. */
+  readonly unknownTables: readonly string[];
 }
 
+/** A program may make up any number of names for temporary tables. */
+const MAX_VIEWS = 10_000;
+
 export class IdFinder {
-  private readonly readings = new StatementCache<Reading>();
+  private readings = new StatementCache<Reading>();
+  private readonly views = new Map<string, string | undefined>();
   private readonly tables: Tables;
 
   constructor(
@@ -23,14 +33,31 @@ export class IdFinder {
     this.tables = new Tables(columns, {});
   }
 
-  /** The indexes of the parameters that are compared with an ID, and with no column of text. */
+  /** Loads the views that `sql` reads, unless they are known. It returns a promise only if it must wait. */
+  learnViews(sql: string, load: LoadView): Promise<void> | undefined {
+    if (this.views.size > MAX_VIEWS) this.forgetViews();
+    const name = this.read(sql).unknownTables.find((each) => !this.views.has(each));
+    if (name === undefined) return undefined;
+    return load(name).then((query) => {
+      this.views.set(name, query);
+      if (query) this.readings = new StatementCache();
+      return this.learnViews(sql, load);
+    });
+  }
+
+  forgetViews(): void {
+    this.views.clear();
+    this.readings = new StatementCache();
+  }
+
+  /** The indexes of the parameters that are compared with an ID, and with nothing that may be text. */
   idParameters(sql: string): ReadonlySet<number> {
     return this.read(sql).idParameters;
   }
 
   /** For each key of a row of the result: the stored column that its values come from, if that is known. */
   origins(sql: string, keys: readonly string[]): (Origin | undefined)[] {
-    const { columns } = this.read(sql);
+    const { columns, idParameters } = this.read(sql);
     const names = keys.map((key) => key.toLowerCase());
     // Of two columns with one name, a row keeps the last.
     const terms = new Map(columns.map(({ name, term }) => [name, term]));
@@ -39,26 +66,54 @@ export class IdFinder {
     const unknown = names.filter((name) => !terms.has(name));
     if (unknown.length === unnamed.length)
       for (const [i, name] of unknown.entries()) terms.set(name, unnamed[i].term);
-    return names.map((name) => terms.get(name)?.origin ?? this.tables.column(name).origin);
+    return names.map((name) => {
+      const { origin, type, parameters } = terms.get(name) ?? UNKNOWN;
+      // A query may give back its parameters, as one does that asks which of some IDs are missing.
+      if (!type && parameters.some((index) => idParameters.has(index)))
+        return { name, holdsIds: true };
+      return origin ?? this.tables.column(name).origin;
+    });
   }
 
   private read(sql: string): Reading {
     return this.readings.get(sql, () => {
+      const unknownTables = new Set<string>();
       const needs = new IdComparisons();
-      const parameter = (index: number): Term => ({ parameters: [index] });
-      const statement = { needs, parameter, tables: this.tables };
-      const { columns } = readStatement(parseIn(this.dialect, sql), statement);
-      return {
-        columns,
-        idParameters: new Set(needs.withIds.filter((it) => !needs.withText.has(it))),
-      };
+      const { columns } = this.relationOf(sql, needs, unknownTables, []);
+      return { columns, idParameters: needs.idParameters(), unknownTables: [...unknownTables] };
+    });
+  }
+
+  /** `within` lists the views that are being read, because one may read a table of its own name. */
+  private relationOf(
+    sql: string,
+    needs: Comparisons,
+    unknownTables: Set<string>,
+    within: string[],
+  ): Relation {
+    const table = (node: Node): Relation => {
+      const [name, stored] = [nameOf(node), this.tables.table(node)];
+      if (!stored.other || within.includes(name)) return stored;
+      unknownTables.add(name);
+      const view = this.views.get(name);
+      if (!view) return stored;
+      return this.relationOf(view, new IdComparisons(), unknownTables, [...within, name]);
+    };
+    return readStatement(parseIn(this.dialect, sql), {
+      needs,
+      parameter: (index) => ({ parameters: [index] }),
+      tables: { table, column: (name) => this.tables.column(name) },
     });
   }
 }
 
 class IdComparisons implements Comparisons {
-  readonly withIds: number[] = [];
-  readonly withText = new Set<number>();
+  private readonly withIds: number[] = [];
+  private readonly withOthers = new Set<number>();
+
+  idParameters(): Set<number> {
+    return new Set(this.withIds.filter((index) => !this.withOthers.has(index)));
+  }
 
   note(): void {}
 
@@ -66,12 +121,12 @@ class IdComparisons implements Comparisons {
     if (a.row) return a.row.forEach((item, i) => this.compare(item, b.row?.[i] ?? UNKNOWN));
     const { origin, type, isId, parameters } = anyOf([a, b]);
     // In a table that we do not know, such as a full-text index, the column itself may hold text.
-    const meetsId = origin
-      ? (origin.holdsIds ?? !(a.column || b.column))
-      : isId && type === 'number';
+    const isNamedAsId = origin && origin.holdsIds !== false && !a.column && !b.column;
+    const meetsId =
+      origin?.holdsIds || (isNamedAsId && type !== 'text') || (isId && type === 'number');
     for (const index of parameters) {
       if (meetsId) this.withIds.push(index);
-      else if (type === 'text') this.withText.add(index);
+      else if (type === 'text' || type === 'unknown') this.withOthers.add(index);
     }
   }
 }

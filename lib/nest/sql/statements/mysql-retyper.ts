@@ -3,6 +3,7 @@
 // sends an ID as a number if it meets a number, and as text if it meets text.
 import { isDecimal } from '../../../layout/id.js';
 import type { SqlColumns } from '../columns.js';
+import { isPlainInsert } from '../inserts.js';
 import { Needs, type Type } from './needs.js';
 import { readStatement } from './queries.js';
 import { StatementCache } from './statement-cache.js';
@@ -76,14 +77,6 @@ export class IdRetyper {
     readStatement(nodes ?? [], { needs, parameter, tables: this.tables });
     return needs;
   }
-}
-
-/** Whether each parameter is a whole value in an insert's rows. Such a statement can be long, and is not read. */
-function isPlainInsert(sql: string): boolean {
-  const head = /^\s*(?:insert|replace)\b[^?]*?\bvalues\b/i.exec(sql)?.[0];
-  if (!head) return false;
-  const rows = sql.slice(head.length, sql.lastIndexOf('?')).replace(/default|null|now/gi, '');
-  return !/[^?,()\s\d]/.test(rows);
 }
 
 function kindOf(value: unknown): Kind {

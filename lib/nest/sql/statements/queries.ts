@@ -6,7 +6,7 @@ import type { Tables } from './tables.js';
 import { anyOf, UNKNOWN, type Column, type Relation, type Term } from './terms.js';
 
 export interface Statement extends Pick<Context, 'needs' | 'parameter'> {
-  readonly tables: Tables;
+  readonly tables: Pick<Tables, 'table' | 'column'>;
 }
 
 const CLAUSES =
@@ -237,11 +237,12 @@ function addSources(nodes: Node[], scope: Scope): void {
       // In `JSON_TABLE(…) j`, the alias follows the arguments.
       const [alias, names] = rest[0]?.children ? rest.slice(1) : rest;
       const hasAlias = alias && !HINT.test(alias.word);
-      let relation = table.children ? relationOf(table.children, scope) : scope.table(table);
-      if (table.word === 'unnest' && rest[0]?.children) {
-        const lists = itemsOf(rest[0].children).map((list) => anyOf([termOf(list, scope)]));
-        relation = { columns: lists.map((term) => ({ name: nameOf(alias ?? table), term })) };
-      }
+      const lists = table.word === 'unnest' && rest[0]?.children;
+      const relation = table.children
+        ? relationOf(table.children, scope)
+        : lists
+          ? itemsIn(lists, nameOf(alias ?? table), scope)
+          : scope.table(table);
       scope.sources.push({
         ...renamed(relation, hasAlias ? names?.children : undefined),
         alias: nameOf(hasAlias ? alias : table),
@@ -252,6 +253,11 @@ function addSources(nodes: Node[], scope: Scope): void {
   }
   if (!nodes.some(({ word }) => word === 'natural')) return;
   for (const { name } of scope.sources.flatMap(({ columns }) => columns)) joinOn(name, scope);
+}
+
+/** What `unnest()` gives. */
+function itemsIn(lists: Node[], name: string, scope: Scope): Relation {
+  return { columns: itemsOf(lists).map((list) => ({ name, term: anyOf([termOf(list, scope)]) })) };
 }
 
 function joinOn(name: string, scope: Scope): void {

@@ -40,6 +40,9 @@ export interface Relation {
   readonly other?: (name: string) => Term;
 }
 
+/** The origin of a count or a sum, which is no ID whatever its alias says. */
+export const COMPUTED: Origin = { name: '', holdsIds: false };
+
 export const UNKNOWN: Term = { type: 'unknown', parameters: [] };
 export const NUMBER: Term = { type: 'number', parameters: [] };
 export const TEXT: Term = { type: 'text', parameters: [] };
@@ -52,6 +55,7 @@ export function anyOf(terms: readonly Term[]): Term {
     parameters: [...new Set(terms.flatMap(({ parameters }) => parameters))],
     isId: terms.some(({ isId }) => isId),
     origin:
+      terms.find(({ type, origin }) => type === 'text' && origin)?.origin ??
       origins.find((it) => it.holdsIds) ??
       origins.find((it) => it.holdsIds !== false) ??
       origins[0],

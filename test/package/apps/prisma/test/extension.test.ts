@@ -4,7 +4,13 @@ import { setTimeout } from 'node:timers/promises';
 import { makeTypedQueryFactory, type TypedSql } from '@prisma/client/runtime/client';
 import { createGenerator, SequenceExhaustedError } from 'nestjs-snowflake-id/core';
 import { withSnowflakeIds } from 'nestjs-snowflake-id/prisma';
-import { Prisma, PrismaClient, type User } from '../generated/extension/client.js';
+import {
+  Prisma,
+  PrismaClient,
+  type Like,
+  type Profile,
+  type User,
+} from '../generated/extension/client.js';
 import { createAda } from './caller.cjs';
 import { adapter, fields, plain } from './client.js';
 
@@ -208,18 +214,29 @@ await describe('an ID comes out as a string', async () => {
     same([ADA], bob.blocked);
     same(0n, bob.karma);
 
-    type Totals = [{ post_id: bigint; writerId: bigint; count: bigint }];
-    const sql = 'SELECT post_id, "authorId" AS "writerId", count(*) FROM posts GROUP BY 1';
+    type Totals = [{ post_id: bigint; author_id: bigint; count: bigint }];
+    const sql = 'SELECT post_id, "authorId" AS author_id, count(*) FROM posts GROUP BY 1';
     const [totals] = await db.$transaction((tx) => tx.$queryRawUnsafe<Totals>(sql));
     same(POST, totals.post_id);
-    same(ADA, totals.writerId);
+    same(ADA, totals.author_id);
     same(1n, totals.count);
+  });
+
+  await it('from a raw query, by the model that its type is', async () => {
+    const mixed = withSnowflakeIds(plain, snowflake, { profile: { userId: 'reference' } });
+    await db.profile.create({ data: { userId: ADA, bio: '' } });
+    const [profile] = await mixed.$queryRaw<Profile[]>`SELECT * FROM "Profile"`;
+    const [like] = await mixed.$queryRaw<Like[]>`SELECT * FROM "Like"`;
+    same(ADA, profile.userId);
+    same(BigInt(BOB), like.userId);
   });
 
   await it('from a raw query that is generic, or that casts to text', async () => {
     const read = <T>(sql: Prisma.Sql): Promise<T[]> => db.$queryRaw<T[]>(sql);
     const [user] = await read<{ id: string }>(Prisma.sql`SELECT min(id) AS id FROM "User"`);
     same(ADA, user.id);
+    const untyped = <T>(json: string): Promise<T[]> => db.$queryRawUnsafe<T[]>(JSON.parse(json));
+    same([{ one: 1 }], await untyped<{ one: number }>('"SELECT 1 AS one"'));
     const rows: { id: string }[] = await db.$queryRaw`
       SELECT id::text FROM "User" WHERE id = ${BigInt(ADA)}`;
     same([{ id: ADA }], rows);

@@ -48,6 +48,7 @@ for (const [setting, [provider, options, advice]] of Object.entries({
       () => db.$transaction((tx) => tx.ourUser.create({ data })),
       () => db.ourUser.findMany(),
       () => db.$queryRawUnsafe(quoted('SELECT id FROM "OurUser"')),
+      () => db.$transaction((tx) => tx.$queryRawUnsafe(quoted('SELECT id FROM "OurUser"'))),
     ]) {
       const error = await call().then(undefined, (thrown) => thrown);
       assert.deepEqual(await stored(), []);

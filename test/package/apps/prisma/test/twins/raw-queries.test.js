@@ -33,7 +33,9 @@ const SHARED = [
     { person: OLD },
   ],
   [`SELECT "A", "B" AS saver FROM "_OurSaved"`, { A: POST, saver: BOB }],
-  [`SELECT MAX(id) AS latest FROM our_view`, { latest: BOB }],
+  [`SELECT * FROM our_view WHERE newest > 5 AND chief = 5`, { chief: OLD, newest: ADA, staff: 1n }],
+  [`SELECT MAX(id) AS latest FROM archive`, { latest: BOB }],
+  [`SELECT ROW_NUMBER() OVER (ORDER BY name) AS id FROM "OurPost"`, { id: 1n }],
   [
     `INSERT INTO "OurProfile" ("userId", name, score) VALUES (${BOB}, 'x', 0) RETURNING "userId" AS made`,
     { made: BOB },
@@ -43,7 +45,7 @@ const SHARED = [
     `SELECT s."bossId", u."bossId" AS ours FROM "SerialUser" s, "OurUser" u WHERE u.name = 'Ada'`,
     { bossId: 7n, ours: OLD },
   ],
-  [`SELECT "bossId" FROM serial_view`, { bossId: 7n }],
+  [`SELECT "bossId" FROM archive WHERE id = 1001`, { bossId: 7n }],
 ];
 
 const POSTGRESQL = [
@@ -73,10 +75,12 @@ for (const [provider, options] of Object.entries({
     const parameter = provider === 'postgresql' ? '$1' : '?';
 
     await createTables(database);
-    await run('CREATE VIEW our_view AS SELECT id FROM "OurUser"');
-    await run('CREATE VIEW serial_view AS SELECT "bossId" FROM "SerialUser"');
+    await run(`CREATE VIEW our_view (chief, newest, staff) AS
+      SELECT "bossId", MAX(id), COUNT(*) FROM "OurUser" GROUP BY "bossId"`);
+    await run('CREATE TABLE archive (id bigint, "bossId" bigint)');
+    await run(`INSERT INTO archive VALUES (1001, 7), (${BOB}, NULL)`);
     after(async () => {
-      for (const view of ['our_view', 'serial_view']) await run(`DROP VIEW ${view}`);
+      for (const each of ['VIEW our_view', 'TABLE archive']) await run(`DROP ${each}`);
       await client.$disconnect();
     });
     await db.serialUser.create({ data: { name: 'Serial', score: 0, bossId: 7n } });
@@ -130,6 +134,31 @@ for (const [provider, options] of Object.entries({
       }
     });
 
+    await it('follows a view that it has just changed', async () => {
+      for (const [column, x] of [
+        ['id', POST],
+        ['COUNT(*)', 1n],
+      ]) {
+        await db.$executeRawUnsafe(
+          quoted(`CREATE VIEW passing AS SELECT ${column} AS x FROM "OurPost"`),
+        );
+        const rows = await db.$transaction((tx) => tx.$queryRaw`SELECT x FROM passing`);
+        await db.$executeRaw`DROP VIEW passing`;
+        assert.deepEqual(rows, [{ x }]);
+      }
+    });
+
+    await it('keeps the order of its first statements in a transaction', async () => {
+      const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
+      const [rows] = await fresh.$transaction((tx) =>
+        Promise.all([
+          tx.$queryRawUnsafe(quoted('SELECT id, score FROM "OurPost"')),
+          tx.$executeRawUnsafe(quoted('UPDATE "OurPost" SET score = 1')),
+        ]),
+      );
+      assert.deepEqual(rows, [{ id: POST, score: 0 }]);
+    });
+
     await it("refuses a rounded ID in Prisma's own junction table", async () => {
       const call = read(`SELECT 1 FROM "_OurSaved" WHERE "B" = ${parameter}`, +BOB);
       await assert.rejects(call, { status: 400 });
@@ -137,7 +166,24 @@ for (const [provider, options] of Object.entries({
         await assert.rejects(read('SELECT json_agg("B") FROM "_OurSaved"'), /was rounded/);
     });
 
+    if (provider === 'mysql') {
+      await it('runs nothing between a query and its FOUND_ROWS()', async () => {
+        const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
+        const found = await fresh.$transaction(async (tx) => {
+          await tx.$queryRaw`SELECT SQL_CALC_FOUND_ROWS newest FROM our_view LIMIT 1`;
+          return tx.$queryRaw`SELECT FOUND_ROWS() AS n`;
+        });
+        assert.equal(Number(found[0].n), 3);
+      });
+    }
+
     if (provider !== 'sqlite') return;
+
+    await it('compares a string with an ID that a view computes', async () => {
+      const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
+      const rows = await fresh.$queryRaw`SELECT chief FROM our_view WHERE newest > ${ADA}`;
+      assert.deepEqual(rows, [{ chief: ADA }]);
+    });
 
     // A key that was once serial keeps the type INTEGER, which Prisma reads as a number.
     await it('gives a string from an INTEGER key, or refuses to round it', async () => {

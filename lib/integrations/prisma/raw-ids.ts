@@ -1,0 +1,103 @@
+// In raw SQL, an ID comes out as the string that a model gives, and such a string can go back in.
+import { InvalidSnowflakeError } from '../../errors.js';
+import { isDecimal } from '../../layout/id.js';
+import { bigIntsAsText, mayBeRounded } from '../../nest/id-values.js';
+import type { SqlColumns } from '../../nest/sql/columns.js';
+import { isPlainInsert } from '../../nest/sql/inserts.js';
+import { IdFinder, type LoadView } from '../../nest/sql/statements/id-finder.js';
+import { isRecord } from '../../problems.js';
+
+type Row = Record<string, unknown>;
+
+const MAX_INTEGER = 2n ** 63n - 1n;
+/** No serial key grows this large. */
+const MIN_SURE_ID = 2n ** 40n;
+/** The server's own reports have columns such as `id`, too. */
+const REPORT = /^\s*(?:show|pragma|explain|desc|describe)\b/i;
+/** What follows the first item of an `IN` list, or the first row of `VALUES`, if it is only parameters. */
+const MORE_PARAMETERS =
+  /(\bin\s*\(\s*[$?]\d*)[$?\d,\s]+(?=\))|(\bvalues\s*\([$?\d,\s]+\))(?:\s*,\s*\([$?\d,\s]+\))+/gi;
+
+export class RawIds {
+  readonly finder: IdFinder;
+  private readonly isSqlite: boolean;
+
+  /** `otherBigInts` are the names of the `BigInt` columns that hold no IDs. */
+  constructor(
+    columns: SqlColumns,
+    provider: string,
+    private readonly otherBigInts: ReadonlySet<string>,
+  ) {
+    this.isSqlite = provider === 'sqlite';
+    const dialect = provider === 'mysql' || provider === 'sqlite' ? provider : 'postgresql';
+    this.finder = new IdFinder(columns, dialect);
+  }
+
+  /** In SQLite, text equals a number only beside a stored column. It returns a promise only if it must wait. */
+  retypeForSqlite(sql: string, values: unknown[], load: LoadView): Promise<void> | void {
+    if (!this.isSqlite || !values.some(isInteger) || isPlainInsert(sql)) return undefined;
+    const retype = (): void => {
+      for (const index of this.finder.idParameters(sql))
+        if (isInteger(values[index])) values[index] = BigInt(values[index]);
+    };
+    return this.finder.learnViews(sql, load)?.then(retype) ?? retype();
+  }
+
+  /**
+   * The keys under which `rows` have IDs that are not strings.
+   *
+   * @throws InvalidSnowflakeError if Prisma has rounded an ID.
+   */
+  async keysIn(given: string, rows: unknown[], load: LoadView): Promise<string[]> {
+    if (!isRecord(rows[0]) || REPORT.test(given)) return [];
+    const keys = Object.keys(rows[0]);
+    const has = (key: string, test: (value: unknown) => boolean): boolean =>
+      (rows as Row[]).some((row) => test(row[key]));
+    const integers = new Set(keys.filter((key) => has(key, this.isIntegerValue)));
+    if (integers.size === 0) return [];
+    // Lists of any length then count as one statement, which is read once.
+    const sql = given.replace(MORE_PARAMETERS, '$1$2');
+    await this.finder.learnViews(sql, load);
+    const origins = this.finder.origins(sql, keys);
+    return keys.filter((key, i) => {
+      const origin = origins[i];
+      if (!integers.has(key) || !origin || origin.holdsIds === false) return false;
+      if (this.isSqlite && has(key, mayBeRounded)) throw roundedError(origin.name);
+      // Otherwise only its name says that it is an ID, as in a table that has no model.
+      return origin.holdsIds || has(key, this.otherBigInts.has(origin.name) ? isSureId : isBigInt);
+    });
+  }
+
+  toStrings(rows: Row[], keys: string[]): void {
+    for (const key of keys) {
+      for (const row of rows) {
+        const value = row[key];
+        row[key] = Number.isInteger(value) ? String(value) : bigIntsAsText(value);
+      }
+    }
+  }
+
+  /** On SQLite, Prisma gives a number for a column that is declared as `INTEGER`. */
+  private readonly isIntegerValue = (value: unknown): boolean =>
+    isBigInt(value) || (this.isSqlite && Number.isInteger(value));
+}
+
+function isInteger(value: unknown): value is string {
+  if (typeof value !== 'string' || value.length > 19) return false;
+  return isDecimal(value) && BigInt(value) <= MAX_INTEGER;
+}
+
+function isBigInt(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(isBigInt) : typeof value === 'bigint';
+}
+
+function isSureId(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(isSureId);
+  return typeof value === 'bigint' && value >= MIN_SURE_ID;
+}
+
+function roundedError(column: string): InvalidSnowflakeError {
+  return new InvalidSnowflakeError(
+    `The query has run, but Prisma has rounded an ID in the column ${column}, because it reads an INTEGER column as a number. Select CAST(${column} AS TEXT), or declare the column as BIGINT.`,
+  );
+}
