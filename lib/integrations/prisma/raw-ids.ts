@@ -1,5 +1,5 @@
 // In raw SQL, an ID comes out as the string that a model gives, and such a string can go back in.
-import { InvalidSnowflakeError } from '../../errors.js';
+import { InvalidSnowflakeError, SnowflakeConfigError } from '../../errors.js';
 import { isDecimal } from '../../layout/id.js';
 import { bigIntsAsText, mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
@@ -19,7 +19,7 @@ const MORE_PARAMETERS =
   /(\bin\s*\(\s*[$?]\d*)[$?\d,\s]+(?=\))|(\bvalues\s*\([$?\d,\s]+\))(?:\s*,\s*\([$?\d,\s]+\))+/gi;
 
 export class RawIds {
-  readonly finder: IdFinder;
+  private readonly finder: IdFinder;
   private readonly isSqlite: boolean;
 
   /** `otherBigInts` are the names of the `BigInt` columns that hold no IDs. */
@@ -31,6 +31,14 @@ export class RawIds {
     this.isSqlite = provider === 'sqlite';
     const dialect = provider === 'mysql' || provider === 'sqlite' ? provider : 'postgresql';
     this.finder = new IdFinder(columns, dialect);
+  }
+
+  learnViews(sql: string, load: LoadView): Promise<void> | undefined {
+    return this.finder.learnViews(shortened(sql), load);
+  }
+
+  forgetViews(): void {
+    this.finder.forgetViews();
   }
 
   /** In SQLite, text equals a number only beside a stored column. It returns a promise only if it must wait. */
@@ -47,6 +55,7 @@ export class RawIds {
    * The keys under which `rows` have IDs that are not strings.
    *
    * @throws InvalidSnowflakeError if Prisma has rounded an ID.
+   * @throws SnowflakeConfigError if a view hides whether a value is an ID.
    */
   async keysIn(given: string, rows: unknown[], load: LoadView): Promise<string[]> {
     if (!isRecord(rows[0]) || REPORT.test(given)) return [];
@@ -55,10 +64,15 @@ export class RawIds {
       (rows as Row[]).some((row) => test(row[key]));
     const integers = new Set(keys.filter((key) => has(key, this.isIntegerValue)));
     if (integers.size === 0) return [];
-    // Lists of any length then count as one statement, which is read once.
-    const sql = given.replace(MORE_PARAMETERS, '$1$2');
-    await this.finder.learnViews(sql, load);
-    const origins = this.finder.origins(sql, keys);
+    const sql = shortened(given);
+    let origins = this.finder.origins(sql, keys);
+    if (keys.some((key, i) => integers.has(key) && origins[i]?.holdsIds === undefined)) {
+      await this.finder.learnViews(sql, load);
+      origins = this.finder.origins(sql, keys);
+      const view = this.finder.hiddenViewIn(sql);
+      const unclear = view && keys.find((key, i) => !origins[i] && has(key, isSureId));
+      if (unclear) throw hiddenViewError(view, unclear);
+    }
     return keys.filter((key, i) => {
       const origin = origins[i];
       if (!integers.has(key) || !origin || origin.holdsIds === false) return false;
@@ -82,6 +96,11 @@ export class RawIds {
     isBigInt(value) || (this.isSqlite && Number.isInteger(value));
 }
 
+/** Lists of any length then count as one statement, which is read once. */
+function shortened(sql: string): string {
+  return sql.replace(MORE_PARAMETERS, '$1$2');
+}
+
 function isInteger(value: unknown): value is string {
   if (typeof value !== 'string' || value.length > 19) return false;
   return isDecimal(value) && BigInt(value) <= MAX_INTEGER;
@@ -99,5 +118,11 @@ function isSureId(value: unknown): boolean {
 function roundedError(column: string): InvalidSnowflakeError {
   return new InvalidSnowflakeError(
     `The query has run, but Prisma has rounded an ID in the column ${column}, because it reads an INTEGER column as a number. Select CAST(${column} AS TEXT), or declare the column as BIGINT.`,
+  );
+}
+
+function hiddenViewError(view: string, column: string): SnowflakeConfigError {
+  return new SnowflakeConfigError(
+    `The query has run, but its column ${column} may hold IDs, and the server hides the definition of the view ${view}. Grant SHOW VIEW to this account and restart, or select CAST(${column} AS CHAR).`,
   );
 }

@@ -24,6 +24,8 @@ interface Readers {
 }
 
 const READS_TABLES = /\b(?:from|returning|call)\b/i;
+/** A query of ours after such a statement could fail once its rows are stored, or reset its count. */
+const MUST_COME_LAST = /\b(?:returning|sql_calc_found_rows)\b/i;
 const CHANGES_VIEW = /\b(?:create|alter|drop)\s[^;]{0,200}?\bview\b/i;
 
 export function rawQueryHook(
@@ -47,6 +49,7 @@ export function rawQueryHook(
   // `a` and `b` are common aliases, so they count as the names of IDs only beside a junction table.
   const withJunctions = readersOf(new SqlColumns([...own, ...junctions]));
   const modelWithIds = [...models.values()].find(({ ids }) => ids.size > 0);
+  const inTurn = queue();
 
   return async (call: Call) => {
     // Prisma gives a hook its own copy of the arguments.
@@ -63,28 +66,42 @@ export function rawQueryHook(
     if (sql !== given && !Array.isArray(args)) setText(args, sql);
     checkValues(sql, values, columns);
     if (retyper) Object.assign(values, retyper.retype(sql, values));
-    const retyping = ids.retypeForSqlite(sql, values, loadView);
+    const isInTransaction = isInInteractiveTransaction(call);
+    const retype = (): Promise<void> | void => ids.retypeForSqlite(sql, values, loadView);
+    const retyping = isInTransaction ? inTurn(retype) : retype();
     if (retyping) await retyping;
 
-    // FOUND_ROWS() must be the next statement after this one.
-    const countsRows = /sql_calc_found_rows/i.test(sql);
-    if (countsRows) await ids.finder.learnViews(sql, loadView);
-    // In a transaction, a later statement would overtake this one while it waits, and a throw undoes it.
-    const isCheckedLast = isInInteractiveTransaction(call) && !countsRows;
+    // Our own queries come last in a transaction, where a later statement would overtake this one while it
+    // waits, and where a throw undoes it. But FOUND_ROWS() must follow its statement at once.
+    const isCheckedLast = isInTransaction && !/sql_calc_found_rows/i.test(sql);
+    if (!isCheckedLast && MUST_COME_LAST.test(sql)) await ids.learnViews(sql, loadView);
     const mayReadIds =
       modelWithIds && call.operation.startsWith('$query') && READS_TABLES.test(sql);
     if (mayReadIds && !isCheckedLast) await checkDriver(call, modelWithIds);
     const result = await call.query(Array.isArray(args) ? [sql, ...values] : args);
     if (mayReadIds && isCheckedLast) await checkDriver(call, modelWithIds);
 
-    if (CHANGES_VIEW.test(sql))
-      for (const it of [plain, withJunctions]) it.ids.finder.forgetViews();
+    if (CHANGES_VIEW.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetViews();
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
     if (!Array.isArray(result)) return result;
     const keys = await ids.keysIn(sql, result, loadView);
     // Prisma generates the types of TypedSQL, and they say `bigint`.
     if (call.operation !== '$queryRawTyped') ids.toStrings(result, keys);
     return result;
+  };
+}
+
+/** While a step waits, later ones wait behind it. Only SQLite's steps do, and it runs one transaction at a time. */
+function queue(): (step: () => Promise<void> | void) => Promise<void> | void {
+  let last: Promise<void> | undefined;
+  return (step) => {
+    const turn = last ? last.then(step, step) : step();
+    if (!turn) return undefined;
+    const end = (): void => {
+      if (last === turn) last = undefined;
+    };
+    (last = turn).then(end, end);
+    return turn;
   };
 }
 

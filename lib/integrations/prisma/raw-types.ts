@@ -47,8 +47,10 @@ type Corrected<Row, Model> = {
 
 type Rows<T, Model> = T extends readonly unknown[] ? { [I in keyof T]: Corrected<T[I], Model> } : T;
 
+type Public<Row> = { [Key in keyof Row]: Row[Key] };
+
 /** As `Rows`, it drops the private members of a class. */
-type Unchanged<T> = T extends readonly unknown[] ? { [I in keyof T]: Pick<T[I], keyof T[I]> } : T;
+type Unchanged<T> = T extends readonly unknown[] ? { [I in keyof T]: Public<T[I]> } : T;
 
 type Query<Form> = Form extends 'text' ? string : TemplateStringsArray | Sql;
 

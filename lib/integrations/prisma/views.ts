@@ -2,27 +2,35 @@
 import type { LoadView } from '../../nest/sql/statements/id-finder.js';
 import { runBeside } from './internals.js';
 
+/** Each takes the name of the schema twice, and then that of the view. They are in lower case. */
 const DEFINITIONS: Record<string, string | undefined> = {
-  // A table has no definition, and may hide a view of another schema.
-  postgresql: `SELECT pg_get_viewdef(oid) AS definition FROM pg_class
-    WHERE relkind IN ('r', 'p', 'v', 'm') AND lower(relname::text) = $1
-    ORDER BY pg_table_is_visible(oid) DESC LIMIT 1`,
+  // A materialized view is left out, because its definition would lock the tables that it was made from.
+  postgresql: `SELECT pg_get_viewdef(c.oid) AS definition
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind = 'v' AND lower(relname::text) = $3
+      AND (lower(nspname::text) = $1 OR $2 = '' AND pg_table_is_visible(c.oid))`,
   mysql: `SELECT CAST(VIEW_DEFINITION AS CHAR) AS definition FROM information_schema.VIEWS
-    WHERE TABLE_SCHEMA = DATABASE() AND CAST(LOWER(TABLE_NAME) AS BINARY) = ?`,
-  sqlite: `SELECT sql AS definition FROM sqlite_master WHERE type = 'view' AND lower(name) = ?`,
+    WHERE TABLE_SCHEMA = IF(CAST(? AS BINARY) IN ('', LOWER(DATABASE())), DATABASE(), ?)
+      AND CAST(LOWER(TABLE_NAME) AS BINARY) = ?`,
+  sqlite: `SELECT sql AS definition FROM sqlite_master
+    WHERE type = 'view' AND (? = '' OR ? = 'main') AND lower(name) = ?`,
 };
 
 /** SQLite keeps the whole statement, which may name the columns. */
 const CREATE_VIEW = /^create\s.*?(\([^)]*\))?\s*\bas\b(.*)$/is;
 
 interface RawClient {
-  $queryRawUnsafe(sql: string, name: string): PromiseLike<{ definition: string | null }[]>;
+  $queryRawUnsafe(sql: string, ...names: string[]): PromiseLike<{ definition: string | null }[]>;
 }
 
 export function viewLoader(client: object, provider: string, call: object): LoadView {
-  return async (name) => {
+  return async (schema, name) => {
     const sql = DEFINITIONS[provider];
-    const rows = sql ? await runBeside(call, (client as RawClient).$queryRawUnsafe(sql, name)) : [];
+    if (!sql) return undefined;
+    const rows = await runBeside(
+      call,
+      (client as RawClient).$queryRawUnsafe(sql, schema, schema, name),
+    );
     return rows[0]?.definition?.replace(CREATE_VIEW, 'WITH "" $1 AS ($2\n) SELECT * FROM ""');
   };
 }

@@ -3,7 +3,7 @@ import type { ObjectLiteral, QueryRunner, SelectQueryBuilder } from 'typeorm';
 import { isMysql, kindOf } from './driver.js';
 import { isEmpty, storedFormOf } from './id-columns.js';
 import type { Insert, Table } from './insert-types.js';
-import { columnsOf, declarationOf, valueOf } from './internals.js';
+import { columnsOf, declarationOf, keyOf, valueOf } from './internals.js';
 
 /** For each row of an insert, the stored value of each of `columns`. `undefined` if it is not known. */
 export type StoredIds = (unknown[] | undefined)[];
@@ -41,19 +41,25 @@ async function findUpdated(insert: Insert, runner: QueryRunner): Promise<unknown
     tests.set(name, `stored.${path} = :value${tests.size}`);
   }
   if (target.length === 0 || !target.every((name) => tests.has(name))) return undefined;
+  const mustConfirm = runner.isTransactionActive && isMysql(insert.dataSource);
+  const key = keyOf(insert.entity).map((column) => `stored.${declarationOf(column).path}`);
+  // As text, a key of any type goes back unchanged.
+  if (mustConfirm)
+    key.forEach((path, i) => query.addSelect(`CONCAT(${path}, '')`, `snowflake_key${i}`));
   const records = await query
     .addSelect(`CASE WHEN ${[...tests.values()].join(' AND ')} THEN 1 END`, 'snowflake_matches')
     .where(target.map((name) => tests.get(name)).join(' AND '))
     .limit(2)
     .getRawMany<ObjectLiteral>();
-  if (records.length !== 1 || records[0].snowflake_matches === null) return undefined;
-  // A transaction's snapshot may show a row that has since been replaced. A locking read does not.
-  if (runner.isTransactionActive && isMysql(insert.dataSource)) {
-    const { column, path } = insert.columns[0];
-    query.andWhere(`stored.${path} <=> :id`, { id: records[0][declarationOf(column).name] });
-    if (!(await query.setLock('pessimistic_write').getRawOne())) return undefined;
+  let record = records.length === 1 ? records[0] : undefined;
+  // A transaction's snapshot may show a row that has since been replaced, and a locking read does not.
+  // It goes by the key alone, so that it takes no lock that the upsert does not hold.
+  if (record?.snowflake_matches && mustConfirm) {
+    const where = key.map((path, i) => `${path} = :snowflake_key${i}`).join(' AND ');
+    key.forEach((_, i) => query.setParameter(`snowflake_key${i}`, records[0][`snowflake_key${i}`]));
+    record = await query.where(where).setLock('pessimistic_write').getRawOne();
   }
-  return idsIn(records[0], insert.columns);
+  return record?.snowflake_matches ? idsIn(record, insert.columns) : undefined;
 }
 
 /** The text and the integers that the first row has sent, apart from its new IDs. */

@@ -69,6 +69,7 @@ it.each([
   ['UPDATE user SET boss = MAX(boss, ?), name = ?', [0]],
   ['SELECT 1 FROM user WHERE ? IN (id, name) OR COALESCE(name, id) = ?', []],
   [`SELECT 1 FROM user WHERE '' || id = ? OR id = ?2 OR json_extract(name, '$') = ?2`, []],
+  [`SELECT json_object('id', ?1) FROM user WHERE id = ?1`, []],
   [`SELECT 1 FROM audit WHERE COALESCE(boss, '') = ?`, []],
   ['SELECT 1 FROM user WHERE trim(name) IN (:a, :a) AND +id = ?', [1]],
   [`SELECT 1 FROM user WHERE CAST(id AS TEXT) = ? OR id || '' = ? OR printf('%d', id) = ?`, []],
@@ -81,10 +82,10 @@ it('reads each view once, also one that reads another, or a table of its own nam
   const views = {
     top: 'SELECT * FROM below',
     below: 'SELECT id x FROM "user", own',
-    own: 'SELECT 1 FROM archive.own',
+    own: 'SELECT 1 FROM own',
   };
   const asked = [];
-  const load = async (name) => {
+  const load = async (_schema, name) => {
     asked.push(name);
     return views[name];
   };

@@ -59,6 +59,24 @@ export function itReportsUpsertedKeys(orm, open, type) {
       expect([undefined, '8']).toContain(rows[1].id);
     });
 
+    it('locks no other row while it confirms an upserted ID that is not the key', async () => {
+      const Tag = orm.entity('Tag', {
+        id: orm.PrimaryColumn('int'),
+        receipt: [orm.SnowflakeColumn(), orm.SnowflakeId()],
+        name: orm.Column('varchar'),
+      });
+      const source = await open([Tag]);
+      await source.query("INSERT INTO tag VALUES (1, 11, 'a'), (2, 12, 'b')");
+      const row = { id: 1, name: 'a' };
+      const upsert = source.transaction(async (manager) => {
+        const insert = manager.createQueryBuilder().insert().into(Tag).values(row);
+        await insert.orUpdate(['name'], ['name']).execute();
+        await source.query('SELECT 1 FROM tag WHERE id = 2 FOR UPDATE NOWAIT');
+      });
+      await upsert.finally(() => source.destroy());
+      expect(row).toMatchObject({ receipt: '11' });
+    });
+
     it('takes the key of an upsert from the table, and not from the cache', async () => {
       const name = orm.Column('varchar', { unique: true });
       const Tag = orm.entity('Tag', { id: orm.SnowflakePrimaryColumn(), name });

@@ -6,15 +6,18 @@ import { readStatement } from './queries.js';
 import { StatementCache } from './statement-cache.js';
 import { nameOf, type Node } from './syntax.js';
 import { Tables } from './tables.js';
-import { anyOf, UNKNOWN, type Column, type Origin, type Relation, type Term } from './terms.js';
+import { anyOf, UNKNOWN, type Origin, type Relation, type Term } from './terms.js';
 
-/** Gives the query of a view, or nothing if there is no such view. */
-export type LoadView = (name: string) => Promise<string | undefined>;
+/**
+ * Gives the query of a view, `''` if the server hides it, or nothing if there is no such view.
+ * `schema` is empty if the statement names none.
+ */
+export type LoadView = (schema: string, name: string) => Promise<string | undefined>;
 
 interface Reading {
-  readonly columns: readonly Column[];
+  readonly result: Relation;
   readonly idParameters: ReadonlySet<number>;
-  /** The tables that the ORM does not know. Each may be a view. */
+  /** The tables that the ORM does not know, as in `schema.name`. Each may be a view. */
   readonly unknownTables: readonly string[];
 }
 
@@ -38,11 +41,19 @@ export class IdFinder {
     if (this.views.size > MAX_VIEWS) this.forgetViews();
     const name = this.read(sql).unknownTables.find((each) => !this.views.has(each));
     if (name === undefined) return undefined;
-    return load(name).then((query) => {
+    const dot = name.indexOf('.');
+    return load(name.slice(0, dot), name.slice(dot + 1)).then((query) => {
       this.views.set(name, query);
       if (query) this.readings = new StatementCache();
       return this.learnViews(sql, load);
     });
+  }
+
+  /** The first view that `sql` reads, and whose definition the server hides. */
+  hiddenViewIn(sql: string): string | undefined {
+    return this.read(sql)
+      .unknownTables.find((name) => this.views.get(name) === '')
+      ?.replace(/^\./, '');
   }
 
   forgetViews(): void {
@@ -57,7 +68,8 @@ export class IdFinder {
 
   /** For each key of a row of the result: the stored column that its values come from, if that is known. */
   origins(sql: string, keys: readonly string[]): (Origin | undefined)[] {
-    const { columns, idParameters } = this.read(sql);
+    const { result, idParameters } = this.read(sql);
+    const { columns } = result;
     const names = keys.map((key) => key.toLowerCase());
     // Of two columns with one name, a row keeps the last.
     const terms = new Map(columns.map(({ name, term }) => [name, term]));
@@ -75,34 +87,28 @@ export class IdFinder {
     });
   }
 
-  private read(sql: string): Reading {
+  /** `within` lists the views that are being read, because one may read a table of its own name. */
+  private read(sql: string, within: string[] = []): Reading {
     return this.readings.get(sql, () => {
       const unknownTables = new Set<string>();
+      const table = (node: Node): Relation => {
+        const stored = this.tables.table(node);
+        const name = `${node.parts?.at(-2) ?? ''}.${nameOf(node)}`;
+        if (!stored.other || within.includes(name)) return stored;
+        unknownTables.add(name);
+        const query = this.views.get(name);
+        if (!query) return stored;
+        const view = this.read(query, [...within, name]);
+        for (const each of view.unknownTables) unknownTables.add(each);
+        return view.result;
+      };
       const needs = new IdComparisons();
-      const { columns } = this.relationOf(sql, needs, unknownTables, []);
-      return { columns, idParameters: needs.idParameters(), unknownTables: [...unknownTables] };
-    });
-  }
-
-  /** `within` lists the views that are being read, because one may read a table of its own name. */
-  private relationOf(
-    sql: string,
-    needs: Comparisons,
-    unknownTables: Set<string>,
-    within: string[],
-  ): Relation {
-    const table = (node: Node): Relation => {
-      const [name, stored] = [nameOf(node), this.tables.table(node)];
-      if (!stored.other || within.includes(name)) return stored;
-      unknownTables.add(name);
-      const view = this.views.get(name);
-      if (!view) return stored;
-      return this.relationOf(view, new IdComparisons(), unknownTables, [...within, name]);
-    };
-    return readStatement(parseIn(this.dialect, sql), {
-      needs,
-      parameter: (index) => ({ parameters: [index] }),
-      tables: { table, column: (name) => this.tables.column(name) },
+      const result = readStatement(parseIn(this.dialect, sql), {
+        needs,
+        parameter: (index) => ({ parameters: [index] }),
+        tables: { table, column: (name) => this.tables.column(name) },
+      });
+      return { result, idParameters: needs.idParameters(), unknownTables: [...unknownTables] };
     });
   }
 }
@@ -115,7 +121,9 @@ class IdComparisons implements Comparisons {
     return new Set(this.withIds.filter((index) => !this.withOthers.has(index)));
   }
 
-  note(): void {}
+  note(met: string, parameters: readonly number[]): void {
+    if (met === 'other') for (const index of parameters) this.withOthers.add(index);
+  }
 
   compare(a: Term, b: Term): void {
     if (a.row) return a.row.forEach((item, i) => this.compare(item, b.row?.[i] ?? UNKNOWN));

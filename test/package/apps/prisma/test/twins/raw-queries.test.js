@@ -166,7 +166,31 @@ for (const [provider, options] of Object.entries({
         await assert.rejects(read('SELECT json_agg("B") FROM "_OurSaved"'), /was rounded/);
     });
 
+    if (provider !== 'sqlite') {
+      await it('tells a view from one of the same name in another schema', async (test) => {
+        await run('CREATE SCHEMA reports');
+        test.after(() => run(`DROP SCHEMA reports ${provider === 'mysql' ? '' : 'CASCADE'}`));
+        await run(`CREATE VIEW reports.our_view AS SELECT COUNT(*) AS chief, MAX(id) AS staff
+          FROM ${provider === 'mysql' ? 'app' : 'public'}."OurPost"`);
+        assert.deepEqual(await read('SELECT * FROM reports.our_view'), [
+          { chief: 1n, staff: POST },
+        ]);
+      });
+    }
+
     if (provider === 'mysql') {
+      await it('refuses what may be an ID from a view whose definition is hidden', async (test) => {
+        await run("CREATE USER reader@'127.0.0.1'");
+        await run("GRANT SELECT ON app.* TO reader@'127.0.0.1'");
+        const { client: limited } = connect(provider, { user: 'reader' });
+        test.after(() => limited.$disconnect().then(() => run("DROP USER reader@'127.0.0.1'")));
+        const reader = withSnowflakeIds(limited, snowflake, fieldsFor(provider));
+        await assert.rejects(reader.$queryRaw`SELECT * FROM our_view`, /our_view.*SHOW VIEW/);
+        const rows = await reader.$queryRaw`SELECT CAST(newest AS CHAR) AS newest, staff
+          FROM our_view WHERE chief = 5`;
+        assert.deepEqual(rows, [{ newest: ADA, staff: 1n }]);
+      });
+
       await it('runs nothing between a query and its FOUND_ROWS()', async () => {
         const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
         const found = await fresh.$transaction(async (tx) => {
@@ -183,6 +207,17 @@ for (const [provider, options] of Object.entries({
       const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
       const rows = await fresh.$queryRaw`SELECT chief FROM our_view WHERE newest > ${ADA}`;
       assert.deepEqual(rows, [{ chief: ADA }]);
+    });
+
+    await it('lets no statement overtake one that waits for a view', async () => {
+      const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
+      await fresh.$transaction((tx) =>
+        Promise.all([
+          tx.$executeRaw`DELETE FROM archive WHERE id = ${ADA}`,
+          tx.$executeRaw`INSERT INTO archive VALUES (${ADA}, NULL)`,
+        ]),
+      );
+      assert.equal((await read('SELECT 1 FROM archive WHERE id = ?', ADA)).length, 1);
     });
 
     // A key that was once serial keeps the type INTEGER, which Prisma reads as a number.
