@@ -24,8 +24,8 @@ interface Readers {
 }
 
 const READS_TABLES = /\b(?:from|returning|call)\b/i;
-/** A query of ours after such a statement could fail once its rows are stored, or reset its count. */
-const MUST_COME_LAST = /\b(?:returning|sql_calc_found_rows)\b/i;
+/** After such a statement, a query of ours could fail although its rows are stored, or could reset its count. */
+const NEEDS_VIEWS_FIRST = /\b(?:returning|sql_calc_found_rows)\b/i;
 const CHANGES_VIEW = /\b(?:create|alter|drop)\s[^;]{0,200}?\bview\b/i;
 
 export function rawQueryHook(
@@ -74,7 +74,7 @@ export function rawQueryHook(
     // Our own queries come last in a transaction, where a later statement would overtake this one while it
     // waits, and where a throw undoes it. But FOUND_ROWS() must follow its statement at once.
     const isCheckedLast = isInTransaction && !/sql_calc_found_rows/i.test(sql);
-    if (!isCheckedLast && MUST_COME_LAST.test(sql)) await ids.learnViews(sql, loadView);
+    if (!isCheckedLast && NEEDS_VIEWS_FIRST.test(sql)) await ids.learnViews(sql, loadView);
     const mayReadIds =
       modelWithIds && call.operation.startsWith('$query') && READS_TABLES.test(sql);
     if (mayReadIds && !isCheckedLast) await checkDriver(call, modelWithIds);
@@ -83,10 +83,11 @@ export function rawQueryHook(
 
     if (CHANGES_VIEW.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetViews();
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
-    if (!Array.isArray(result)) return result;
+    // The generated types of TypedSQL say `bigint`, so its rows are only checked for SQLite's rounding.
+    const isTyped = call.operation === '$queryRawTyped';
+    if (!Array.isArray(result) || (isTyped && provider !== 'sqlite')) return result;
     const keys = await ids.keysIn(sql, result, loadView);
-    // Prisma generates the types of TypedSQL, and they say `bigint`.
-    if (call.operation !== '$queryRawTyped') ids.toStrings(result, keys);
+    if (!isTyped) ids.toStrings(result, keys);
     return result;
   };
 }
