@@ -2,7 +2,7 @@
 // default. Such a driver rounds an ID, or throws after the row has been stored. So calls first read a
 // known value, until it has once come back exact.
 import { SnowflakeConfigError } from '../../errors.js';
-import { runBeside } from './internals.js';
+import { queryBeside, runBeside } from './internals.js';
 import { clientName, type Model } from './models.js';
 
 /** The smallest whole number that a JavaScript number cannot hold. */
@@ -24,10 +24,6 @@ const ADVICE: Readonly<Record<string, string>> = {
  * option also rounds a small decimal while it keeps a large one exact, and no other option does that.
  */
 const DECIMALS = `0.50000000000000000001 AS small, ${SAMPLE}.5 AS large`;
-
-interface RawClient {
-  $queryRawUnsafe(sql: string): PromiseLike<object[]>;
-}
 
 type Delegates = Record<string, { findMany(args: object): PromiseLike<unknown> }>;
 
@@ -68,7 +64,7 @@ export class DriverCheck {
   }
 
   private async readSample(call: object): Promise<Record<string, string>> {
-    const [row] = await runBeside(call, (this.client as RawClient).$queryRawUnsafe(this.sql));
+    const [row] = await queryBeside<object>(call, this.client, this.sql);
     return Object.fromEntries(Object.entries(row).map(([name, value]) => [name, String(value)]));
   }
 

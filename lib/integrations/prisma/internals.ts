@@ -128,6 +128,20 @@ export function runBeside<T>(call: object, query: PromiseLike<T>): PromiseLike<T
   return lazy.requestTransaction(transaction) as PromiseLike<T>;
 }
 
+interface RawClient<Row> {
+  $queryRawUnsafe(sql: string, ...values: string[]): PromiseLike<Row[]>;
+}
+
+/** `runBeside` for raw SQL. */
+export function queryBeside<Row>(
+  call: object,
+  client: object,
+  sql: string,
+  ...values: string[]
+): PromiseLike<Row[]> {
+  return runBeside(call, (client as RawClient<Row>).$queryRawUnsafe(sql, ...values));
+}
+
 /** A call that Prisma has not started yet, which `$transaction([...])` can still take. */
 export interface LazyCall extends Promise<unknown> {
   requestTransaction(transaction: object): PromiseLike<unknown>;

@@ -1,7 +1,7 @@
 // In raw SQL, an ID comes out as the string that a model gives, and such a string can go back in.
 import { InvalidSnowflakeError, SnowflakeConfigError } from '../../errors.js';
 import { isDecimal } from '../../layout/id.js';
-import { bigIntsAsText, mayBeRounded } from '../../nest/id-values.js';
+import { bigIntsAsText, fitsBigInt, mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
 import { isPlainInsert } from '../../nest/sql/inserts.js';
 import { IdFinder, type LoadView } from '../../nest/sql/statements/id-finder.js';
@@ -9,7 +9,6 @@ import { isRecord } from '../../problems.js';
 
 type Row = Record<string, unknown>;
 
-const MAX_INTEGER = 2n ** 63n - 1n;
 /** No serial key grows this large. */
 const MIN_SURE_ID = 2n ** 40n;
 /** The server's own reports have columns such as `id`, too. */
@@ -43,10 +42,10 @@ export class RawIds {
 
   /** In SQLite, text equals a number only beside a stored column. It returns a promise only if it must wait. */
   retypeForSqlite(sql: string, values: unknown[], load: LoadView): Promise<void> | void {
-    if (!this.isSqlite || !values.some(isInteger) || isPlainInsert(sql)) return undefined;
+    if (!this.isSqlite || !values.some(isIntegerAsText) || isPlainInsert(sql)) return undefined;
     const retype = (): void => {
       for (const index of this.finder.idParameters(sql))
-        if (isInteger(values[index])) values[index] = BigInt(values[index]);
+        if (isIntegerAsText(values[index])) values[index] = BigInt(values[index]);
     };
     return this.finder.learnViews(sql, load)?.then(retype) ?? retype();
   }
@@ -96,14 +95,13 @@ export class RawIds {
     isBigInt(value) || (this.isSqlite && Number.isInteger(value));
 }
 
-/** Lists of any length then count as one statement, which is read once. */
+/** Cuts each list of parameters to one item, so that the statement is read once for lists of any length. */
 function shortened(sql: string): string {
   return sql.replace(MORE_PARAMETERS, '$1$2');
 }
 
-function isInteger(value: unknown): value is string {
-  if (typeof value !== 'string' || value.length > 19) return false;
-  return isDecimal(value) && BigInt(value) <= MAX_INTEGER;
+function isIntegerAsText(value: unknown): value is string {
+  return typeof value === 'string' && fitsBigInt(value) && isDecimal(value);
 }
 
 function isBigInt(value: unknown): boolean {

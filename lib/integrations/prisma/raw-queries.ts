@@ -71,8 +71,8 @@ export function rawQueryHook(
     const retyping = isInTransaction ? inTurn(retype) : retype();
     if (retyping) await retyping;
 
-    // Our own queries come last in a transaction, where a later statement would overtake this one while it
-    // waits, and where a throw undoes it. But FOUND_ROWS() must follow its statement at once.
+    // In a transaction, we check the driver afterwards. Otherwise a later statement could overtake this one,
+    // and a refusal still rolls it back. But nothing may run between a statement and its FOUND_ROWS().
     const isCheckedLast = isInTransaction && !/sql_calc_found_rows/i.test(sql);
     if (!isCheckedLast && NEEDS_VIEWS_FIRST.test(sql)) await ids.learnViews(sql, loadView);
     const mayReadIds =

@@ -49,7 +49,7 @@ type Rows<T, Model> = T extends readonly unknown[] ? { [I in keyof T]: Corrected
 
 type Public<Row> = { [Key in keyof Row]: Row[Key] };
 
-/** As `Rows`, it drops the private members of a class. */
+/** What `Rows` gives if it corrects nothing. That is not `T`, if `T` has private members. */
 type Unchanged<T> = T extends readonly unknown[] ? { [I in keyof T]: Public<T[I]> } : T;
 
 type Query<Form> = Form extends 'text' ? string : TemplateStringsArray | Sql;

@@ -1,6 +1,6 @@
 // A view may rename an ID, and the schema need not have a model for it. So the database is asked.
 import type { LoadView } from '../../nest/sql/statements/id-finder.js';
-import { runBeside } from './internals.js';
+import { queryBeside } from './internals.js';
 
 /** Each takes the name of the schema twice, and then that of the view. They are in lower case. */
 const DEFINITIONS: Record<string, string | undefined> = {
@@ -19,18 +19,13 @@ const DEFINITIONS: Record<string, string | undefined> = {
 /** SQLite keeps the whole statement, which may name the columns. */
 const CREATE_VIEW = /^create\s.*?(\([^)]*\))?\s*\bas\b(.*)$/is;
 
-interface RawClient {
-  $queryRawUnsafe(sql: string, ...names: string[]): PromiseLike<{ definition: string | null }[]>;
-}
+type Row = { definition: string | null };
 
 export function viewLoader(client: object, provider: string, call: object): LoadView {
   return async (schema, name) => {
     const sql = DEFINITIONS[provider];
     if (!sql) return undefined;
-    const rows = await runBeside(
-      call,
-      (client as RawClient).$queryRawUnsafe(sql, schema, schema, name),
-    );
+    const rows = await queryBeside<Row>(call, client, sql, schema, schema, name);
     return rows[0]?.definition?.replace(CREATE_VIEW, 'WITH "" $1 AS ($2\n) SELECT * FROM ""');
   };
 }

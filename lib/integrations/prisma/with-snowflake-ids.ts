@@ -50,10 +50,10 @@ export function withSnowflakeIds<
   const driver = new DriverCheck(client, facts.provider, [...models.values()]);
   // A test double has no layout, so its IDs may have any size.
   const issuesLargeIds = [...generators.values()].some((one) => (bitsOf(one) || 64) > 53);
-  const mustCheckDriver = ({ hasLargeId }: Found): boolean =>
+  const mustCheckDriver = ({ hasLargeId }: Pick<Found, 'hasLargeId'>): boolean =>
     !driver.isExact && (issuesLargeIds || hasLargeId);
   const runRawQuery = rawQueryHook(client, facts, models, (call, model) =>
-    !driver.isExact && issuesLargeIds ? driver.runBefore(call, model) : undefined,
+    mustCheckDriver({ hasLargeId: false }) ? driver.runBefore(call, model) : undefined,
   );
 
   function prepare(model: Model, operation: string, args: Args): Found {

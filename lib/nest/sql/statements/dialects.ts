@@ -9,7 +9,7 @@ const QUOTES_AND_COMMENTS =
 
 const REWORDINGS: Record<Exclude<Dialect, 'mysql'>, [RegExp, string][]> = {
   postgresql: [
-    // A cast to another type needs no reading, because its result is no bigint.
+    // Casts are dropped. Only a bigint in a result is converted, so a cast to another type does no harm.
     [/::\s*\w+(?:\s+(?:precision|varying))?(?:\([\d\s,]*\))?(?:\[\])*/g, ' '],
     [/\bwith(?:out)?\s+(?:time\s+zone|ordinality|ties)\b|\bonly\b/g, ' '],
     // After AS, even a keyword is a name.
@@ -25,8 +25,9 @@ const REWORDINGS: Record<Exclude<Dialect, 'mysql'>, [RegExp, string][]> = {
   ],
   sqlite: [
     [/\[([^[\]]*)]/g, '`$1`'],
+    // The reader takes the result of COLLATE for text, which is what `||` gives.
     [/\|\|/g, ' collate '],
-    // These give 0 or 1.
+    // NOT and ISNULL give 0 or 1, so they must not pass for the column that they test.
     [/(?<=\bselect\s+|,\s*)not\b|\b(?:is|not)null\b/g, '1 and'],
     [/\b(insert|update)\s+or\s+\w+/g, '$1'],
     [/\bis\s+(?:not\s+)?(?=[?$])/g, '='],

@@ -24,7 +24,8 @@ const MAKES_TEXT =
 /** Their result is neither an ID nor a number, so it may be compared with any value. */
 const MAKES_OTHER =
   /^(left|right|mid|rpad|[lu]case|reverse|insert|elt|format|group_concat|(un)?hex|conv|md5|sha\d?|to_base64|(regexp|json)_\w+)$/;
-const COUNTS =
+/** Their result is a number that is no ID. */
+const MAKES_NUMBER =
   /^(count|avg|row_number|(dense_)?rank|ntile|(next|curr|last)val|last_insert_(row)?id|cardinality)$/;
 const NUMERIC_CAST = /^(signed|unsigned|decimal|int|integer|int8|bigint)$/;
 
@@ -198,12 +199,12 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
       // JSON would keep a number as a number, and its reader would round it.
       if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
       if (MAKES_TEXT.test(name)) return { ...TEXT, isId: anyOf(terms).isId };
-      // Any other function, such as a stored one, may return the ID in a type that we do not know.
       if (MAKES_OTHER.test(name)) return UNKNOWN;
+      // Any other function, such as a stored one, may return the ID in a type that we do not know.
       return {
         ...UNKNOWN,
         isId: anyOf(terms).isId,
-        origin: COUNTS.test(name) ? COMPUTED : undefined,
+        origin: MAKES_NUMBER.test(name) ? COMPUTED : undefined,
       };
   }
 }

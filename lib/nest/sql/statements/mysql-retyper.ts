@@ -2,6 +2,7 @@
 // A string is exact only when it is compared directly with a stored column. Everywhere else, this
 // sends an ID as a number if it meets a number, and as text if it meets text.
 import { isDecimal } from '../../../layout/id.js';
+import { fitsBigInt } from '../../id-values.js';
 import type { SqlColumns } from '../columns.js';
 import { isPlainInsert } from '../inserts.js';
 import { Needs, type Type } from './needs.js';
@@ -13,7 +14,6 @@ import { NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** A floating-point number holds this many digits exactly. */
 const SAFE_DIGITS = 15;
-const MAX_SIGNED = String(2n ** 63n - 1n);
 const QUOTED_ID = /'[1-9]\d{15,38}'|"[1-9]\d{15,38}"/;
 /** This leaves out a definition, such as that of a view, and an insert that has only values. */
 const MAY_COMPARE =
@@ -88,10 +88,7 @@ function kindOf(value: unknown): Kind {
 
 function sizeOf(digits: string): Size {
   if (digits.length <= SAFE_DIGITS) return 'short';
-  const { length } = MAX_SIGNED;
-  return digits.length > length || (digits.length === length && digits > MAX_SIGNED)
-    ? 'huge'
-    : 'long';
+  return fitsBigInt(digits) ? 'long' : 'huge';
 }
 
 function termOfValue(kind: Kind, index: number): Term {

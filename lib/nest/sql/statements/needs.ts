@@ -22,7 +22,7 @@ interface Comparison {
   readonly isTest?: boolean;
 }
 
-/** It is told what each parameter meets, while a statement is read. */
+/** While a statement is read, this collects what each parameter meets. */
 export type Comparisons = Pick<Needs, 'note' | 'compare'>;
 
 export class Needs {

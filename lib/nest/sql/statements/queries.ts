@@ -237,12 +237,7 @@ function addSources(nodes: Node[], scope: Scope): void {
       // In `JSON_TABLE(…) j`, the alias follows the arguments.
       const [alias, names] = rest[0]?.children ? rest.slice(1) : rest;
       const hasAlias = alias && !HINT.test(alias.word);
-      const lists = table.word === 'unnest' && rest[0]?.children;
-      const relation = table.children
-        ? relationOf(table.children, scope)
-        : lists
-          ? itemsIn(lists, nameOf(alias ?? table), scope)
-          : scope.table(table);
+      const relation = sourceOf(table, rest[0]?.children, nameOf(alias ?? table), scope);
       scope.sources.push({
         ...renamed(relation, hasAlias ? names?.children : undefined),
         alias: nameOf(hasAlias ? alias : table),
@@ -255,9 +250,13 @@ function addSources(nodes: Node[], scope: Scope): void {
   for (const { name } of scope.sources.flatMap(({ columns }) => columns)) joinOn(name, scope);
 }
 
-/** What `unnest()` gives. */
-function itemsIn(lists: Node[], name: string, scope: Scope): Relation {
-  return { columns: itemsOf(lists).map((list) => ({ name, term: anyOf([termOf(list, scope)]) })) };
+/** A subquery, a table, or a function with its `args`. `unnest()` names its columns after its `alias`. */
+function sourceOf(node: Node, args: Node[] | undefined, alias: string, scope: Scope): Relation {
+  if (node.children) return relationOf(node.children, scope);
+  if (node.word !== 'unnest' || !args) return scope.table(node);
+  return {
+    columns: itemsOf(args).map((list) => ({ name: alias, term: anyOf([termOf(list, scope)]) })),
+  };
 }
 
 function joinOn(name: string, scope: Scope): void {

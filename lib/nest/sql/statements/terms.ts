@@ -12,7 +12,7 @@ export interface Term {
   /** The parameters that become a part of the result. Each is a whole number, in digits or as a bigint. */
   readonly parameters: readonly number[];
   readonly isId?: boolean;
-  /** Present if its values are those of a stored column, as in `MAX(id)`, and are not computed. */
+  /** The stored column whose values it hands on, as `MAX(id)` does, or `COMPUTED`. Absent if not known. */
   readonly origin?: Origin;
   /** Whether it may be a number or text, so that not even a bigint is sure to suit it. */
   readonly isDisputed?: boolean;
@@ -54,6 +54,7 @@ export function anyOf(terms: readonly Term[]): Term {
     type: (['text', 'unknown', 'number'] as const).find((it) => terms.some((t) => t.type === it)),
     parameters: [...new Set(terms.flatMap(({ parameters }) => parameters))],
     isId: terms.some(({ isId }) => isId),
+    // A text column comes first, so that a string that may be meant for it stays a string.
     origin:
       terms.find(({ type, origin }) => type === 'text' && origin)?.origin ??
       origins.find((it) => it.holdsIds) ??
