@@ -23,6 +23,8 @@ export interface Scope {
   readonly keepsOtherValues?: boolean;
   /** Set for a filter that goes straight to the server, and that the application never sees again. */
   readonly matchesBothForms?: boolean;
+  /** Set for the filter of a call that changes or deletes documents. */
+  readonly isWrite?: boolean;
 }
 
 /** The operators that compare their operands with each other. */

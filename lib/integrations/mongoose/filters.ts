@@ -1,5 +1,6 @@
 // Casts the IDs in a filter, for the places that Mongoose leaves out.
 import { castExpression, type Scope } from './expressions.js';
+import { checkCondition } from './missing-ids.js';
 import {
   DIGITS,
   ID,
@@ -29,7 +30,7 @@ export function castFilter(filter: unknown, given: Scope): unknown {
     }
     // With $type, the filter looks for text that was stored in place of an ID.
     if (scope.keepsOtherValues && isPlain(value) && value.$type === 'string') return value;
-    if (shape === ID && !scope.keepsOtherValues && lacksId(value, key)) asInteger(undefined, key);
+    if (!scope.keepsOtherValues) checkCondition(shape, value, key, scope.isWrite);
     return mapIds(shape, value, scope.keepsOtherValues ? castIfId : castCondition, key);
   });
 }
@@ -63,18 +64,6 @@ function inBothForms(condition: unknown, toInteger: (value: unknown) => unknown)
     }
   }
   return cast;
-}
-
-/**
- * An ObjectId has an `_id`, which is itself, but a string has none. So `{ author: post.author._id }`
- * would match each document that has no author. Mongoose promises `null` for `findById(undefined)`.
- */
-function lacksId(condition: unknown, path: string): boolean {
-  if (!isPlain(condition)) return condition === undefined && path !== '_id';
-  const { $in, $nin } = condition;
-  if (Array.isArray($in) && $in.includes(undefined)) return true;
-  // One optional ID among others does no harm here.
-  return Array.isArray($nin) && $nin.length > 0 && $nin.every((id) => id === undefined);
 }
 
 /** An ObjectId or a pattern stays, so that a pipeline can find old values that are not IDs. */

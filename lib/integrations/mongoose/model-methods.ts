@@ -150,7 +150,7 @@ function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): 
   if (!isPlain(write)) return write;
   const context = contextOf(db, shapeOf(schema), isRecord(options) ? options.let : undefined);
   return mapValues(write, (value, key) => {
-    if (key === 'filter') return castFilter(value, context);
+    if (key === 'filter') return castFilter(value, { ...context, isWrite: true });
     if (key === 'arrayFilters') return castArrayFilters(value, write.update, context);
     return key === 'update' ? castUpdate(value, schema, context) : value;
   });

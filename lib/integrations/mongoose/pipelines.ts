@@ -5,6 +5,7 @@ import { SnowflakeConfigError } from '../../errors.js';
 import { castExpression, resultOf, withVariables, type Scope } from './expressions.js';
 import { castFilter } from './filters.js';
 import type { AnyModel, Data } from './internals.js';
+import { checkUpdate } from './missing-ids.js';
 import {
   anyOf,
   DIGITS,
@@ -41,6 +42,7 @@ export function contextOf(connection: Connection, document: Shape, variables?: u
 export function castUpdate(update: unknown, schema: Schema, context: Context): unknown {
   const { document } = context;
   if (Array.isArray(update)) return castPipeline(update, { ...context, destination: document })[0];
+  checkUpdate(document, update);
   if (!schema.discriminators || !isPlain(update)) return update;
   const castField = (value: unknown, path: string): unknown =>
     path.split('.')[0] in schema.paths

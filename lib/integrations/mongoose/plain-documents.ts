@@ -5,6 +5,7 @@ import { fillOf, holdsId } from './id-paths.js';
 import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
 import { shapeOf } from './shapes.js';
+import { refuseUndefined } from './stored-ids.js';
 
 /** A path that holds an ID or a subdocument. */
 interface Place {
@@ -39,10 +40,11 @@ export function visitIdsOfCopy(
 
 /** A copy of `data` with each ID as it is stored. */
 export function castIds(schema: Schema, data: unknown): unknown {
-  return visitIdsOfCopy(schema, data, (holder, key, { idType }) => {
+  return visitIdsOfCopy(schema, data, (holder, key, { idType, path }) => {
     const value = holder[key];
     if (!idType || value === undefined) return;
-    holder[key] = Array.isArray(value) ? value.map((id) => idType.cast(id)) : idType.cast(value);
+    const cast = (id: unknown): unknown => idType.cast(refuseUndefined(id, path.path));
+    holder[key] = Array.isArray(value) ? value.map(cast) : cast(value);
   });
 }
 

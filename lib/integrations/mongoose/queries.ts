@@ -65,7 +65,9 @@ export function wrapQueries(model: AnyModel): void {
       const sent = query.getUpdate();
       if (isPlain(sent)) Object.assign(sent, mapUpdate(context.document, sent, asText));
     });
-    return isByStoredKey(filter) ? filter : Object.assign(filter, castFilter(filter, context));
+    if (isByStoredKey(filter)) return filter;
+    const isWrite = /update|replace|delete/i.test(operationOf(query));
+    return Object.assign(filter, castFilter(filter, { ...context, isWrite }));
   });
 
   wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {

@@ -5,7 +5,7 @@ import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { asItem, viewOfIds } from './lists.js';
 import { serialize } from './serialize.js';
-import { asInteger, isExact, textOfIds, TYPE_NAME } from './stored-ids.js';
+import { asInteger, isExact, refuseUndefined, textOfIds, TYPE_NAME } from './stored-ids.js';
 import type { Method } from './wrap.js';
 
 /**
@@ -75,10 +75,15 @@ export function validateText(path: SchemaType): void {
 const takeText = new WeakSet<object>();
 
 /** The definition of a path that holds one ID, or a list of them. */
-export function idDefinition(list: boolean, reference: object): object {
+export function idDefinition(name: string, list: boolean, reference: object): object {
   Object.assign(Schema.Types, { [TYPE_NAME]: SnowflakeType });
   const id = { type: TYPE_NAME, get: textOfIds, ...reference };
-  return { ...(list ? { type: [id], get: viewOfIds } : id), transform: serialize };
+  // Mongoose would store `null` for each item of `list.map((reference) => reference._id)`.
+  function set(this: unknown, item: unknown): unknown {
+    // A query also calls this if the whole list is `undefined`.
+    return this instanceof Document ? refuseUndefined(item, name) : item;
+  }
+  return { ...(list ? { type: [{ ...id, set }], get: viewOfIds } : id), transform: serialize };
 }
 
 /** The type of the IDs in this path, if `@SnowflakeProp()` made it. */

@@ -74,7 +74,7 @@ export function SnowflakeProp(options: SnowflakePropOptions = {}): PropertyDecor
     markStoredName(target, property);
     Prop({
       ...rest,
-      ...idDefinition(array, reference),
+      ...idDefinition(String(property), array, reference),
       // The module sets this default too. Setting it here gives a clear error if the module is missing.
       ...(isFilled && { default: newIdDefault('_id', { label, generator, as: 'string' }) }),
     })(target, property);

@@ -20,13 +20,23 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
     return readId(value, STORED_BITS);
   } catch (error) {
     const refusal = new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
-    const cause = isObjectId(value)
-      ? `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`
-      : (error as Error).message;
+    const cause = adviceOn(value) ?? (error as Error).message;
     const message = `Cast to ${TYPE_NAME} failed at path "${path}". ${cause}`;
     // A query would rewrite the message, with only the name of the cause.
     throw Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
   }
+}
+
+function adviceOn(value: unknown): string | undefined {
+  if (value === undefined)
+    return 'The ID is undefined. A reference that is not populated is a string, and has no _id. Write null if you mean no ID.';
+  if (!isObjectId(value)) return undefined;
+  return `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`;
+}
+
+/** @throws CastError that names `path`. */
+export function refuseUndefined(value: unknown, path: string): unknown {
+  return value === undefined ? asInteger(value, path) : value;
 }
 
 /** The integer for text that is exactly one ID. Anything else stays as it is. */

@@ -205,22 +205,6 @@ describe('a habit that needs an ObjectId', () => {
     const at = { $toDate: { $add: ['$_id', 1] } };
     expect(await products.aggregate([{ $set: { at } }])).toMatchObject([{ at: new Date(8) }]);
   });
-
-  it('is refused if it searches by the _id of a reference', async () => {
-    const [orders] = await shop();
-    const order = await orders.create({ gift: ID, extras: [ID] });
-    await orders.create({});
-    const $in = order.extras.map((extra) => extra._id);
-    for (const filter of [{ gift: order.gift._id }, { gift: { $in } }, { _id: { $in } }]) {
-      for (const read of [orders.find(filter), orders.aggregate([{ $match: filter }])]) {
-        await expect(read).rejects.toMatchObject({ name: 'CastError' });
-      }
-    }
-    await expect(orders.deleteMany({ _id: { $nin: $in } })).rejects.toThrow('"_id"');
-    expect(await orders.countDocuments({ _id: { $nin: [order._id, undefined] } })).toBe(1);
-    expect(await orders.countDocuments({ gift: null })).toBe(1);
-    expect(await orders.findById(undefined)).toBeNull();
-  });
 });
 
 describe("the application's own code in a schema", () => {

@@ -1,0 +1,86 @@
+// An ObjectId has an `_id`, which is itself. A string has none, so code that reads it passes `undefined` on.
+import { describe, expect, it } from '@jest/globals';
+import { stored } from './app.js';
+import { shop } from './shop.js';
+
+const ID = '653247040368672769';
+const lost = ID._id;
+
+async function open() {
+  const [orders] = await shop();
+  await orders.create([{ _id: ID, gift: ID, extras: [ID] }, {}]);
+  return { orders, order: await orders.findById(ID), before: await stored(orders) };
+}
+
+describe('the _id of an ID', () => {
+  it.each([
+    { gift: lost },
+    { gift: { $eq: lost } },
+    { gift: { $ne: lost } },
+    { gift: { $in: [lost] } },
+    { gift: { $nin: [ID, lost] } },
+    { gift: { $not: { $in: [lost] } } },
+    { extras: [lost] },
+    { extras: { $all: [lost] } },
+    { extras: { $elemMatch: { $ne: lost } } },
+    { lines: { $elemMatch: { product: lost } } },
+    { _id: { $in: [lost] } },
+    { _id: { $nin: [lost] } },
+  ])('is refused in the filter %p', async (filter) => {
+    const { orders } = await open();
+    for (const read of [orders.find(filter), orders.aggregate([{ $match: filter }])])
+      await expect(read).rejects.toThrow('has no _id');
+  });
+
+  it.each([
+    (orders) => orders.deleteMany({ _id: { $ne: lost } }),
+    (orders) => orders.deleteMany({ _id: { $nin: ['7', lost] } }),
+    (orders) => orders.deleteMany({ $nor: [{ _id: lost }] }),
+    (orders) => orders.bulkWrite([{ deleteMany: { filter: { _id: { $ne: lost } } } }]),
+    (orders) => orders.findByIdAndUpdate(lost, { gift: '7' }),
+    (orders) => orders.findByIdAndDelete(lost),
+    (orders) => orders.replaceOne({ _id: lost }, {}),
+    (orders) => orders.create({ extras: [lost] }),
+    (orders) => orders.insertMany([{ extras: [lost] }]),
+    (orders) => orders.insertMany([{ extras: [lost] }], { lean: true }),
+    (orders) => orders.replaceOne({}, { extras: [lost] }),
+    (orders) => orders.updateOne({}, { extras: [lost] }),
+    (orders) => orders.updateOne({}, { $push: { extras: lost } }),
+    (orders) => orders.updateOne({}, { $addToSet: { extras: { $each: [lost] } } }),
+    (orders) => orders.updateOne({}, { $pull: { extras: lost } }),
+    (orders) => orders.updateOne({}, { $pull: { extras: { $in: [lost] } } }),
+    (orders) => orders.updateOne({}, { $pull: { lines: { product: lost } } }),
+    (orders) => orders.updateOne({}, { $pullAll: { extras: [lost] } }),
+    (_, order) => order.set({ extras: order.extras.map((extra) => extra._id) }).save(),
+    (_, order) => order.extras.push(lost),
+    (_, order) => order.extras.addToSet(lost),
+    (_, order) => order.extras.pull(lost),
+  ])('is refused by write %#, which changes nothing', async (write) => {
+    const { orders, order, before } = await open();
+    await expect(async () => write(orders, order)).rejects.toThrow(/has no _id|extras/);
+    expect(await stored(orders)).toEqual(before);
+  });
+});
+
+describe('an optional ID', () => {
+  it('may be undefined where a read looks for a key, or leaves one out', async () => {
+    const { orders } = await open();
+    expect(await orders.findById(undefined)).toBeNull();
+    expect(await orders.countDocuments({ _id: { $ne: undefined } })).toBe(2);
+    expect(await orders.countDocuments({ _id: { $nin: [ID, undefined] } })).toBe(1);
+  });
+
+  it('may be undefined as the value of a property', async () => {
+    const { orders, order } = await open();
+    await orders.create({ gift: undefined, extras: undefined });
+    await orders.updateOne({ _id: ID }, { gift: undefined, extras: undefined });
+    await order.set({ gift: undefined }).save();
+    expect(await orders.countDocuments({ gift: null })).toBe(3);
+  });
+
+  it('may be null anywhere', async () => {
+    const { orders } = await open();
+    await orders.updateMany({ _id: { $ne: null }, gift: { $ne: null } }, { extras: [null] });
+    expect((await orders.findById(ID)).toObject().extras).toEqual([null]);
+  });
+});
