@@ -9,7 +9,6 @@ export interface SchemaField {
   readonly kind: string;
   /** A scalar type such as `BigInt` or, if `kind` is `object`, the related model. */
   readonly type: string;
-  readonly relationName?: string;
 }
 
 export interface SchemaModel {
@@ -20,8 +19,8 @@ export interface SchemaModel {
   /** The field that has `@id`. */
   readonly key?: string;
   readonly foreignKeys: readonly ForeignKey[];
-  /** The names of its `BigInt[]` fields. */
-  readonly bigIntLists: readonly string[];
+  /** Its fields that are lists. `relation` is the name that `@relation` gives. */
+  readonly lists: readonly { name: string; type: string; relation?: string }[];
 }
 
 export interface ForeignKey {
@@ -56,7 +55,7 @@ const STRINGS_AND_COMMENTS = /"(?:\\.|[^"\\\n])*"|\/\/.*|\/\*[^]*?\*\//g;
 const MODEL = /^\s*(?:model|view)\s+(\S+?)\s*\{([^}]*)\}/gm;
 const RELATION = /^\s*\S+\s+([^\s?]+).*@relation\s*\(([^)]*)\)/gm;
 const KEY = /^\s*(\w\S*)[ \t].*(?<!@)@id\b/m;
-const BIGINT_LIST = /^\s*(\S+)\s+BigInt\s*\[/gm;
+const LIST = /^\s*(\S+)[ \t]+([^\s[]+)[ \t]*\[(?:.*@relation\s*\((?:[^)]*\bname\s*:)?\s*"(\d+))?/gm;
 
 /** @throws SnowflakeConfigError that names the part that this version of Prisma lacks. */
 export function readClient(client: object): ClientFacts {
@@ -77,7 +76,11 @@ function readSchema({ _runtimeDataModel, _engineConfig }: PrivateClient): Schema
   // The data model does not say which fields are foreign keys or lists. Only the schema's text does.
   const text = _engineConfig?.inlineSchema;
   if (typeof text !== 'string') throw unsupported('_engineConfig.inlineSchema');
-  const blocks = text.replace(STRINGS_AND_COMMENTS, '').matchAll(MODEL);
+  // A string may hold any text, so its number stands in for it.
+  const strings: string[] = [];
+  const numbered = (token: string): string =>
+    token[0] === '"' ? `"${strings.push(token.slice(1, -1)) - 1}"` : '';
+  const blocks = text.replace(STRINGS_AND_COMMENTS, numbered).matchAll(MODEL);
   const bodies = new Map([...blocks].map(([, name, body]) => [name, body]));
 
   return Object.entries(_runtimeDataModel.models).map(([name, { fields, dbName }]) => {
@@ -86,9 +89,13 @@ function readSchema({ _runtimeDataModel, _engineConfig }: PrivateClient): Schema
     if (!fields.every((field) => field.name && field.kind && field.type)) {
       throw unsupported(`the fields of the model ${name}`);
     }
-    const bigIntLists = [...body.matchAll(BIGINT_LIST)].map(([, field]) => field);
+    const lists = [...body.matchAll(LIST)].map(([, field, type, index]) => ({
+      name: field,
+      type,
+      relation: strings[Number(index)],
+    }));
     const key = KEY.exec(body)?.[1];
-    return { name, dbName, fields, key, foreignKeys: foreignKeysIn(body), bigIntLists };
+    return { name, dbName, fields, key, foreignKeys: foreignKeysIn(body), lists };
   });
 }
 

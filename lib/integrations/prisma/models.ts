@@ -60,7 +60,7 @@ export function planModels(schema: SchemaModel[], snowflake: unknown, listed: un
   const byModel = isRecord(listed) ? listed : {};
   problems.unknownKeys('Prisma model', byModel, [...plan.models.keys()].map(clientName));
 
-  for (const { name, fields, bigIntLists } of schema) {
+  for (const { name, fields, lists } of schema) {
     if (!Object.hasOwn(byModel, clientName(name))) continue;
     const roles = byModel[clientName(name)];
     if (!isRecord(roles)) {
@@ -78,7 +78,7 @@ export function planModels(schema: SchemaModel[], snowflake: unknown, listed: un
         continue;
       }
       model.ids.add(field);
-      model.hasIdList ||= bigIntLists.includes(field);
+      model.hasIdList ||= lists.some((it) => it.name === field);
       if (role === 'generated') model.generated.set(field, DEFAULT_NAME);
       else if (isGenerator(role)) {
         model.generated.set(field, label);

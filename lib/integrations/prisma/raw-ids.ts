@@ -4,7 +4,7 @@ import { isDecimal } from '../../layout/id.js';
 import { bigIntsAsText, fitsBigInt, mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
 import { isPlainInsert } from '../../nest/sql/inserts.js';
-import { IdFinder, type LoadView } from '../../nest/sql/statements/id-finder.js';
+import { IdFinder, type Describe } from '../../nest/sql/statements/id-finder.js';
 import { isRecord } from '../../problems.js';
 
 type Row = Record<string, unknown>;
@@ -32,22 +32,22 @@ export class RawIds {
     this.finder = new IdFinder(columns, dialect);
   }
 
-  learnViews(sql: string, load: LoadView): Promise<void> | undefined {
-    return this.finder.learnViews(shortened(sql), load);
+  learnTables(sql: string, describe: Describe): Promise<void> | undefined {
+    return this.finder.learnTables(shortened(sql), describe);
   }
 
-  forgetViews(): void {
-    this.finder.forgetViews();
+  forgetTables(): void {
+    this.finder.forgetTables();
   }
 
   /** In SQLite, text equals a number only beside a stored column. It returns a promise only if it must wait. */
-  retypeForSqlite(sql: string, values: unknown[], load: LoadView): Promise<void> | void {
+  retypeForSqlite(sql: string, values: unknown[], describe: Describe): Promise<void> | void {
     if (!this.isSqlite || !values.some(isIntegerAsText) || isPlainInsert(sql)) return undefined;
     const retype = (): void => {
       for (const index of this.finder.idParameters(sql))
         if (isIntegerAsText(values[index])) values[index] = BigInt(values[index]);
     };
-    return this.finder.learnViews(sql, load)?.then(retype) ?? retype();
+    return this.finder.learnTables(sql, describe)?.then(retype) ?? retype();
   }
 
   /**
@@ -56,7 +56,7 @@ export class RawIds {
    * @throws InvalidSnowflakeError if Prisma has rounded an ID.
    * @throws SnowflakeConfigError if a view hides whether a value is an ID.
    */
-  async keysIn(given: string, rows: unknown[], load: LoadView): Promise<string[]> {
+  async keysIn(given: string, rows: unknown[], describe: Describe): Promise<string[]> {
     if (!isRecord(rows[0]) || REPORT.test(given)) return [];
     const keys = Object.keys(rows[0]);
     const has = (key: string, test: (value: unknown) => boolean): boolean =>
@@ -66,7 +66,7 @@ export class RawIds {
     const sql = shortened(given);
     let origins = this.finder.origins(sql, keys);
     if (keys.some((key, i) => integers.has(key) && origins[i]?.holdsIds === undefined)) {
-      await this.finder.learnViews(sql, load);
+      await this.finder.learnTables(sql, describe);
       origins = this.finder.origins(sql, keys);
       const view = this.finder.hiddenViewIn(sql);
       const unclear = view && keys.find((key, i) => !origins[i] && has(key, isSureId));
@@ -77,7 +77,8 @@ export class RawIds {
       if (!integers.has(key) || !origin || origin.holdsIds === false) return false;
       if (this.isSqlite && has(key, mayBeRounded)) throw roundedError(origin.name);
       // Otherwise only its name says that it is an ID, as in a table that has no model.
-      return origin.holdsIds || has(key, this.otherBigInts.has(origin.name) ? isSureId : isBigInt);
+      const isDoubtful = origin.isSerial || this.otherBigInts.has(origin.name);
+      return origin.holdsIds || has(key, isDoubtful ? isSureId : isBigInt);
     });
   }
 

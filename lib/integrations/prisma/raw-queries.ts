@@ -5,12 +5,12 @@ import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
 import { IdRetyper } from '../../nest/sql/statements/mysql-retyper.js';
+import { describer } from './catalog.js';
 import type { Call, Hook } from './extension.js';
 import { isInInteractiveTransaction, type ClientFacts } from './internals.js';
 import type { Model } from './models.js';
 import { RawIds } from './raw-ids.js';
 import { junctionColumns, modelColumns, sqlName } from './sql-columns.js';
-import { viewLoader } from './views.js';
 
 /** The calls that end in `Unsafe` have a list of arguments, and the others have an object. */
 type RawArguments = [sql: string, ...values: unknown[]] | Template;
@@ -25,8 +25,8 @@ interface Readers {
 
 const READS_TABLES = /\b(?:from|returning|call)\b/i;
 /** After such a statement, a query of ours could fail although its rows are stored, or could reset its count. */
-const NEEDS_VIEWS_FIRST = /\b(?:returning|sql_calc_found_rows)\b/i;
-const CHANGES_VIEW = /\b(?:create|alter|drop)\s[^;]{0,200}?\bview\b/i;
+const NEEDS_TABLES_FIRST = /\b(?:returning|sql_calc_found_rows)\b/i;
+const CHANGES_TABLES = /\b(?:create|alter|drop)\s[^;]{0,200}?\b(?:view|table)\b/i;
 
 export function rawQueryHook(
   client: object,
@@ -60,33 +60,33 @@ export function rawQueryHook(
       : [args.text ?? args.sql, args.values];
     const hasJunction = given.match(/\b_\w+/g)?.some((it) => junctionNames.has(it.toLowerCase()));
     const { columns, retyper, ids } = hasJunction ? withJunctions : plain;
-    const loadView = viewLoader(client, provider, call);
+    const describe = describer(client, provider, call);
 
     const sql = retyper?.unquote(given, values) ?? given;
     if (sql !== given && !Array.isArray(args)) setText(args, sql);
     checkValues(sql, values, columns);
     if (retyper) Object.assign(values, retyper.retype(sql, values));
     const isInTransaction = isInInteractiveTransaction(call);
-    const retype = (): Promise<void> | void => ids.retypeForSqlite(sql, values, loadView);
+    const retype = (): Promise<void> | void => ids.retypeForSqlite(sql, values, describe);
     const retyping = isInTransaction ? inTurn(retype) : retype();
     if (retyping) await retyping;
 
     // In a transaction, we check the driver afterwards. Otherwise a later statement could overtake this one,
     // and a refusal still rolls it back. But nothing may run between a statement and its FOUND_ROWS().
     const isCheckedLast = isInTransaction && !/sql_calc_found_rows/i.test(sql);
-    if (!isCheckedLast && NEEDS_VIEWS_FIRST.test(sql)) await ids.learnViews(sql, loadView);
+    if (!isCheckedLast && NEEDS_TABLES_FIRST.test(sql)) await ids.learnTables(sql, describe);
     const mayReadIds =
       modelWithIds && call.operation.startsWith('$query') && READS_TABLES.test(sql);
     if (mayReadIds && !isCheckedLast) await checkDriver(call, modelWithIds);
     const result = await call.query(Array.isArray(args) ? [sql, ...values] : args);
     if (mayReadIds && isCheckedLast) await checkDriver(call, modelWithIds);
 
-    if (CHANGES_VIEW.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetViews();
+    if (CHANGES_TABLES.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetTables();
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
     // The generated types of TypedSQL say `bigint`, so its rows are only checked for SQLite's rounding.
     const isTyped = call.operation === '$queryRawTyped';
     if (!Array.isArray(result) || (isTyped && provider !== 'sqlite')) return result;
-    const keys = await ids.keysIn(sql, result, loadView);
+    const keys = await ids.keysIn(sql, result, describe);
     if (!isTyped) ids.toStrings(result, keys);
     return result;
   };

@@ -37,9 +37,11 @@ export function junctionColumns(schema: SchemaModel[], models: Map<string, Model
     schema.map(({ name, fields, key }) => [name, fields.find((field) => field.name === key)]),
   );
   const sides = new Map<string, string[]>();
-  for (const { name, fields } of schema) {
-    for (const { relationName, type } of fields)
-      if (relationName) sides.set(`_${relationName.toLowerCase()}`, [name, type].toSorted());
+  for (const { name, lists } of schema) {
+    for (const { type, relation } of lists.filter((it) => keys.has(it.type))) {
+      const names = [name, type].toSorted();
+      sides.set(`_${relation ?? names.join('To')}`.toLowerCase(), names);
+    }
   }
   return [...sides].flatMap(([table, names]) =>
     names.map((model, i) => {

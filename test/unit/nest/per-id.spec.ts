@@ -57,7 +57,7 @@ describe('what cannot know the shard', () => {
 
   it('stops start-up: a key that Prisma fills, but not one that the application sets', () => {
     const id = { name: 'id', kind: 'scalar', type: 'BigInt' };
-    const schema = [{ name: 'Order', fields: [id], foreignKeys: [], bigIntLists: [] }];
+    const schema = [{ name: 'Order', fields: [id], foreignKeys: [], lists: [] }];
     const [sharded, plain] = [createTestSnowflakeService({ layout }), createTestSnowflakeService()];
     const plan = (generator, role) => () => planModels(schema, generator, { order: { id: role } });
     expect(plan(sharded, 'generated')).toThrow(/^Order.id cannot be given an ID.* as 'reference'/);

@@ -87,11 +87,11 @@ it('reads each view once, also one that reads another, or a table of its own nam
   const asked = [];
   const load = async (_schema, name) => {
     asked.push(name);
-    return views[name];
+    return views[name] ?? [];
   };
   const finder = new IdFinder(columns, 'postgresql');
   for (const sql of ['SELECT x FROM top', 'SELECT max(x) x FROM top']) {
-    await finder.learnViews(sql, load);
+    await finder.learnTables(sql, load);
     expect(finder.origins(sql, ['x'])).toEqual([{ name: 'id', holdsIds: true }]);
   }
   expect(asked).toEqual(['top', 'below', 'own']);

@@ -6,13 +6,22 @@ import { readStatement } from './queries.js';
 import { StatementCache } from './statement-cache.js';
 import { nameOf, type Node } from './syntax.js';
 import { Tables } from './tables.js';
-import { anyOf, UNKNOWN, type Origin, type Relation, type Term } from './terms.js';
+import { anyOf, UNKNOWN, type Column, type Origin, type Relation, type Term } from './terms.js';
 
-/**
- * Gives the query of a view, `''` if the server hides it, or nothing if there is no such view.
- * `schema` is empty if the statement names none.
- */
-export type LoadView = (schema: string, name: string) => Promise<string | undefined>;
+/** What the database says about a column of a table that the ORM does not know. */
+export interface ColumnFact {
+  readonly name: string;
+  readonly kind: 'text' | 'serial' | 'foreign key';
+  /** What a foreign key refers to. */
+  readonly toTable: string;
+  readonly toColumn: string;
+}
+
+/** The query of a view, `''` if the server hides that query, or the facts about a table. */
+type Description = string | readonly ColumnFact[];
+
+/** `schema` is empty if the statement names none. */
+export type Describe = (schema: string, name: string) => Promise<Description>;
 
 interface Reading {
   readonly result: Relation;
@@ -22,42 +31,42 @@ interface Reading {
 }
 
 /** A program may make up any number of names for temporary tables. */
-const MAX_VIEWS = 10_000;
+const MAX_TABLES = 10_000;
 
 export class IdFinder {
   private readings = new StatementCache<Reading>();
-  private readonly views = new Map<string, string | undefined>();
+  private readonly descriptions = new Map<string, Description>();
   private readonly tables: Tables;
 
   constructor(
-    columns: SqlColumns,
+    private readonly columns: SqlColumns,
     private readonly dialect: Dialect,
   ) {
     this.tables = new Tables(columns, {});
   }
 
-  /** Loads the views that `sql` reads, unless they are known. It returns a promise only if it must wait. */
-  learnViews(sql: string, load: LoadView): Promise<void> | undefined {
-    if (this.views.size > MAX_VIEWS) this.forgetViews();
-    const name = this.read(sql).unknownTables.find((each) => !this.views.has(each));
+  /** Asks about the views and tables that `sql` reads, unless they are known. It returns a promise only if it must wait. */
+  learnTables(sql: string, describe: Describe): Promise<void> | undefined {
+    if (this.descriptions.size > MAX_TABLES) this.forgetTables();
+    const name = this.read(sql).unknownTables.find((each) => !this.descriptions.has(each));
     if (name === undefined) return undefined;
     const dot = name.indexOf('.');
-    return load(name.slice(0, dot), name.slice(dot + 1)).then((query) => {
-      this.views.set(name, query);
-      if (query) this.readings = new StatementCache();
-      return this.learnViews(sql, load);
+    return describe(name.slice(0, dot), name.slice(dot + 1)).then((description) => {
+      this.descriptions.set(name, description);
+      if (description.length > 0) this.readings = new StatementCache();
+      return this.learnTables(sql, describe);
     });
   }
 
   /** The first view that `sql` reads, and whose definition the server hides. */
   hiddenViewIn(sql: string): string | undefined {
     return this.read(sql)
-      .unknownTables.find((name) => this.views.get(name) === '')
+      .unknownTables.find((name) => this.descriptions.get(name) === '')
       ?.replace(/^\./, '');
   }
 
-  forgetViews(): void {
-    this.views.clear();
+  forgetTables(): void {
+    this.descriptions.clear();
     this.readings = new StatementCache();
   }
 
@@ -87,6 +96,25 @@ export class IdFinder {
     });
   }
 
+  /** Of two facts about one column, the first counts. */
+  private columnsOf(facts: readonly ColumnFact[]): Column[] {
+    const columns = new Map<string, Column>();
+    for (const fact of facts.toReversed()) {
+      const name = fact.name.toLowerCase();
+      columns.set(name, { name, term: this.termOf(name, fact) });
+    }
+    return [...columns.values()];
+  }
+
+  private termOf(name: string, { kind, toTable, toColumn }: ColumnFact): Term {
+    if (kind === 'text')
+      return this.tables.column(name, [{ table: '', name, type: 'text', holdsIds: false }]);
+    const columns = this.columns.tables.get(toTable.toLowerCase());
+    const target = columns?.filter((it) => it.name === toColumn.toLowerCase());
+    const term = this.tables.column(name, target);
+    return kind === 'serial' && term.origin ? { ...term, origin: { name, isSerial: true } } : term;
+  }
+
   /** `within` lists the views that are being read, because one may read a table of its own name. */
   private read(sql: string, within: string[] = []): Reading {
     return this.readings.get(sql, () => {
@@ -96,9 +124,11 @@ export class IdFinder {
         const name = `${node.parts?.at(-2) ?? ''}.${nameOf(node)}`;
         if (!stored.other || within.includes(name)) return stored;
         unknownTables.add(name);
-        const query = this.views.get(name);
-        if (!query) return stored;
-        const view = this.read(query, [...within, name]);
+        const description = this.descriptions.get(name);
+        if (!description) return stored;
+        if (typeof description !== 'string')
+          return { ...stored, columns: this.columnsOf(description) };
+        const view = this.read(description, [...within, name]);
         for (const each of view.unknownTables) unknownTables.add(each);
         return view.result;
       };

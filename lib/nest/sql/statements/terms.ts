@@ -3,6 +3,8 @@ export interface Origin {
   readonly name: string;
   /** Absent if its table is not known, but it has the name of an ID. */
   readonly holdsIds?: boolean;
+  /** Whether the database counts it up. A copy of a table that once had a serial key may still hold IDs there. */
+  readonly isSerial?: boolean;
 }
 
 /** What is known about the result of an expression. */

@@ -11,6 +11,9 @@ const snowflake = await createGenerator({ node: 7 });
 const OLD = '5';
 const [ADA, BOB, POST] = ['653247040368672769', '653247040368672770', '653247040368672771'];
 
+// On SQLite, a serial key is an INTEGER, which Prisma gives as a number.
+const SERIAL = { postgresql: 'bigserial', mysql: 'bigint AUTO_INCREMENT', sqlite: 'integer' };
+
 /** Each statement gives one row. */
 const SHARED = [
   [`SELECT id, "bossId" FROM "OurUser" WHERE name = 'Ada'`, { id: ADA, bossId: OLD }],
@@ -46,6 +49,8 @@ const SHARED = [
     { bossId: 7n, ours: OLD },
   ],
   [`SELECT "bossId" FROM archive WHERE id = 1001`, { bossId: 7n }],
+  [`SELECT guest, "authorId", "userId" FROM visit`, { guest: OLD, authorId: 1001n, userId: OLD }],
+  [`SELECT MAX(id) AS id, MAX(v.guest) AS latest FROM visit v`, { id: 1n, latest: OLD }],
 ];
 
 const POSTGRESQL = [
@@ -80,7 +85,8 @@ for (const [provider, options] of Object.entries({
     await run('CREATE TABLE archive (id bigint, "bossId" bigint)');
     await run(`INSERT INTO archive VALUES (1001, 7), (${BOB}, NULL)`);
     after(async () => {
-      for (const each of ['VIEW our_view', 'TABLE archive']) await run(`DROP ${each}`);
+      for (const each of ['VIEW our_view', 'TABLE archive', 'TABLE visit'])
+        await run(`DROP ${each}`);
       await client.$disconnect();
     });
     await db.serialUser.create({ data: { name: 'Serial', score: 0, bossId: 7n } });
@@ -96,6 +102,10 @@ for (const [provider, options] of Object.entries({
     await db.ourPost.create({
       data: { id: POST, name: 'First', score: 0, authorId: ADA, savedBy: { connect: { id: BOB } } },
     });
+
+    await run(`CREATE TABLE visit (id ${SERIAL[provider]} PRIMARY KEY, guest bigint, "authorId" bigint, "userId" varchar(20),
+      FOREIGN KEY (guest) REFERENCES "OurUser" (id), FOREIGN KEY ("authorId") REFERENCES "SerialUser" (id))`);
+    await run(`INSERT INTO visit VALUES (1, ${OLD}, 1001, '${OLD}')`);
 
     for (const [sql, row] of [...SHARED, ...(provider === 'postgresql' ? POSTGRESQL : [])]) {
       await it(sql.replace(/\s+/g, ' '), async () => assert.deepEqual(await read(sql), [row]));
@@ -133,6 +143,38 @@ for (const [provider, options] of Object.entries({
         }
       }
     });
+
+    await it('leaves the serial key and the text of a table that has no model', async () => {
+      const sql = `SELECT * FROM visit WHERE LOWER("userId") = ${parameter}`;
+      const [{ id, guest }] = await read(sql, OLD);
+      assert.deepEqual([id, guest], [provider === 'sqlite' ? 1 : 1n, OLD]);
+      const having = `SELECT guest FROM visit GROUP BY guest HAVING MAX("userId") = ${parameter}`;
+      assert.deepEqual(await read(having, OLD), [{ guest: OLD }]);
+    });
+
+    await it('follows a table that it has just changed', async () => {
+      for (const [table, key, x] of [
+        ['OurUser', 5, OLD],
+        ['SerialUser', 1001, 1001n],
+      ]) {
+        await db.$executeRawUnsafe(
+          quoted(`CREATE TABLE draft (x bigint, FOREIGN KEY (x) REFERENCES "${table}" (id))`),
+        );
+        await run(`INSERT INTO draft VALUES (${key})`);
+        const rows = await db.$transaction((tx) => tx.$queryRaw`SELECT x FROM draft`);
+        await db.$executeRaw`DROP TABLE draft`;
+        assert.deepEqual(rows, [{ x }]);
+      }
+    });
+
+    if (provider === 'postgresql') {
+      await it('finds the IDs of a materialized view', async (test) => {
+        await run(`CREATE MATERIALIZED VIEW totals AS
+          SELECT "authorId" AS writer, COUNT(*) AS id FROM "OurPost" GROUP BY 1`);
+        test.after(() => run('DROP MATERIALIZED VIEW totals'));
+        assert.deepEqual(await read('SELECT * FROM totals'), [{ writer: ADA, id: 1n }]);
+      });
+    }
 
     await it('follows a view that it has just changed', async () => {
       for (const [column, x] of [
