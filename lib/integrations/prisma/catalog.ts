@@ -10,7 +10,7 @@ const IN_MYSQL = `TABLE_SCHEMA = IF(CAST($1 AS BINARY) IN ('', LOWER(DATABASE())
 /** `$1` is the name of the schema, and `$2` that of the view or table. They are in lower case. */
 const QUERIES: Record<string, { view: string; table: string } | undefined> = {
   postgresql: {
-    view: `SELECT pg_get_viewdef(c.oid) AS definition FROM pg_class c
+    view: `SELECT pg_get_viewdef(c.oid, true) AS definition FROM pg_class c
       WHERE relkind IN ('v', 'm') AND ${IN_POSTGRESQL}`,
     table: `WITH a AS (
         SELECT attrelid, attnum, attname::text AS name FROM pg_attribute JOIN pg_class c ON c.oid = attrelid

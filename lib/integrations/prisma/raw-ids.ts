@@ -4,6 +4,7 @@ import { isDecimal } from '../../layout/id.js';
 import { bigIntsAsText, fitsBigInt, mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
 import { isPlainInsert } from '../../nest/sql/inserts.js';
+import { makesJson } from '../../nest/sql/json.js';
 import { IdFinder, type Describe } from '../../nest/sql/statements/id-finder.js';
 import { isRecord } from '../../problems.js';
 
@@ -34,6 +35,13 @@ export class RawIds {
 
   learnTables(sql: string, describe: Describe): Promise<void> | undefined {
     return this.finder.learnTables(shortened(sql), describe);
+  }
+
+  /** `sql`, and the queries of its views if these may have made JSON in `rows`. */
+  async sourcesOfJson(sql: string, rows: unknown, describe: Describe): Promise<string> {
+    if (!Array.isArray(rows) || !rows.some(mayHaveJson)) return sql;
+    await this.learnTables(sql, describe);
+    return [sql, ...this.finder.viewQueriesIn(shortened(sql)).filter(makesJson)].join(' ');
   }
 
   forgetTables(): void {
@@ -99,6 +107,12 @@ export class RawIds {
 /** Cuts each list of parameters to one item, so that the statement is read once for lists of any length. */
 function shortened(sql: string): string {
   return sql.replace(MORE_PARAMETERS, '$1$2');
+}
+
+function mayHaveJson(row: Row): boolean {
+  return Object.values(row ?? {}).some(
+    (value) => mayBeRounded(value) || Array.isArray(value) || value?.constructor === Object,
+  );
 }
 
 function isIntegerAsText(value: unknown): value is string {

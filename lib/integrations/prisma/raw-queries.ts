@@ -82,7 +82,8 @@ export function rawQueryHook(
     if (mayReadIds && isCheckedLast) await checkDriver(call, modelWithIds);
 
     if (CHANGES_TABLES.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetTables();
-    if (makesJson(sql)) jsonCheck(sql, columns)(result);
+    const sources = await ids.sourcesOfJson(sql, result, describe);
+    if (makesJson(sources)) jsonCheck(sources, columns)(result);
     // The generated types of TypedSQL say `bigint`, so its rows are only checked for SQLite's rounding.
     const isTyped = call.operation === '$queryRawTyped';
     if (!Array.isArray(result) || (isTyped && provider !== 'sqlite')) return result;

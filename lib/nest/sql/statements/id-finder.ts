@@ -65,6 +65,13 @@ export class IdFinder {
       ?.replace(/^\./, '');
   }
 
+  /** The queries of the views that `sql` reads, as far as they are known. */
+  viewQueriesIn(sql: string): string[] {
+    return this.read(sql)
+      .unknownTables.map((name) => this.descriptions.get(name))
+      .filter((description) => typeof description === 'string');
+  }
+
   forgetTables(): void {
     this.descriptions.clear();
     this.readings = new StatementCache();

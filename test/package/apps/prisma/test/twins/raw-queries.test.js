@@ -168,6 +168,18 @@ for (const [provider, options] of Object.entries({
     });
 
     if (provider === 'postgresql') {
+      await it('refuses JSON in which a view has rounded an ID', async (test) => {
+        await run(`CREATE VIEW feeds AS SELECT json_agg(p) AS posts, json_agg(id::text) AS exact,
+          json_build_object('bytes', 1e18) AS sizes FROM "OurPost" p`);
+        await run('CREATE VIEW front AS SELECT posts AS items FROM feeds');
+        test.after(() => run('DROP VIEW front, feeds'));
+        for (const sql of ['SELECT items FROM front', 'SELECT posts FROM feeds'])
+          await assert.rejects(read(sql), /was rounded/);
+        assert.deepEqual(await read('SELECT exact, sizes FROM feeds'), [
+          { exact: [POST], sizes: { bytes: 1e18 } },
+        ]);
+      });
+
       await it('finds the IDs of a materialized view', async (test) => {
         await run(`CREATE MATERIALIZED VIEW totals AS
           SELECT "authorId" AS writer, COUNT(*) AS id FROM "OurPost" GROUP BY 1`);
