@@ -10,8 +10,9 @@ const IN_MYSQL = `TABLE_SCHEMA = IF(CAST($1 AS BINARY) IN ('', LOWER(DATABASE())
 /** `$1` is the name of the schema, and `$2` that of the view or table. They are in lower case. */
 const QUERIES: Record<string, { view: string; table: string } | undefined> = {
   postgresql: {
+    // A materialized view is left out, because its definition would lock the tables that it was made from.
     view: `SELECT pg_get_viewdef(c.oid, true) AS definition FROM pg_class c
-      WHERE relkind IN ('v', 'm') AND ${IN_POSTGRESQL}`,
+      WHERE relkind = 'v' AND ${IN_POSTGRESQL}`,
     table: `WITH a AS (
         SELECT attrelid, attnum, attname::text AS name FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
         WHERE ${IN_POSTGRESQL})

@@ -4,8 +4,9 @@ import { isDecimal } from '../../layout/id.js';
 import { bigIntsAsText, fitsBigInt, mayBeRounded } from '../../nest/id-values.js';
 import type { SqlColumns } from '../../nest/sql/columns.js';
 import { isPlainInsert } from '../../nest/sql/inserts.js';
-import { makesJson } from '../../nest/sql/json.js';
+import { hasLargeNumber, jsonCheck } from '../../nest/sql/json.js';
 import { IdFinder, type Describe } from '../../nest/sql/statements/id-finder.js';
+import { MADE_JSON } from '../../nest/sql/statements/terms.js';
 import { isRecord } from '../../problems.js';
 
 type Row = Record<string, unknown>;
@@ -24,7 +25,7 @@ export class RawIds {
 
   /** `otherBigInts` are the names of the `BigInt` columns that hold no IDs. */
   constructor(
-    columns: SqlColumns,
+    private readonly columns: SqlColumns,
     provider: string,
     private readonly otherBigInts: ReadonlySet<string>,
   ) {
@@ -37,11 +38,17 @@ export class RawIds {
     return this.finder.learnTables(shortened(sql), describe);
   }
 
-  /** `sql`, and the queries of its views if these may have made JSON in `rows`. */
-  async sourcesOfJson(sql: string, rows: unknown, describe: Describe): Promise<string> {
-    if (!Array.isArray(rows) || !rows.some(mayHaveJson)) return sql;
-    await this.learnTables(sql, describe);
-    return [sql, ...this.finder.viewQueriesIn(shortened(sql)).filter(makesJson)].join(' ');
+  /** @throws InvalidSnowflakeError if a view has put an ID into JSON, and the driver has rounded it. */
+  async checkJsonOfViews(given: string, rows: Row[], describe: Describe): Promise<void> {
+    const sql = shortened(given);
+    if (this.finder.viewQueriesIn(sql).length === 0 || !hasLargeNumber(rows)) return;
+    await this.finder.learnTables(sql, describe);
+    const keys = Object.keys(rows[0]);
+    const origins = this.finder.origins(sql, keys);
+    // The other columns may hold any number that a user has stored.
+    const made = keys.filter((_, i) => origins[i] === MADE_JSON);
+    const check = jsonCheck([sql, ...this.finder.viewQueriesIn(sql)].join(' '), this.columns);
+    check(rows.map((row) => made.map((key) => ({ [key]: row[key] }))));
   }
 
   forgetTables(): void {
@@ -107,12 +114,6 @@ export class RawIds {
 /** Cuts each list of parameters to one item, so that the statement is read once for lists of any length. */
 function shortened(sql: string): string {
   return sql.replace(MORE_PARAMETERS, '$1$2');
-}
-
-function mayHaveJson(row: Row): boolean {
-  return Object.values(row ?? {}).some(
-    (value) => mayBeRounded(value) || Array.isArray(value) || value?.constructor === Object,
-  );
 }
 
 function isIntegerAsText(value: unknown): value is string {

@@ -26,7 +26,8 @@ interface Readers {
 const READS_TABLES = /\b(?:from|returning|call)\b/i;
 /** After such a statement, a query of ours could fail although its rows are stored, or could reset its count. */
 const NEEDS_TABLES_FIRST = /\b(?:returning|sql_calc_found_rows)\b/i;
-const CHANGES_TABLES = /\b(?:create|alter|drop)\s[^;]{0,200}?\b(?:view|table)\b/i;
+const CHANGES_TABLES =
+  /\b(?:(?:create|alter|drop)\s[^;]{0,200}?\bview|(?:create|alter|rename)\s+table)\b/i;
 
 export function rawQueryHook(
   client: object,
@@ -82,11 +83,12 @@ export function rawQueryHook(
     if (mayReadIds && isCheckedLast) await checkDriver(call, modelWithIds);
 
     if (CHANGES_TABLES.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetTables();
-    const sources = await ids.sourcesOfJson(sql, result, describe);
-    if (makesJson(sources)) jsonCheck(sources, columns)(result);
+    if (makesJson(sql)) jsonCheck(sql, columns)(result);
+    if (!Array.isArray(result) || result.length === 0) return result;
+    await ids.checkJsonOfViews(sql, result, describe);
     // The generated types of TypedSQL say `bigint`, so its rows are only checked for SQLite's rounding.
     const isTyped = call.operation === '$queryRawTyped';
-    if (!Array.isArray(result) || (isTyped && provider !== 'sqlite')) return result;
+    if (isTyped && provider !== 'sqlite') return result;
     const keys = await ids.keysIn(sql, result, describe);
     if (!isTyped) ids.toStrings(result, keys);
     return result;

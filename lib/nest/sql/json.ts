@@ -17,8 +17,12 @@ export function jsonCheck(sql: string, columns: SqlColumns): (rows: unknown) => 
   let check: ((rows: unknown) => void) | undefined;
   return (rows) => {
     // Most results have no large number, and then the SQL need not be read.
-    if (keysOfLargeNumbers(rows, () => false).length > 0) (check ??= fullCheck(sql, columns))(rows);
+    if (hasLargeNumber(rows)) (check ??= fullCheck(sql, columns))(rows);
   };
+}
+
+export function hasLargeNumber(rows: unknown): boolean {
+  return keysOfLargeNumbers(rows, () => false).length > 0;
 }
 
 function fullCheck(sql: string, { all, ids }: SqlColumns): (rows: unknown) => void {
@@ -52,13 +56,14 @@ function fullCheck(sql: string, { all, ids }: SqlColumns): (rows: unknown) => vo
 
 function keysOfLargeNumbers(rows: unknown, isSkipped: (key: string) => boolean): string[] {
   const keys = new Set<string>();
-  const pending: [key: string, value: unknown][] = [['', rows]];
-  for (const [key, value] of pending) {
-    if (Number.isFinite(value) && mayBeRounded(value)) keys.add(key.toLowerCase());
-    if (typeof value !== 'object' || !value || ArrayBuffer.isView(value) || isSkipped(key))
-      continue;
-    for (const [name, item] of Object.entries(value)) {
-      pending.push([Array.isArray(value) ? key : name, item]);
+  const pending: [key: string, value: object][] = [['', [rows]]];
+  for (const [outer, value] of pending) {
+    for (const name of Object.keys(value)) {
+      const key = Array.isArray(value) ? outer : name;
+      const item: unknown = Reflect.get(value, name);
+      if (Number.isFinite(item) && mayBeRounded(item)) keys.add(key.toLowerCase());
+      if (typeof item === 'object' && item && !ArrayBuffer.isView(item) && !isSkipped(key))
+        pending.push([key, item]);
     }
   }
   return [...keys];

@@ -1,7 +1,8 @@
 // Works out the type of an expression, and notes each comparison in it.
+import { makesJson } from '../json.js';
 import type { Comparisons } from './needs.js';
 import { itemsOf, split, type Node } from './syntax.js';
-import { anyOf, COMPUTED, NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
+import { anyOf, COMPUTED, MADE_JSON, NUMBER, TEXT, UNKNOWN, type Term } from './terms.js';
 
 /** What an expression can name. */
 export interface Context {
@@ -198,6 +199,7 @@ function resultOf(name: string, list: Node[], outer: Context): Term {
     default:
       // JSON would keep a number as a number, and its reader would round it.
       if (name.startsWith('json_')) needs.note('other', anyOf(terms).parameters);
+      if (makesJson(`${name}(`)) return { ...UNKNOWN, origin: MADE_JSON };
       if (MAKES_TEXT.test(name)) return { ...TEXT, isId: anyOf(terms).isId };
       if (MAKES_OTHER.test(name)) return UNKNOWN;
       // Any other function, such as a stored one, may return the ID in a type that we do not know.

@@ -65,11 +65,11 @@ export class IdFinder {
       ?.replace(/^\./, '');
   }
 
-  /** The queries of the views that `sql` reads, as far as they are known. */
+  /** For each view or table in `sql` that the ORM does not know: the query of the view, or else `''`. */
   viewQueriesIn(sql: string): string[] {
     return this.read(sql)
       .unknownTables.map((name) => this.descriptions.get(name))
-      .filter((description) => typeof description === 'string');
+      .map((description) => (typeof description === 'string' ? description : ''));
   }
 
   forgetTables(): void {
@@ -114,8 +114,7 @@ export class IdFinder {
   }
 
   private termOf(name: string, { kind, toTable, toColumn }: ColumnFact): Term {
-    if (kind === 'text')
-      return this.tables.column(name, [{ table: '', name, type: 'text', holdsIds: false }]);
+    if (kind === 'text') return { ...this.tables.column(name), type: 'text', origin: undefined };
     const columns = this.columns.tables.get(toTable.toLowerCase());
     const target = columns?.filter((it) => it.name === toColumn.toLowerCase());
     const term = this.tables.column(name, target);

@@ -44,6 +44,8 @@ export interface Relation {
 
 /** The origin of a count or a sum, which is no ID whatever its alias says. */
 export const COMPUTED: Origin = { name: '', holdsIds: false };
+/** The origin of what `json_agg()` and the like give. */
+export const MADE_JSON: Origin = { ...COMPUTED };
 
 export const UNKNOWN: Term = { type: 'unknown', parameters: [] };
 export const NUMBER: Term = { type: 'number', parameters: [] };

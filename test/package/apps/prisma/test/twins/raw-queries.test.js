@@ -180,11 +180,23 @@ for (const [provider, options] of Object.entries({
         ]);
       });
 
-      await it('finds the IDs of a materialized view', async (test) => {
-        await run(`CREATE MATERIALIZED VIEW totals AS
-          SELECT "authorId" AS writer, COUNT(*) AS id FROM "OurPost" GROUP BY 1`);
+      await it("gives a user's large numbers from a view that also makes JSON", async (test) => {
+        await run(`CREATE VIEW hooks AS SELECT to_json(id) AS own, 6e24::float AS mass,
+          '{"id": ${BOB}}'::json AS payload FROM "OurPost"`);
+        test.after(() => run('DROP VIEW hooks'));
+        const rows = await read('SELECT mass, payload FROM hooks');
+        assert.deepEqual(rows, [{ mass: 6e24, payload: { id: +BOB } }]);
+        await assert.rejects(read('SELECT own FROM hooks'), /was rounded/);
+      });
+
+      await it('reads a materialized view while its source is locked', async (test) => {
+        await run('CREATE MATERIALIZED VIEW totals AS SELECT COUNT(*) AS n FROM archive');
         test.after(() => run('DROP MATERIALIZED VIEW totals'));
-        assert.deepEqual(await read('SELECT * FROM totals'), [{ writer: ADA, id: 1n }]);
+        const rows = await client.$transaction(async (tx) => {
+          await tx.$executeRaw`LOCK archive`;
+          return read('SELECT n FROM totals');
+        });
+        assert.deepEqual(rows, [{ n: 2n }]);
       });
     }
 
@@ -261,6 +273,11 @@ for (const [provider, options] of Object.entries({
       const fresh = withSnowflakeIds(client, snowflake, fieldsFor(provider));
       const rows = await fresh.$queryRaw`SELECT chief FROM our_view WHERE newest > ${ADA}`;
       assert.deepEqual(rows, [{ chief: ADA }]);
+    });
+
+    await it('still finds an ID that meets the text of a table that has no model', async () => {
+      const both = `SELECT 1 FROM (SELECT id FROM OurUser UNION ALL SELECT userId FROM visit) WHERE id = ?`;
+      assert.equal((await read(both, ADA)).length, 1);
     });
 
     await it('lets no statement overtake one that waits for a view', async () => {
