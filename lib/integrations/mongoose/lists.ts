@@ -3,7 +3,7 @@
 import { Document, mongo } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { serializingForServer } from './serialize.js';
-import { asInteger, asText } from './stored-ids.js';
+import { asInteger, asText, refuseUndefined } from './stored-ids.js';
 
 type Method = (...args: unknown[]) => unknown;
 type List = unknown[] & Record<string, Method>;
@@ -108,7 +108,10 @@ export const viewOfSubdocuments = viewWith(pulling);
 
 /** The getter of a list of subdocuments whose key is an ID. */
 export const viewOfKeyedSubdocuments = viewWith({
-  ...pulling,
+  ...each(['pull', 'remove'], (name) => (list, ...items) => {
+    for (const item of items) refuseUndefined(item, '_id');
+    return pulling[name](list, ...items);
+  }),
   id: (list, id) => {
     const key = textOfKey(exact(id, '_id'));
     return (key !== undefined && list.find((item) => textOfKey(item) === key)) || null;

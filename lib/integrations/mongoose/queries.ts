@@ -1,7 +1,7 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
 import type { Cursor } from 'mongoose';
 import { beforeFind, onceSent } from './collection.js';
-import { castFilter } from './filters.js';
+import { castArrayFilters, castFilter } from './filters.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { isByStoredKey, keyToText } from './key-filters.js';
@@ -55,6 +55,8 @@ export function wrapQueries(model: AnyModel): void {
     if (update) {
       // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
       if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
+      // Mongoose casts these itself, but lets an `undefined` ID through.
+      castArrayFilters(query.getOptions().arrayFilters, update, context);
       const castCopy = castUpdate(update, schema, context);
       if (castCopy !== update) query.setUpdate(castCopy as Data);
     }

@@ -52,6 +52,10 @@ describe('the _id of an ID', () => {
     (orders) => orders.updateOne({}, { $pull: { lines: { product: lost } } }),
     (orders) => orders.updateOne({}, { $pullAll: { extras: [lost] } }),
     (_, order) => order.set({ extras: order.extras.map((extra) => extra._id) }).save(),
+    (orders) => orders.updateOne({ extras: ID }, { 'extras.$': lost }),
+    (orders) =>
+      orders.updateOne({}, { 'lines.$[it].product': ID }, { arrayFilters: [{ 'it._id': lost }] }),
+    (_, order) => order.lines.pull(lost),
     (_, order) => order.extras.push(lost),
     (_, order) => order.extras.addToSet(lost),
     (_, order) => order.extras.pull(lost),
@@ -82,5 +86,11 @@ describe('an optional ID', () => {
     const { orders } = await open();
     await orders.updateMany({ _id: { $ne: null }, gift: { $ne: null } }, { extras: [null] });
     expect((await orders.findById(ID)).toObject().extras).toEqual([null]);
+  });
+
+  it('may be undefined beside null', async () => {
+    const { orders } = await open();
+    for (const operator of ['$in', '$nin'])
+      expect(await orders.countDocuments({ gift: { [operator]: [null, undefined] } })).toBe(1);
   });
 });
