@@ -16,8 +16,9 @@ export function checkCondition(shape: Shape, value: unknown, path: string, isWri
 function isOptionalKey(condition: unknown): boolean {
   if (!isPlain(condition)) return condition === undefined;
   const { $in, $nin } = condition;
-  const isAllMissing = Array.isArray($nin) && $nin.every((id) => id === undefined);
-  return !isAllMissing && !Array.isArray($in);
+  const isAllMissing =
+    Array.isArray($nin) && $nin.length > 0 && $nin.every((id) => id === undefined);
+  return !isAllMissing && !(Array.isArray($in) && $in.includes(undefined));
 }
 
 function checkMatch(shape: Shape, value: unknown, path: string): void {

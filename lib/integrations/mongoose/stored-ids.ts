@@ -28,10 +28,10 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
 }
 
 function adviceOn(value: unknown): string | undefined {
-  if (value === undefined)
-    return 'The ID is undefined. A reference that is not populated is a string, and has no _id. If the ID is optional, leave out that part of the call, or write null.';
-  if (!isObjectId(value)) return undefined;
-  return `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`;
+  if (isObjectId(value))
+    return `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`;
+  if (value !== undefined) return undefined;
+  return 'The ID is undefined. A reference that is not populated is a string, and has no _id. If the ID is optional, leave out that part of the call, or write null.';
 }
 
 /** @throws CastError that names `path`. */

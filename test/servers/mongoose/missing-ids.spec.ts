@@ -71,6 +71,8 @@ describe('an optional ID', () => {
     const { orders } = await open();
     expect(await orders.findById(undefined)).toBeNull();
     expect(await orders.countDocuments({ _id: { $ne: undefined } })).toBe(2);
+    // populate() adds such an $in to its option `match`.
+    expect(await orders.countDocuments({ _id: { $ne: undefined, $in: [ID] } })).toBe(1);
     expect(await orders.countDocuments({ _id: { $nin: [ID, undefined] } })).toBe(1);
   });
 
