@@ -81,11 +81,12 @@ export function arrayFilterPaths(update: unknown): [name: string, list: string][
     .map(({ 1: name, input, index }) => [name, input.slice(0, index)]);
 }
 
+/** The shape that the `arrayFilters` of an update see. */
+export function pickedItemsOf(update: unknown, document: Shape): Shape {
+  return shapeWith(arrayFilterPaths(update).map(([name, list]) => [name, shapeAt(document, list)]));
+}
+
 /** Mongoose 8 does not cast these in a `bulkWrite`. */
 export function castArrayFilters(filters: unknown, update: unknown, scope: Scope): unknown {
-  const items = arrayFilterPaths(update).map(([name, list]): [string, Shape] => [
-    name,
-    shapeAt(scope.document, list),
-  ]);
-  return castFilter(filters, { ...scope, document: shapeWith(items) });
+  return castFilter(filters, { ...scope, document: pickedItemsOf(update, scope.document) });
 }

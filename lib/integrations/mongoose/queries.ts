@@ -1,10 +1,11 @@
 // What a query needs beyond Mongoose's own casts: new IDs, pipelines, and strings in lean results.
 import type { Cursor } from 'mongoose';
 import { beforeFind, onceSent } from './collection.js';
-import { castArrayFilters, castFilter } from './filters.js';
+import { castFilter, pickedItemsOf } from './filters.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
 import { isByStoredKey, keyToText } from './key-filters.js';
+import { checkCondition } from './missing-ids.js';
 import { runUpdate } from './new-ids.js';
 import { castFields, castUpdate, contextOf } from './pipelines.js';
 import { convertError, convertQueryResult } from './results.js';
@@ -56,7 +57,8 @@ export function wrapQueries(model: AnyModel): void {
       // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
       if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
       // Mongoose casts these itself, but lets an `undefined` ID through.
-      castArrayFilters(query.getOptions().arrayFilters, update, context);
+      const items = pickedItemsOf(update, context.document);
+      checkCondition(items, query.getOptions().arrayFilters ?? [], 'arrayFilters');
       const castCopy = castUpdate(update, schema, context);
       if (castCopy !== update) query.setUpdate(castCopy as Data);
     }

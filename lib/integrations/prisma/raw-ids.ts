@@ -40,6 +40,8 @@ export class RawIds {
 
   /** @throws InvalidSnowflakeError if a view has put an ID into JSON, and the driver has rounded it. */
   async checkJsonOfViews(given: string, rows: Row[], describe: Describe): Promise<void> {
+    // The cheapest test comes first.
+    if (!rows.some(mayHaveJson)) return;
     const sql = shortened(given);
     if (this.finder.viewQueriesIn(sql).length === 0 || !hasLargeNumber(rows)) return;
     await this.finder.learnTables(sql, describe);
@@ -114,6 +116,12 @@ export class RawIds {
 /** Cuts each list of parameters to one item, so that the statement is read once for lists of any length. */
 function shortened(sql: string): string {
   return sql.replace(MORE_PARAMETERS, '$1$2');
+}
+
+function mayHaveJson(row: Row): boolean {
+  return Object.values(row).some(
+    (value) => mayBeRounded(value) || Array.isArray(value) || value?.constructor === Object,
+  );
 }
 
 function isIntegerAsText(value: unknown): value is string {

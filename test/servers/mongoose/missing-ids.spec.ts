@@ -1,6 +1,8 @@
 // An ObjectId has an `_id`, which is itself. A string has none, so code that reads it passes `undefined` on.
 import { describe, expect, it } from '@jest/globals';
-import { stored } from './app.js';
+import { Prop, Schema } from '@nestjs/mongoose';
+import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
+import { start, stored } from './app.js';
 import { shop } from './shop.js';
 
 const ID = '653247040368672769';
@@ -95,4 +97,20 @@ describe('an optional ID', () => {
     for (const operator of ['$in', '$nin'])
       expect(await orders.countDocuments({ gift: { [operator]: [null, undefined] } })).toBe(1);
   });
+});
+
+it('leaves the other values of arrayFilters to the setter of their path', async () => {
+  @Schema()
+  class Seat {
+    @SnowflakeProp({ set: (id) => id.replace('user-', '') } as object) user: string;
+  }
+  @Schema()
+  class Team {
+    @Prop([Seat]) seats: Seat[];
+  }
+  const [teams] = await start([Team]);
+  await teams.create({ seats: [{ user: ID }] });
+  const arrayFilters = [{ 'it.user': `user-${ID}` }];
+  await teams.updateOne({}, { 'seats.$[it].user': '7' }, { arrayFilters });
+  expect(await stored(teams)).toMatchObject([{ seats: [{ user: 7n }] }]);
 });
