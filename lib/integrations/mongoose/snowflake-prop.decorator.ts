@@ -33,7 +33,7 @@ export interface SnowflakePropOptions extends Pick<
  * integer, and is a string in code and in JSON. An `_id` without a `ref` gets a new ID. To give any
  * other property a new ID, add `@SnowflakeId()`. It needs `SnowflakeMongooseModule.register()`.
  *
- * @throws SnowflakeConfigError if the property is declared as a `number` or a `bigint`.
+ * @throws SnowflakeConfigError if the property is declared as a `number`, a `bigint` or a class.
  * @example
  * @Schema()
  * class Order {
@@ -64,6 +64,14 @@ export function SnowflakeProp(options: SnowflakePropOptions = {}): PropertyDecor
 
     const { generator, array = declared === Array, ref, refPath, ...rest } = options;
     const reference = { ...(ref && { ref }), ...(refPath && { refPath }) };
+    if (!array && isClass(declared)) {
+      const { name } = declared;
+      refuse(
+        (ref || refPath) && name !== 'ObjectId'
+          ? `is declared as ${name}, but is a string until you populate it, so its _id would be undefined. Declare it as string, or as string | ${name}.`
+          : `is declared as ${name}. Declare it as string.`,
+      );
+    }
     const isFilled = property === '_id' && !ref && !refPath;
     if (isFilled) SnowflakeId({ generator })(target, property);
     else if (generator !== undefined) {
@@ -79,4 +87,9 @@ export function SnowflakeProp(options: SnowflakePropOptions = {}): PropertyDecor
       ...(isFilled && { default: newIdDefault('_id', { label, generator, as: 'string' }) }),
     })(target, property);
   };
+}
+
+/** A branded string may share its name with a function, which the compiler then gives as its type. */
+function isClass(type: unknown): type is Function {
+  return typeof type === 'function' && /^class\b/.test(String(type));
 }

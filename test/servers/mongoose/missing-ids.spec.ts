@@ -1,9 +1,10 @@
 // An ObjectId has an `_id`, which is itself. A string has none, so code that reads it passes `undefined` on.
 import { describe, expect, it } from '@jest/globals';
 import { Prop, Schema } from '@nestjs/mongoose';
+import { Types } from 'mongoose';
 import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
 import { start, stored } from './app.js';
-import { shop } from './shop.js';
+import { Product, shop } from './shop.js';
 
 const ID = '653247040368672769';
 const lost = ID._id;
@@ -65,6 +66,36 @@ describe('the _id of an ID', () => {
     const { orders, order, before } = await open();
     await expect(async () => write(orders, order)).rejects.toThrow(/has no _id|extras/);
     expect(await stored(orders)).toEqual(before);
+  });
+});
+
+describe('a declared type that would let the compiler accept the _id of an ID', () => {
+  it('is refused at start-up', () => {
+    expect(() => {
+      class Review {
+        @SnowflakeProp({ ref: 'Product' }) product: Product;
+      }
+      return Review;
+    }).toThrow(/Review.product is declared as Product.*string \| Product/);
+    expect(() => {
+      class Review {
+        @SnowflakeProp() _id: Types.ObjectId;
+      }
+      return Review;
+    }).toThrow(/Review._id is declared as ObjectId. Declare it as string\./);
+  });
+
+  it('may be in a union with string', async () => {
+    @Schema()
+    class Review {
+      @SnowflakeProp({ ref: 'Product' }) product: string | Product;
+      @SnowflakeProp({ array: true }) readers: Types.Array<string>;
+    }
+    const [reviews, products] = await start([Review, Product]);
+    await products.create({ _id: ID });
+    const review = await reviews.create({ product: ID, readers: [ID] });
+    expect([review.product, ...review.readers]).toEqual([ID, ID]);
+    expect((await review.populate('product')).product._id).toBe(ID);
   });
 });
 
