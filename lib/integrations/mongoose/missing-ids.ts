@@ -29,10 +29,10 @@ function checkMatch(shape: Shape, value: unknown, path: string): void {
       if (MATCHES.test(key)) checkMatch(shape, item, path);
       else if (key[0] !== '$') checkMatch(shapeAt(shape, key), item, `${path}.${key}`);
     }
+  } else if (Array.isArray(value)) {
+    // In `$in: [null, undefined]`, both mean that there is no ID.
+    if (!value.includes(null)) for (const item of value) checkMatch(shape, item, path);
   }
-  // In `$in: [null, undefined]`, both mean that there is no ID.
-  const meansNone = Array.isArray(value) && value.includes(null);
-  if (Array.isArray(value) && !meansNone) for (const item of value) checkMatch(shape, item, path);
 }
 
 /** For an update, or the replacement of a document. */

@@ -56,9 +56,10 @@ export function wrapQueries(model: AnyModel): void {
     if (update) {
       // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
       if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
-      // Mongoose casts these itself, but lets an `undefined` ID through.
-      const items = pickedItemsOf(update, context.document);
-      checkCondition(items, query.getOptions().arrayFilters ?? [], 'arrayFilters');
+      const { arrayFilters } = query.getOptions();
+      // Mongoose casts arrayFilters itself, but lets an `undefined` ID through.
+      if (arrayFilters)
+        checkCondition(pickedItemsOf(update, context.document), arrayFilters, 'arrayFilters');
       const castCopy = castUpdate(update, schema, context);
       if (castCopy !== update) query.setUpdate(castCopy as Data);
     }

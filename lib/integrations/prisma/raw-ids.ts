@@ -43,7 +43,7 @@ export class RawIds {
     // The cheapest test comes first.
     if (!rows.some(mayHaveJson)) return;
     const sql = shortened(given);
-    if (this.finder.viewQueriesIn(sql).length === 0 || !hasLargeNumber(rows)) return;
+    if (!this.finder.hasUnknownTables(sql) || !hasLargeNumber(rows)) return;
     await this.finder.learnTables(sql, describe);
     const keys = Object.keys(rows[0]);
     const origins = this.finder.origins(sql, keys);

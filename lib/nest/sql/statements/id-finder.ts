@@ -65,11 +65,16 @@ export class IdFinder {
       ?.replace(/^\./, '');
   }
 
-  /** For each view or table in `sql` that the ORM does not know: the query of the view, or else `''`. */
+  /** Whether `sql` reads a view or a table that the ORM does not know. */
+  hasUnknownTables(sql: string): boolean {
+    return this.read(sql).unknownTables.length > 0;
+  }
+
+  /** The queries of the views that `sql` reads. `learnTables` must come first. */
   viewQueriesIn(sql: string): string[] {
     return this.read(sql)
       .unknownTables.map((name) => this.descriptions.get(name))
-      .map((description) => (typeof description === 'string' ? description : ''));
+      .filter((description) => typeof description === 'string');
   }
 
   forgetTables(): void {
