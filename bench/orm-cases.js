@@ -43,14 +43,27 @@ function loadTypeormAgain() {
 }
 
 export async function typeorm(url, report) {
-  async function open({ Column, DataSource, Entity }, id, customer) {
-    const Order = declare(Entity('orders'), { id, customer, note: Column('text') });
-    const options = { type: 'postgres', url, entities: [Order], synchronize: true };
-    return (await new DataSource(options).initialize()).getRepository(Order);
+  async function open({ Column, CreateDateColumn, DataSource, Entity }, id, customer) {
+    const columns = { id, customer, note: Column('text') };
+    const entities = [
+      declare(Entity('orders'), columns),
+      declare(Entity('dated_orders'), { ...columns, createdAt: CreateDateColumn() }),
+    ];
+    const options = { type: 'postgres', url, entities, synchronize: true };
+    const dataSource = await new DataSource(options).initialize();
+    return entities.map((entity) => dataSource.getRepository(entity));
   }
   const plain = loadTypeormAgain();
-  const bare = await open(plain, plain.PrimaryColumn('bigint'), plain.Column('bigint'));
-  const adapted = await open(adaptedTypeorm, SnowflakePrimaryColumn(), SnowflakeColumn());
+  const [bare, bareDated] = await open(
+    plain,
+    plain.PrimaryColumn('bigint'),
+    plain.Column('bigint'),
+  );
+  const [adapted, adaptedDated] = await open(
+    adaptedTypeorm,
+    SnowflakePrimaryColumn(),
+    SnowflakeColumn(),
+  );
   await attachSnowflake(adapted.manager.connection, ids);
 
   // Each copy of TypeORM inserts half, because a large insert changes how V8 compiles that copy.
@@ -63,6 +76,10 @@ export async function typeorm(url, report) {
   await report('TypeORM, `insert()`', {
     bare: () => bare.insert({ id: ids.nextId(), customer, note }),
     adapter: () => adapted.insert({ customer, note }),
+  });
+  await report('TypeORM, `insert()` with a `@CreateDateColumn()`', {
+    bare: () => bareDated.insert({ id: ids.nextId(), customer, note }),
+    adapter: () => adaptedDated.insert({ customer, note }),
   });
   for (const { manager } of [bare, adapted]) await manager.connection.destroy();
 }

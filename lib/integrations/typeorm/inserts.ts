@@ -13,6 +13,7 @@ import { idColumnsOf, isEmpty, isGiven, storedFormOf, type StoredColumn } from '
 import type { Builder, Insert, Table } from './insert-types.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import { isMade, markStored, withdrawOnFailure } from './made-ids.js';
+import { isPlain, plainKeyOf, reportPlainKeys } from './plain-inserts.js';
 import { runUpsert, whenWritingSql, type Run } from './upserts.js';
 import { wrap } from './wrap.js';
 
@@ -50,7 +51,8 @@ export function tableOf(entity: EntityMetadata): KnownTable {
       (it): it is StoredColumn => !!it.column && it.isFilled,
     );
     const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
-    tables.set(entity, (table = { entity, columns, key, source: undefined }));
+    const plainKey = plainKeyOf(entity, columns);
+    tables.set(entity, (table = { entity, columns, key, plainKey, source: undefined }));
   }
   return table;
 }
@@ -109,11 +111,11 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
   if (!entity || !calls) return run();
 
-  const { columns, key, source } = tableOf(entity);
+  const { columns, key, plainKey, source } = tableOf(entity);
   const rows = Array.isArray(values) ? values : values ? [values] : [];
   if (!source) return columns.length > 0 ? runWithoutGenerator(builder, run, columns, rows) : run();
   const { dataSource, fill } = source;
-  const insert = { dataSource, entity, columns, key, builder, calls: { ...calls }, rows };
+  const insert = { dataSource, entity, columns, key, plainKey, builder, calls: { ...calls }, rows };
   if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   if (!values) return run();
   // Turning listeners off ourselves would be faster, but the insert would then overtake earlier ones.
@@ -125,11 +127,25 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
   const { calls, columns, dataSource, rows } = insert;
   if (columns.length === 0) return run();
   const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
+  if (!mayConflict && isPlain(insert)) return runPlain(insert, run);
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
   return withdrawOnFailure(rows, written, true, (result) =>
     reportNewKeys(insert, result, !mayConflict),
+  );
+}
+
+function runPlain(insert: Insert, run: Run): Promise<InsertResult> {
+  const { builder, calls, rows } = insert;
+  builder.updateEntity(false);
+  // The application may use the builder again, even before this insert has ended.
+  (builder as Recorder)[CALLS]!.updateEntity = calls.updateEntity;
+  const restore = (): Builder => builder.updateEntity(true);
+  const written = run();
+  written.then(restore, restore);
+  return withdrawOnFailure(rows, written, true, (result) =>
+    reportNewKeys(insert, reportPlainKeys(insert, result), true),
   );
 }
 

@@ -1,16 +1,19 @@
 // TypeORM does not document its entity metadata. Every use of it is in this file, and `checkInternals`
 // looks for each part at start-up, so that a release that changes one gives an error and not a wrong ID.
-import type {
-  DataSource,
-  EntityMetadata,
-  ObjectLiteral,
-  QueryBuilder,
-  QueryRunner,
-  ValueTransformer,
+import {
+  getMetadataArgsStorage,
+  type DataSource,
+  type EntityMetadata,
+  type ObjectLiteral,
+  type QueryBuilder,
+  type QueryRunner,
+  type ValueTransformer,
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
+
+type View = ReturnType<typeof getMetadataArgsStorage>['tables'][number];
 
 /** The method behind `whereInIds()`, `andWhereInIds()` and `orWhereInIds()`. */
 export const WHERE_IN_IDS = 'getWhereInIdsCondition';
@@ -35,8 +38,8 @@ export function checkInternals(dataSource: DataSource): void {
     requireParts('EntityMetadata', entity, {
       columns: 'object',
       allEmbeddeds: 'object',
-      tableType: 'string',
       findInheritanceMetadata: 'function',
+      getInsertionReturningColumns: 'function',
     });
     for (const embedded of entity.allEmbeddeds) {
       requireParts('EmbeddedMetadata', embedded, { propertyPath: 'string' });
@@ -75,9 +78,14 @@ export function schemaChangesOf({
   return driver.createSchemaBuilder().log();
 }
 
+/** The options of `@ViewEntity()`, or `undefined` for a table. */
+export function viewOf({ target }: EntityMetadata): View | undefined {
+  return getMetadataArgsStorage().tables.find((it) => it.target === target && it.type === 'view');
+}
+
 /** The entity's class and each class that it embeds, with the prefix of its property paths. */
 export function classesOf(entity: EntityMetadata): { type: Function; prefix: string }[] {
-  if (entity.tableType === 'view') return [];
+  if (viewOf(entity)) return [];
   return [
     { type: entity.target, prefix: '' },
     ...entity.allEmbeddeds.map(({ type, propertyPath }) => ({ type, prefix: `${propertyPath}.` })),
@@ -95,6 +103,11 @@ export function columnsOf(entity: EntityMetadata): ColumnMetadata[] {
 
 export function keyOf(entity: EntityMetadata): ColumnMetadata[] {
   return entity.columns.filter((column) => column.isPrimary);
+}
+
+/** Whether TypeORM reads any value back after an insert, such as a default or the time of creation. */
+export function readsBack(entity: EntityMetadata): boolean {
+  return entity.getInsertionReturningColumns().length > 0;
 }
 
 /** `undefined` for a table that is no entity. */

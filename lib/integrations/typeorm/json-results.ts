@@ -1,10 +1,11 @@
 // Finds the statements whose results may have an ID as a number in JSON, which the driver rounds.
 import type { Readable } from 'node:stream';
-import { getMetadataArgsStorage, type DataSource } from 'typeorm';
+import type { DataSource } from 'typeorm';
 import { SqlColumns } from '../../nest/sql/columns.js';
 import { tokensOf } from '../../nest/sql/comparisons.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
 import { tableNameOf } from './driver.js';
+import { viewOf } from './internals.js';
 
 type Check = (rows: unknown) => void;
 
@@ -29,9 +30,9 @@ export function jsonChecks(dataSource: DataSource, columns: SqlColumns): JsonChe
 }
 
 function jsonViewsOf(dataSource: DataSource): { name: string; sql: string }[] {
-  return getMetadataArgsStorage().tables.flatMap(({ target, expression }) => {
-    const entity = expression && dataSource.entityMetadatas.find((it) => it.target === target);
-    if (!entity) return [];
+  return dataSource.entityMetadatas.flatMap((entity) => {
+    const expression = viewOf(entity)?.expression;
+    if (!expression) return [];
     try {
       const sql = typeof expression === 'string' ? expression : expression(dataSource).getQuery();
       return makesJson(sql) ? [{ name: tableNameOf(entity, dataSource), sql }] : [];
