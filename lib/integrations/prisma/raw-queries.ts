@@ -1,6 +1,6 @@
 // Raw SQL has no model, so its IDs are known by the tables and columns that it names.
 import { BadRequestException } from '@nestjs/common';
-import { SqlColumns } from '../../nest/sql/columns.js';
+import { mayChangeColumns, SqlColumns } from '../../nest/sql/columns.js';
 import { roundedIdIn } from '../../nest/sql/comparisons.js';
 import { ignoredIdError, ignoredIdsIn } from '../../nest/sql/inserts.js';
 import { jsonCheck, makesJson } from '../../nest/sql/json.js';
@@ -26,8 +26,6 @@ interface Readers {
 const READS_TABLES = /\b(?:from|returning|call)\b/i;
 /** After such a statement, a query of ours could fail although its rows are stored, or could reset its count. */
 const NEEDS_TABLES_FIRST = /\b(?:returning|sql_calc_found_rows)\b/i;
-const CHANGES_TABLES =
-  /\b(?:(?:create|alter|drop)\s[^;]{0,200}?\bview|(?:create|alter|rename)\s+table)\b/i;
 
 export function rawQueryHook(
   client: object,
@@ -82,7 +80,7 @@ export function rawQueryHook(
     const result = await call.query(Array.isArray(args) ? [sql, ...values] : args);
     if (mayReadIds && isCheckedLast) await checkDriver(call, modelWithIds);
 
-    if (CHANGES_TABLES.test(sql)) for (const it of [plain, withJunctions]) it.ids.forgetTables();
+    if (mayChangeColumns(sql)) for (const it of [plain, withJunctions]) it.ids.forgetTables();
     if (makesJson(sql)) jsonCheck(sql, columns)(result);
     if (!Array.isArray(result) || result.length === 0) return result;
     await ids.checkJsonOfViews(sql, result, describe);

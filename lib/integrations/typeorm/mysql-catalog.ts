@@ -2,7 +2,7 @@
 // await its migration. So on MySQL and MariaDB, the database is asked.
 import { setImmediate } from 'node:timers/promises';
 import type { DataSource, QueryRunner } from 'typeorm';
-import { SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
+import { mayChangeColumns, SqlColumns, type SqlColumn } from '../../nest/sql/columns.js';
 import { IdRetyper } from '../../nest/sql/statements/mysql-retyper.js';
 
 const TABLES = `SELECT TABLE_NAME AS name, TABLE_TYPE AS type
@@ -14,8 +14,6 @@ const TYPES: [RegExp, SqlColumn['type']][] = [
   [/^decimal$/, 'decimal'],
   [/(char|text|binary)$/, 'text'],
 ];
-const MAY_CHANGE_TYPES =
-  /\b(?:(?:alter|rename|create)\s+table|(?:alter|create)\s[^;]{0,200}?\bview)\b/i;
 const BEGINS = /^\s*(?:begin|start|set\s+autocommit)\b/i;
 
 type Rows = Record<'tableName' | 'name' | 'type', string>[];
@@ -75,7 +73,7 @@ export class Catalog {
       this.waits.set(runner, this.readSoon(runner));
     }
     const running = this.waits.get(runner)?.then(send) ?? send();
-    if (!MAY_CHANGE_TYPES.test(sql as string)) return running;
+    if (!mayChangeColumns(sql as string)) return running;
     return running.finally(() => (this.isStale = true));
   }
 

@@ -26,3 +26,11 @@ export class SqlColumns {
     this.ids = new Set(all.filter(({ holdsIds }) => holdsIds).map(({ name }) => name));
   }
 }
+
+const CHANGES_COLUMNS =
+  /\b(?:(?:create|alter|drop)\s[^;]{0,200}?\bview|(?:create|alter|rename)\s+table)\b/i;
+
+/** After such a statement, what the database has said about its columns may be out of date. */
+export function mayChangeColumns(sql: string): boolean {
+  return CHANGES_COLUMNS.test(sql);
+}
