@@ -13,7 +13,7 @@ import { idColumnsOf, isEmpty, isGiven, storedFormOf, type StoredColumn } from '
 import type { Builder, Insert, Table } from './insert-types.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import { isMade, markStored, withdrawOnFailure } from './made-ids.js';
-import { isPlain, plainKeyOf, reportPlainKeys } from './plain-inserts.js';
+import { isPlain, plainKeyOf, reportPlainKeys, watchPlainInserts } from './plain-inserts.js';
 import { runUpsert, whenWritingSql, type Run } from './upserts.js';
 import { wrap } from './wrap.js';
 
@@ -59,6 +59,7 @@ export function tableOf(entity: EntityMetadata): KnownTable {
 
 export function guardInserts(dataSource: DataSource, fill: Fill): void {
   for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
+  watchPlainInserts(dataSource.manager);
   // The data source may come from another copy of TypeORM than the one that is imported here.
   wrapBuilder(dataSource.createQueryBuilder().insert());
 }
@@ -118,6 +119,7 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const insert = { dataSource, entity, columns, key, plainKey, builder, calls: { ...calls }, rows };
   if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   if (!values) return run();
+  if (isPlain(insert)) return runPlain(insert, run);
   // Turning listeners off ourselves would be faster, but the insert would then overtake earlier ones.
   const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
   return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
@@ -127,7 +129,6 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
   const { calls, columns, dataSource, rows } = insert;
   if (columns.length === 0) return run();
   const mayConflict = rows.length > 0 && (calls.orUpdate ?? calls.onConflict ?? calls.orIgnore);
-  if (!mayConflict && isPlain(insert)) return runPlain(insert, run);
   const mayMixRows = rows.length > 1 && dataSource.options.type !== 'postgres';
   const write = mayMixRows ? () => runInOrder(insert, run) : run;
   const written = mayConflict ? runUpsert(insert, write) : write();
@@ -137,14 +138,8 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
 }
 
 function runPlain(insert: Insert, run: Run): Promise<InsertResult> {
-  const { builder, calls, rows } = insert;
-  builder.updateEntity(false);
-  // The application may use the builder again, even before this insert has ended.
-  (builder as Recorder)[CALLS]!.updateEntity = calls.updateEntity;
-  const restore = (): Builder => builder.updateEntity(true);
-  const written = run();
-  written.then(restore, restore);
-  return withdrawOnFailure(rows, written, true, (result) =>
+  insert.builder.updateEntity(false);
+  return withdrawOnFailure(insert.rows, run(), true, (result) =>
     reportNewKeys(insert, reportPlainKeys(insert, result), true),
   );
 }

@@ -2,29 +2,10 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 
-const into = (table, rows) => table.createQueryBuilder().insert().values(rows);
-
 const CALLS = {
   insert: (table, rows) => table.insert(rows),
   insertOne: (table, rows) => table.insert(rows[0] ?? []),
-  save: (table, rows) => table.save(rows),
-  saveWithoutReload: (table, rows) => table.save(rows, { reload: false }),
-  withoutListeners: (table, rows) => into(table, rows).callListeners(false).execute(),
-  withoutUpdate: (table, rows) => into(table, rows).updateEntity(false).execute(),
-  returning: (table, rows) => into(table, rows).returning(['note']).execute(),
-  async cloneWhileRunning(table, [row = { note: 'a' }]) {
-    const builder = into(table, { note: `before ${row.note}` });
-    const results = await Promise.allSettled([
-      builder.execute(),
-      builder.clone().values(row).execute(),
-    ]);
-    return results.map(({ value, reason }) => value ?? reason.name);
-  },
-  async againAfterFailure(table, rows) {
-    const builder = into(table, rows);
-    await builder.execute().catch(() => {});
-    return builder.orIgnore().execute();
-  },
+  inTransaction: (table, rows) => table.manager.transaction((it) => it.insert(table.target, rows)),
 };
 
 /** The twins get different IDs, so each ID is replaced by the order in which it first appears. */
@@ -110,11 +91,14 @@ export function describePlainInserts(orm, open, type) {
       await fc.assert(property, { seed: type.length, numRuns: 40 });
     });
 
-    it('leaves the builder fit for a table with a serial key', async () => {
-      const builder = into(dataSource.getRepository('fast_string'), { note: 'reused' });
-      await builder.execute();
-      const { identifiers } = await builder.into('Serial').values({ note: 'a' }).execute();
-      expect(identifiers).toEqual([{ id: 1 }]);
+    it("does not change a builder of the application's own", async () => {
+      await expect(async () => dataSource.manager.insert('Unknown', {})).rejects.toThrow();
+      const builder = dataSource.createQueryBuilder().insert().into('Serial');
+      await builder.values({ note: 'a' }).execute();
+      const running = builder.into('fast_string').values({ note: 'reused' }).execute();
+      const clone = builder.clone().into('Serial').values({ note: 'b' });
+      await running;
+      expect((await clone.execute()).identifiers).toEqual([{ id: 2 }]);
     });
 
     it('reports the stored key, although a listener changes it afterwards', async () => {
