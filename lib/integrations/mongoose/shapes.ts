@@ -60,7 +60,7 @@ export function shapeOf(schema: Schema): Fields {
 }
 
 function addPath(shape: Fields, path: SchemaType): void {
-  const mixed = isMixed(path) ? DIGITS : undefined;
+  const mixed = mixedTypeOf(path) ? DIGITS : undefined;
   addField(shape, path.path, path.schema ? shapeOf(path.schema) : idTypeOf(path) ? ID : mixed);
 }
 
@@ -82,7 +82,7 @@ export function commonShape(given: Schema[], outer: [Schema[], Fields][] = []): 
     const paths = schemas.flatMap((schema) => schema.paths[name] ?? []);
     const inner = paths.flatMap(({ schema }) => schema ?? []);
     if (paths.every(idTypeOf)) addField(shape, name, ID);
-    else if (paths.every(isMixed)) addField(shape, name, DIGITS);
+    else if (paths.every(mixedTypeOf)) addField(shape, name, DIGITS);
     else if (inner.length === paths.length) {
       addField(shape, name, commonShape(inner, [...outer, [schemas, shape]]));
     }
@@ -97,10 +97,16 @@ function mayStoreAt(schema: Schema, name: string): boolean {
   return schema.get('strict') === false || Object.keys(schema.paths).some(overlaps);
 }
 
-/** Whether the path is Mixed, or is a list of such values. */
-export function isMixed(path: SchemaType | undefined): boolean {
+/** The type of a Mixed path, or of the Mixed items of a list. */
+function mixedTypeOf(path: SchemaType | undefined): SchemaType | undefined {
   const type = path?.instance === 'Array' ? itemTypeOf(path) : path;
-  return type?.instance === 'Mixed' && !type.options.ref && !type.options.refPath;
+  return type?.instance === 'Mixed' ? type : undefined;
+}
+
+/** Whether the path is Mixed, and is no reference. Nest makes a Mixed path of `type: Types.ObjectId` too. */
+export function isMixed(path: SchemaType | undefined): boolean {
+  const options = mixedTypeOf(path)?.options;
+  return !!options && !options.ref && !options.refPath;
 }
 
 /** The shape of the discriminator that a document or a filter names, or else `shape` itself. */

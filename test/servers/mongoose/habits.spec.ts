@@ -1,6 +1,7 @@
 // Code that was written for ObjectIds gives the same result with our IDs, or is refused.
 import { describe, expect, it } from '@jest/globals';
 import { Prop, Schema } from '@nestjs/mongoose';
+import { Types } from 'mongoose';
 import { SnowflakeProp } from 'nestjs-snowflake-id/mongoose';
 import { definitionOf, start, stored } from './app.js';
 import { Order, Product, shop } from './shop.js';
@@ -192,6 +193,44 @@ describe('a pipeline that writes to a collection', () => {
     await products.aggregate([{ $unset: '_id' }, { $set: { seen: true } }, { $merge }]);
     await products.aggregate([{ $project: { _id: '2' } }, { $merge: 'products' }]);
     expect(await stored(products)).toEqual([{ _id: 1n, secret: 'a', seen: true }, { _id: 2n }]);
+  });
+});
+
+// Nest makes a Mixed path of `Types.ObjectId`, so the ID is stored as text.
+describe('a reference that still has the type Types.ObjectId', () => {
+  @Schema()
+  class Review {
+    @Prop({ type: Types.ObjectId, ref: 'Product' }) product: string;
+    @Prop({ type: [Types.ObjectId], ref: 'Product' }) others: string[];
+  }
+
+  async function open() {
+    const [reviews, products] = await start([Review, Product]);
+    await products.create({ _id: ID });
+    await reviews.create({ product: ID, others: [ID] });
+    return { reviews, products };
+  }
+
+  it.each(['product', 'others'])('is refused as the field %s of a $lookup', async (field) => {
+    const { reviews, products } = await open();
+    const forth = { from: 'products', localField: field, foreignField: '_id', as: 'found' };
+    const back = { from: 'reviews', localField: '_id', foreignField: field, as: 'found' };
+    await expect(reviews.aggregate([{ $lookup: forth }])).rejects.toThrow('holds text');
+    await expect(products.aggregate([{ $lookup: back }])).rejects.toThrow('holds text');
+  });
+
+  it('is joined by an expression', async () => {
+    const { reviews } = await open();
+    const pipeline = [{ $match: { $expr: { $eq: ['$_id', '$$id'] } } }];
+    const $lookup = { from: 'products', let: { id: '$product' }, pipeline, as: 'found' };
+    expect(await reviews.aggregate([{ $lookup }])).toMatchObject([{ found: [{ _id: ID }] }]);
+  });
+
+  it('is found and populated', async () => {
+    const { reviews } = await open();
+    const find = () => reviews.findOne({ product: ID }).populate(['product', 'others']);
+    for (const review of [(await find()).toObject(), await find().lean()])
+      expect(review).toMatchObject({ product: { _id: ID }, others: [{ _id: ID }] });
   });
 });
 
