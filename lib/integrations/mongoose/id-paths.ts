@@ -5,7 +5,7 @@ import { Problems } from '../../problems.js';
 import { wrapSubdocuments } from './documents.js';
 import { classesOf, discriminatorsOf, discriminatorTagOf, setDefault } from './internals.js';
 import { newIdDefault, newIdFor, type Fill } from './new-ids.js';
-import { idTypeOf, keepStoredValues, validateText } from './schema-type.js';
+import { idTypeOf, keepOldReferences, keepStoredValues, validateText } from './schema-type.js';
 
 export interface IdPath {
   readonly path: SchemaType;
@@ -26,7 +26,9 @@ export function markPaths(root: Schema): void {
     for (const path of Object.values(schema.paths)) {
       if (path.schema && idPathsIn(path.schema).length > 0) wrapSubdocuments(path, path.schema);
       const idType = idTypeOf(path);
-      if (idType) [path, idType].forEach(validateText);
+      if (!idType) continue;
+      [path, idType].forEach(validateText);
+      keepOldReferences(path);
     }
     // Fails now, and not in a query, if Mongoose has moved the tags.
     discriminatorsOf(schema).forEach(discriminatorTagOf);

@@ -5,7 +5,14 @@ import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { asItem, viewOfIds } from './lists.js';
 import { serialize } from './serialize.js';
-import { asInteger, isExact, refuseUndefined, textOfIds, TYPE_NAME } from './stored-ids.js';
+import {
+  asInteger,
+  isExact,
+  isObjectId,
+  refuseUndefined,
+  textOfIds,
+  TYPE_NAME,
+} from './stored-ids.js';
 import type { Method } from './wrap.js';
 
 /**
@@ -57,6 +64,19 @@ export function keepStoredValues(path: SchemaType): void {
       throw error;
     }
   };
+}
+
+const guardedLists = new WeakSet<SchemaType>();
+
+/** An old ObjectId equals no string, so `list = list.filter((id) => ids.includes(id))` would drop it. */
+export function keepOldReferences(list: SchemaType): void {
+  if (list.instance !== 'Array' || guardedLists.has(list)) return;
+  guardedLists.add(list);
+  list.set((ids: unknown, prior: unknown) => {
+    if (!Array.isArray(ids) || !Array.isArray(prior)) return ids;
+    const old: unknown = (ids.length < prior.length ? prior : ids).find(isObjectId);
+    return old ? asInteger(old, list.path) : ids;
+  });
 }
 
 /** Mongoose runs no getter for a validator, which would compare a bigint with strings. */

@@ -30,6 +30,8 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
 function adviceOn(value: unknown): string | undefined {
   if (isObjectId(value))
     return `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`;
+  if (Array.isArray(value))
+    return 'An array is not an ID. If the property is a list, give @SnowflakeProp() the option { array: true }.';
   if (value !== undefined) return undefined;
   return 'The ID is undefined. A reference that is not populated is a string, and has no _id. If the ID is optional, leave out that part of the call, or write null.';
 }

@@ -160,6 +160,36 @@ describe('a stored value that is not an ID', () => {
     expect(await stored(orders)).toMatchObject([{ extras }]);
   });
 
+  describe('in a list that is assigned', () => {
+    async function open() {
+      const [orders] = await shop();
+      await orders.collection.insertOne({ _id: 1n, extras: [old, 2n] });
+      return { orders, order: await orders.findOne() };
+    }
+
+    it.each([
+      (extras) => extras.filter((id) => [String(old), '2'].includes(id)),
+      (extras) => extras.filter((id) => id === String(old)),
+      (extras) => [...extras, C],
+    ])('is not lost by change %#, whose error names it', async (change) => {
+      const { orders, order } = await open();
+      order.extras = change(order.extras);
+      await expect(order.save()).rejects.toThrow(`${String(old)} is an old ObjectId`);
+      expect(await stored(orders)).toMatchObject([{ extras: [old, 2n] }]);
+    });
+
+    it('can be replaced by an ID, or removed by an update', async () => {
+      const { orders, order } = await open();
+      order.extras = order.extras.map((id) => (typeof id === 'string' ? id : C));
+      await order.save();
+      expect(await stored(orders)).toMatchObject([{ extras: [7n, 2n] }]);
+
+      const { orders: others } = await open();
+      await others.updateOne({}, { extras: ['2'] });
+      expect(await stored(others)).toMatchObject([{ extras: [2n] }]);
+    });
+  });
+
   it('never becomes a filter that matches other documents', async () => {
     const [orders, products] = await shop();
     await products.collection.insertOne({ _id: old });

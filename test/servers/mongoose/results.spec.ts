@@ -289,3 +289,12 @@ it('says that a value is an old ObjectId, and what to do', async () => {
     /[0-9a-f]{24} is an old ObjectId.* Give that document a new ID/,
   );
 });
+
+it('names the option for a list that the compiler does not report as an array', async () => {
+  @Schema()
+  class Club {
+    @SnowflakeProp() members: string[] | string;
+  }
+  const [clubs] = await start([Club]);
+  await expect(clubs.create({ members: ['7'] })).rejects.toThrow('{ array: true }');
+});
