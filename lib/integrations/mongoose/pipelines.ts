@@ -224,7 +224,7 @@ function castJoin(spec: Data, key: string, context: Context): Cast {
     const [text, convert] =
       local === ID ? [spec.foreignField, '$toString'] : [spec.localField, '$toLong'];
     throw new SnowflakeConfigError(
-      `The pipeline was not run, because its $lookup joins "${String(text)}", which holds text, to IDs that are stored as integers. Store both with @SnowflakeProp(), or convert the localField with ${convert} in an earlier stage.`,
+      `The pipeline was not run, because its $lookup joins "${String(text)}", which holds text, to IDs that are stored as integers. Convert the localField with ${convert} in an earlier stage. If some values are old ObjectIds, join with let and $expr instead.`,
     );
   }
   const { variables } = withVariables(context, spec.let);

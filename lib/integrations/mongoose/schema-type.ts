@@ -1,6 +1,6 @@
 // How an ID is held: as a `bigint` inside a document, which the driver stores as a 64-bit integer,
 // and as a string wherever the application sees it.
-import { Document, Error as MongooseError, Schema, type SchemaType } from 'mongoose';
+import { Document, Error as MongooseError, Schema, type mongo, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { asItem, viewOfIds } from './lists.js';
@@ -12,6 +12,7 @@ import {
   refuseUndefined,
   textOfIds,
   TYPE_NAME,
+  withCause,
 } from './stored-ids.js';
 import type { Method } from './wrap.js';
 
@@ -73,9 +74,12 @@ export function keepOldReferences(list: SchemaType): void {
   if (list.instance !== 'Array' || guardedLists.has(list)) return;
   guardedLists.add(list);
   list.set((ids: unknown, prior: unknown) => {
-    if (!Array.isArray(ids) || !Array.isArray(prior)) return ids;
-    const old: unknown = (ids.length < prior.length ? prior : ids).find(isObjectId);
-    return old ? asInteger(old, list.path) : ids;
+    const old: mongo.ObjectId | false = Array.isArray(prior) && prior.find(isObjectId);
+    if (!old) return ids;
+    throw withCause(
+      new MongooseError.CastError(TYPE_NAME, old, list.path),
+      `The list has the old ObjectId ${String(old)}, which an assignment could drop by mistake. Change the list with push(), pull() or list[i] = id, or replace it with updateOne().`,
+    );
   });
 }
 

@@ -97,13 +97,13 @@ function mayStoreAt(schema: Schema, name: string): boolean {
   return schema.get('strict') === false || Object.keys(schema.paths).some(overlaps);
 }
 
-/** The type of a Mixed path, or of the Mixed items of a list. */
+/** The type of a Mixed path, or of a list's Mixed items. Nest makes one of `type: Types.ObjectId` too. */
 function mixedTypeOf(path: SchemaType | undefined): SchemaType | undefined {
   const type = path?.instance === 'Array' ? itemTypeOf(path) : path;
   return type?.instance === 'Mixed' ? type : undefined;
 }
 
-/** Whether the path is Mixed, and is no reference. Nest makes a Mixed path of `type: Types.ObjectId` too. */
+/** Whether the path is Mixed, and is no reference. */
 export function isMixed(path: SchemaType | undefined): boolean {
   const options = mixedTypeOf(path)?.options;
   return !!options && !options.ref && !options.refPath;

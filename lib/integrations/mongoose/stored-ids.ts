@@ -20,11 +20,14 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
     return readId(value, STORED_BITS);
   } catch (error) {
     const refusal = new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
-    const cause = adviceOn(value) ?? (error as Error).message;
-    const message = `Cast to ${TYPE_NAME} failed at path "${path}". ${cause}`;
-    // A query would rewrite the message, with only the name of the cause.
-    throw Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
+    throw withCause(refusal, adviceOn(value) ?? (error as Error).message);
   }
+}
+
+/** A query would rewrite the message, with only the name of the cause. */
+export function withCause(refusal: MongooseError.CastError, cause: string): Error {
+  const message = `Cast to ${TYPE_NAME} failed at path "${refusal.path}". ${cause}`;
+  return Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
 }
 
 function adviceOn(value: unknown): string | undefined {

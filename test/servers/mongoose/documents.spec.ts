@@ -170,17 +170,19 @@ describe('a stored value that is not an ID', () => {
     it.each([
       (extras) => extras.filter((id) => [String(old), '2'].includes(id)),
       (extras) => extras.filter((id) => id === String(old)),
+      (extras) => [...extras.filter((id) => id === '2'), C],
       (extras) => [...extras, C],
+      () => null,
     ])('is not lost by change %#, whose error names it', async (change) => {
       const { orders, order } = await open();
       order.extras = change(order.extras);
-      await expect(order.save()).rejects.toThrow(`${String(old)} is an old ObjectId`);
+      await expect(order.save()).rejects.toThrow(new RegExp(`ObjectId ${String(old)}.*updateOne`));
       expect(await stored(orders)).toMatchObject([{ extras: [old, 2n] }]);
     });
 
     it('can be replaced by an ID, or removed by an update', async () => {
       const { orders, order } = await open();
-      order.extras = order.extras.map((id) => (typeof id === 'string' ? id : C));
+      order.extras[0] = C;
       await order.save();
       expect(await stored(orders)).toMatchObject([{ extras: [7n, 2n] }]);
 

@@ -220,10 +220,14 @@ describe('a reference that still has the type Types.ObjectId', () => {
   });
 
   it('is joined by an expression', async () => {
-    const { reviews } = await open();
+    const { reviews, products } = await open();
+    const old = new Types.ObjectId();
+    await products.collection.insertOne({ _id: old });
+    await reviews.create({ product: old });
     const pipeline = [{ $match: { $expr: { $eq: ['$_id', '$$id'] } } }];
     const $lookup = { from: 'products', let: { id: '$product' }, pipeline, as: 'found' };
-    expect(await reviews.aggregate([{ $lookup }])).toMatchObject([{ found: [{ _id: ID }] }]);
+    const rows = await reviews.aggregate([{ $lookup }]);
+    expect(rows).toMatchObject([{ found: [{ _id: ID }] }, { found: [{ _id: old }] }]);
   });
 
   it('is found and populated', async () => {
