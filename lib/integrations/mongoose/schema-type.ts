@@ -12,7 +12,7 @@ import {
   refuseUndefined,
   textOfIds,
   TYPE_NAME,
-  withCause,
+  withFixedMessage,
 } from './stored-ids.js';
 import type { Method } from './wrap.js';
 
@@ -76,7 +76,7 @@ export function keepOldReferences(list: SchemaType): void {
   list.set((ids: unknown, prior: unknown) => {
     const old: mongo.ObjectId | false = Array.isArray(prior) && prior.find(isObjectId);
     if (!old) return ids;
-    throw withCause(
+    throw withFixedMessage(
       new MongooseError.CastError(TYPE_NAME, old, list.path),
       `The list has the old ObjectId ${String(old)}, which an assignment could drop by mistake. Change the list with push(), pull() or list[i] = id, or replace it with updateOne().`,
     );

@@ -97,7 +97,7 @@ function mayStoreAt(schema: Schema, name: string): boolean {
   return schema.get('strict') === false || Object.keys(schema.paths).some(overlaps);
 }
 
-/** The type of a Mixed path, or of a list's Mixed items. Nest makes one of `type: Types.ObjectId` too. */
+/** The type of a Mixed path, or of a list's Mixed items. Nest also turns `Types.ObjectId` into Mixed. */
 function mixedTypeOf(path: SchemaType | undefined): SchemaType | undefined {
   const type = path?.instance === 'Array' ? itemTypeOf(path) : path;
   return type?.instance === 'Mixed' ? type : undefined;

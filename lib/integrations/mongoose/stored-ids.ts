@@ -20,12 +20,12 @@ export function asInteger(value: unknown, path: string, type?: SchemaType): bigi
     return readId(value, STORED_BITS);
   } catch (error) {
     const refusal = new MongooseError.CastError(TYPE_NAME, value, path, error as Error, type);
-    throw withCause(refusal, adviceOn(value) ?? (error as Error).message);
+    throw withFixedMessage(refusal, adviceOn(value) ?? (error as Error).message);
   }
 }
 
 /** A query would rewrite the message, with only the name of the cause. */
-export function withCause(refusal: MongooseError.CastError, cause: string): Error {
+export function withFixedMessage(refusal: MongooseError.CastError, cause: string): Error {
   const message = `Cast to ${TYPE_NAME} failed at path "${refusal.path}". ${cause}`;
   return Object.defineProperty(refusal, 'message', { get: () => message, set() {} });
 }

@@ -10,8 +10,8 @@ export interface Table {
   readonly columns: readonly StoredColumn[];
   /** The first of them that is part of the primary key. */
   readonly key: ColumnMetadata | undefined;
-  /** The key's property, if an insert may take the fast path of `plain-inserts.ts`. */
-  readonly plainKey: string | undefined;
+  /** The key's property, if an insert may take the fast path of `fast-path.ts`. */
+  readonly keyProperty: string | undefined;
 }
 
 export interface Insert extends Table {

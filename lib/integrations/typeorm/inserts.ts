@@ -13,7 +13,12 @@ import { idColumnsOf, isEmpty, isGiven, storedFormOf, type StoredColumn } from '
 import type { Builder, Insert, Table } from './insert-types.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import { isMade, markStored, withdrawOnFailure } from './made-ids.js';
-import { isPlain, plainKeyOf, reportPlainKeys, watchPlainInserts } from './plain-inserts.js';
+import {
+  takesFastPath,
+  keyPropertyOf,
+  reportWithoutMerge,
+  watchManagerInserts,
+} from './fast-path.js';
 import { runUpsert, whenWritingSql, type Run } from './upserts.js';
 import { wrap } from './wrap.js';
 
@@ -51,15 +56,15 @@ export function tableOf(entity: EntityMetadata): KnownTable {
       (it): it is StoredColumn => !!it.column && it.isFilled,
     );
     const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
-    const plainKey = plainKeyOf(entity, columns);
-    tables.set(entity, (table = { entity, columns, key, plainKey, source: undefined }));
+    const keyProperty = keyPropertyOf(entity, columns);
+    tables.set(entity, (table = { entity, columns, key, keyProperty, source: undefined }));
   }
   return table;
 }
 
 export function guardInserts(dataSource: DataSource, fill: Fill): void {
   for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
-  watchPlainInserts(dataSource.manager);
+  watchManagerInserts(dataSource.manager);
   // The data source may come from another copy of TypeORM than the one that is imported here.
   wrapBuilder(dataSource.createQueryBuilder().insert());
 }
@@ -112,14 +117,23 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
   if (!entity || !calls) return run();
 
-  const { columns, key, plainKey, source } = tableOf(entity);
+  const { columns, key, keyProperty, source } = tableOf(entity);
   const rows = Array.isArray(values) ? values : values ? [values] : [];
   if (!source) return columns.length > 0 ? runWithoutGenerator(builder, run, columns, rows) : run();
   const { dataSource, fill } = source;
-  const insert = { dataSource, entity, columns, key, plainKey, builder, calls: { ...calls }, rows };
+  const insert = {
+    dataSource,
+    entity,
+    columns,
+    key,
+    keyProperty,
+    builder,
+    calls: { ...calls },
+    rows,
+  };
   if (calls.into?.[1]) listNewIds(insert, calls.into[1] as string[]);
   if (!values) return run();
-  if (isPlain(insert)) return runPlain(insert, run);
+  if (takesFastPath(insert)) return runFastPath(insert, run);
   // Turning listeners off ourselves would be faster, but the insert would then overtake earlier ones.
   const hasListeners = !calls.callListeners || calls.callListeners[0] === true;
   return hasListeners ? runInsert(insert, run) : runWithoutListeners(insert, run, fill);
@@ -137,10 +151,10 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
   );
 }
 
-function runPlain(insert: Insert, run: Run): Promise<InsertResult> {
+function runFastPath(insert: Insert, run: Run): Promise<InsertResult> {
   insert.builder.updateEntity(false);
   return withdrawOnFailure(insert.rows, run(), true, (result) =>
-    reportNewKeys(insert, reportPlainKeys(insert, result), true),
+    reportNewKeys(insert, reportWithoutMerge(insert, result), true),
   );
 }
 

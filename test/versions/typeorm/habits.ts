@@ -1,7 +1,7 @@
 // Code that was written for a serial key, and that must touch the row that it means, or throw.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { describeColumnTypes } from './column-types.js';
-import { describePlainInserts } from './plain-inserts.js';
+import { describeFastPath } from './fast-path.js';
 import { itReportsUpsertedKeys } from './upsert-keys.js';
 
 const HEX = {
@@ -54,7 +54,7 @@ export function describeHabits(orm, open, type) {
   });
 
   itReportsUpsertedKeys(orm, open, type);
-  describePlainInserts(orm, open, type);
+  describeFastPath(orm, open, type);
   if (type !== 'postgres') describeColumnTypes(orm, open);
 
   describe('old habits', () => {

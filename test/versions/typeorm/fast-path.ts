@@ -14,13 +14,13 @@ function numbered(outcome) {
   const text = JSON.stringify(outcome, (_, value) =>
     value === undefined || typeof value === 'bigint' ? `${typeof value} ${value}` : value,
   );
-  return text.replace(
-    /\d{15,}/g,
-    (id) => (seen.includes(id) || seen.push(id), `#${seen.indexOf(id)}`),
-  );
+  return text.replace(/\d{15,}/g, (id) => {
+    if (!seen.includes(id)) seen.push(id);
+    return `#${seen.indexOf(id)}`;
+  });
 }
 
-export function describePlainInserts(orm, open, type) {
+export function describeFastPath(orm, open, type) {
   describe('an insert into a table that generates no values', () => {
     let dataSource, Listening;
 

@@ -6,8 +6,8 @@ import type { Insert } from './insert-types.js';
 import { foreignKeysOf, keyOf, readsBack } from './internals.js';
 import { wrap } from './wrap.js';
 
-/** The key's property, if the key is one of `columns`, stands alone, and is all that an insert reports. */
-export function plainKeyOf(
+/** The key's property, or `undefined` if TypeORM must work out the key or read other values back. */
+export function keyPropertyOf(
   entity: EntityMetadata,
   columns: readonly StoredColumn[],
 ): string | undefined {
@@ -17,10 +17,10 @@ export function plainKeyOf(
   return columns.find(({ column, isEmbedded }) => column === key && !isEmbedded)?.path;
 }
 
-/** What a running `insert()` was given. We may change the builder of that call, since nobody uses it again. */
+/** The rows of the `insert()` that is starting. They show which builder is its own, and so is never used again. */
 let inserting: unknown;
 
-export function watchPlainInserts(anyManager: EntityManager): void {
+export function watchManagerInserts(anyManager: EntityManager): void {
   wrap(anyManager, 'insert', (manager, args, original) => {
     inserting = args[1];
     try {
@@ -31,16 +31,19 @@ export function watchPlainInserts(anyManager: EntityManager): void {
   });
 }
 
-export function isPlain({ calls, dataSource, entity, plainKey, rows }: Insert): boolean {
-  if (!plainKey || calls.values![0] !== inserting) return false;
+export function takesFastPath({ calls, dataSource, entity, keyProperty, rows }: Insert): boolean {
+  if (!keyProperty || calls.values![0] !== inserting) return false;
   // We read the keys last, so no listener but ours may run. It could change a key after the insert.
   const type = entity.target as Function;
   return dataSource.subscribers.length === 1 && !rows.some((row) => row instanceof type);
 }
 
 /** Gives `result` what TypeORM's merge would have. */
-export function reportPlainKeys({ plainKey, rows }: Insert, result: InsertResult): InsertResult {
-  result.identifiers = rows.map((row) => ({ [plainKey!]: row[plainKey!] }));
+export function reportWithoutMerge(
+  { keyProperty, rows }: Insert,
+  result: InsertResult,
+): InsertResult {
+  result.identifiers = rows.map((row) => ({ [keyProperty!]: row[keyProperty!] }));
   result.generatedMaps = rows.map(() => ({}));
   return result;
 }
