@@ -5,7 +5,8 @@ import { Problems } from '../../problems.js';
 import { wrapSubdocuments } from './documents.js';
 import { classesOf, discriminatorsOf, discriminatorTagOf, setDefault } from './internals.js';
 import { newIdDefault, newIdFor, type Fill } from './new-ids.js';
-import { idTypeOf, keepOldReferences, keepStoredValues, validateText } from './schema-type.js';
+import { guardAssignment } from './old-references.js';
+import { idTypeOf, keepStoredValues, validateText } from './schema-type.js';
 
 export interface IdPath {
   readonly path: SchemaType;
@@ -28,7 +29,7 @@ export function markPaths(root: Schema): void {
       const idType = idTypeOf(path);
       if (!idType) continue;
       [path, idType].forEach(validateText);
-      keepOldReferences(path);
+      guardAssignment(path);
     }
     // Fails now, and not in a query, if Mongoose has moved the tags.
     discriminatorsOf(schema).forEach(discriminatorTagOf);

@@ -2,6 +2,7 @@
 // directly. So a document hands out a view of the list, with its own version of those methods.
 import { Document, mongo } from 'mongoose';
 import { isRecord } from '../../problems.js';
+import { guardFilter } from './old-references.js';
 import { serializingForServer } from './serialize.js';
 import { asInteger, asText, refuseUndefined } from './stored-ids.js';
 
@@ -74,12 +75,12 @@ export function asItem(id: bigint): unknown {
 /** The getter of a list of IDs. */
 export const viewOfIds = viewWith({
   ...each(['filter', 'flat', 'flatMap', 'map', 'slice'], (name) => (list, ...args) => {
-    return (Array.from(list) as List)[name](...args);
+    return guardFilter((guardFilter(Array.from(list)) as List)[name](...args));
   }),
   ...each(['shift', '$shift'], (name) => (list) => asText(list[name]())),
   ...each(['splice', 'toObject'], (name) => (list, ...args) => {
     const ids = list[name](...args);
-    return ids && allAsText(ids);
+    return ids && guardFilter(allAsText(ids));
   }),
   addToSet: (list, ...ids) => allAsText(run(list, 'addToSet', ids)),
   ...each(

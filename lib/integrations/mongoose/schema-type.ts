@@ -1,19 +1,11 @@
 // How an ID is held: as a `bigint` inside a document, which the driver stores as a 64-bit integer,
 // and as a string wherever the application sees it.
-import { Document, Error as MongooseError, Schema, type mongo, type SchemaType } from 'mongoose';
+import { Document, Error as MongooseError, Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { asItem, viewOfIds } from './lists.js';
 import { serialize } from './serialize.js';
-import {
-  asInteger,
-  isExact,
-  isObjectId,
-  refuseUndefined,
-  textOfIds,
-  TYPE_NAME,
-  withFixedMessage,
-} from './stored-ids.js';
+import { asInteger, isExact, refuseUndefined, textOfIds, TYPE_NAME } from './stored-ids.js';
 import type { Method } from './wrap.js';
 
 /**
@@ -65,22 +57,6 @@ export function keepStoredValues(path: SchemaType): void {
       throw error;
     }
   };
-}
-
-const guardedLists = new WeakSet<SchemaType>();
-
-/** An old ObjectId equals no string, so `list = list.filter((id) => ids.includes(id))` would drop it. */
-export function keepOldReferences(list: SchemaType): void {
-  if (list.instance !== 'Array' || guardedLists.has(list)) return;
-  guardedLists.add(list);
-  list.set((ids: unknown, prior: unknown) => {
-    const old: mongo.ObjectId | false = Array.isArray(prior) && prior.find(isObjectId);
-    if (!old) return ids;
-    throw withFixedMessage(
-      new MongooseError.CastError(TYPE_NAME, old, list.path),
-      `The list has the old ObjectId ${String(old)}, which an assignment could drop by mistake. Change the list with push(), pull() or list[i] = id, or replace it with updateOne().`,
-    );
-  });
 }
 
 /** Mongoose runs no getter for a validator, which would compare a bigint with strings. */

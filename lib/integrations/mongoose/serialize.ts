@@ -1,5 +1,6 @@
 // What `toJSON()` and `toObject()` make of a path that holds IDs.
 import { Document } from 'mongoose';
+import { guardFilter } from './old-references.js';
 import { asText } from './stored-ids.js';
 
 /**
@@ -13,7 +14,7 @@ let writesForServer = false;
 
 /** The `transform` of each path that holds IDs. */
 export function serialize(value: unknown): unknown {
-  if (Array.isArray(value)) return Array.from(value, serialize);
+  if (Array.isArray(value)) return guardFilter(Array.from(value, serialize));
   const text = asText(value instanceof Document ? (converted.get(value) ?? value) : value);
   return writesForServer && typeof text === 'string' ? BigInt(text) : text;
 }

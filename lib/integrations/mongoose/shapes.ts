@@ -3,6 +3,7 @@
 import { Document, type Schema, type SchemaType } from 'mongoose';
 import { isRecord } from '../../problems.js';
 import { discriminatorsOf, discriminatorTagOf, itemTypeOf, type Data } from './internals.js';
+import { guardFilter } from './old-references.js';
 import { idTypeOf } from './schema-type.js';
 import { textOfIds } from './stored-ids.js';
 
@@ -200,7 +201,8 @@ function fieldsToText({ fields }: Fields, documents: Data[]): void {
 function fieldToText(documents: Data[], key: string, field: Fields): void {
   for (const document of documents) {
     const item = document[key];
-    if (item !== undefined) document[key] = field === ID ? textOfIds(item) : toText(field, item);
+    if (item === undefined) continue;
+    document[key] = field === ID ? guardFilter(textOfIds(item)) : toText(field, item);
   }
 }
 

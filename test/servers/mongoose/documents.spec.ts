@@ -168,9 +168,9 @@ describe('a stored value that is not an ID', () => {
     }
 
     it.each([
-      (extras) => extras.filter((id) => [String(old), '2'].includes(id)),
-      (extras) => extras.filter((id) => id === String(old)),
-      (extras) => [...extras.filter((id) => id === '2'), C],
+      (extras) => [...extras].filter((id) => [String(old), '2'].includes(id)),
+      (extras) => extras.flatMap((id) => (id === String(old) ? [id] : [])),
+      (extras) => [...extras.slice(1), C],
       (extras) => [...extras, C],
       () => null,
     ])('is not lost by change %#, whose error names it', async (change) => {
@@ -189,6 +189,59 @@ describe('a stored value that is not an ID', () => {
       const { orders: others } = await open();
       await others.updateOne({}, { extras: ['2'] });
       expect(await stored(others)).toMatchObject([{ extras: [2n] }]);
+    });
+  });
+
+  describe('in a list that is filtered', () => {
+    @Schema()
+    class Team extends Keyed {
+      @SnowflakeProp() members: string[];
+    }
+    @Schema()
+    class Club extends Keyed {
+      @Prop([Team]) teams: Team[];
+    }
+    async function open() {
+      const [clubs] = await start([Club]);
+      await clubs.collection.insertOne({ _id: 1n, teams: [{ _id: 1n, members: [old, 2n, 3n] }] });
+      return clubs;
+    }
+    const readers = Object.entries({
+      'a document': (clubs) => clubs.findOne(),
+      'toObject()': async (clubs) => (await clubs.findOne()).toObject(),
+      'toObject() with getters': async (clubs) =>
+        (await clubs.findOne()).toObject({ getters: true }),
+      'toJSON() with no transform': async (clubs) =>
+        (await clubs.findOne()).toJSON({ transform: false }),
+      'lean()': (clubs) => clubs.findOne().lean(),
+      'aggregate()': async (clubs) => (await clubs.aggregate([{ $limit: 1 }]))[0],
+    });
+
+    it.each(readers)('is not dropped from %s by a comparison with strings', async (_, read) => {
+      const clubs = await open();
+      const { teams } = await read(clubs);
+      const update = async () => {
+        const members = teams[0].members.filter((id) => [String(old), '2'].includes(id));
+        await clubs.updateOne({}, { teams: [{ _id: teams[0]._id, members }] });
+      };
+      await expect(update()).rejects.toThrow(`would drop the old ObjectId ${String(old)}`);
+      expect(await stored(clubs)).toMatchObject([{ teams: [{ members: [old, 2n, 3n] }] }]);
+    });
+
+    it.each(readers)('can be kept, or left out of a copy, in %s', async (_, read) => {
+      const { members } = (await read(await open())).teams[0];
+      expect(members.filter((id) => id !== '2')).toEqual([old, '3']);
+      expect([...members].filter((id) => typeof id === 'string')).toEqual(['2', '3']);
+    });
+
+    it.each([
+      (members) => members.filter((id) => id !== '3'),
+      (members) => members.slice(),
+      (members) => members.toObject(),
+    ])('is not dropped from result %# of the list', async (derive) => {
+      const club = await (await open()).findOne();
+      const members = derive(club.teams[0].members);
+      expect(() => members.filter((id) => id === '2')).toThrow('would drop the old ObjectId');
     });
   });
 
