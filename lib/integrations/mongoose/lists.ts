@@ -74,9 +74,10 @@ export function asItem(id: bigint): unknown {
 
 /** The getter of a list of IDs. */
 export const viewOfIds = viewWith({
-  ...each(['filter', 'flat', 'flatMap', 'map', 'slice'], (name) => (list, ...args) => {
-    return guardFilter((guardFilter(Array.from(list)) as List)[name](...args));
+  ...each(['filter', 'flat', 'flatMap', 'map'], (name) => (list, ...args) => {
+    return (guardFilter(Array.from(list)) as List)[name](...args);
   }),
+  slice: (list, ...range) => guardFilter(Array.from(list).slice(...(range as number[]))),
   ...each(['shift', '$shift'], (name) => (list) => asText(list[name]())),
   ...each(['splice', 'toObject'], (name) => (list, ...args) => {
     const ids = list[name](...args);

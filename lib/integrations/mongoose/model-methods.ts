@@ -1,7 +1,7 @@
 // A path's type and default cannot wait for IDs, and do not see lean results or the driver's reports.
 // Middleware could, but Nest may compile a model before this module starts, and then it is too late
 // to add any. So the methods of each model are wrapped.
-import type { Connection, Schema } from 'mongoose';
+import type { Connection, Document, Schema } from 'mongoose';
 import type { IdFiller, IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
 import { wrapWatch } from './change-streams.js';
@@ -11,6 +11,7 @@ import { castArrayFilters, castFilter } from './filters.js';
 import { fillOf } from './id-paths.js';
 import type { AnyModel, Data } from './internals.js';
 import { runUpdate, withIdsFrom } from './new-ids.js';
+import { checkSave } from './old-references.js';
 import { castUpdate, contextOf } from './pipelines.js';
 import { castIds, visitIdsOfCopy } from './plain-documents.js';
 import { wrapQueries } from './queries.js';
@@ -36,11 +37,11 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
   function wrapAsync(
     owner: object,
     name: string,
-    wrapper: (original: Method, args: unknown[]) => unknown,
+    wrapper: (original: Method, args: unknown[], self: unknown) => unknown,
   ): void {
     wrap(owner, name, async (original, args, self) => {
       try {
-        return await wrapper(original.bind(self), args);
+        return await wrapper(original.bind(self), args, self);
       } catch (error) {
         convertError(shapeOf(schema), error);
         throw error;
@@ -48,7 +49,15 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     });
   }
 
-  wrapAsync(model.prototype, 'save', (save, args) => save(...args));
+  wrapAsync(model.prototype, 'save', (save, args, document) => {
+    checkSave(document as Document, args[0]);
+    return save(...args);
+  });
+
+  wrapAsync(model, 'bulkSave', (bulkSave, [documents, options]) => {
+    for (const document of [documents].flat()) checkSave(document as Document, options);
+    return bulkSave(documents, options);
+  });
 
   // Not async, since each layer of promises shows in the cost of one insert.
   wrap(model, 'create', (create, args, self) => {

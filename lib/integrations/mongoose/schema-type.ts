@@ -4,8 +4,16 @@ import { Document, Error as MongooseError, Schema, type SchemaType } from 'mongo
 import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { asItem, viewOfIds } from './lists.js';
+import { noteRefused } from './old-references.js';
 import { serialize } from './serialize.js';
-import { asInteger, isExact, refuseUndefined, textOfIds, TYPE_NAME } from './stored-ids.js';
+import {
+  asInteger,
+  isExact,
+  isObjectId,
+  refuseUndefined,
+  textOfIds,
+  TYPE_NAME,
+} from './stored-ids.js';
 import type { Method } from './wrap.js';
 
 /**
@@ -30,7 +38,10 @@ class SnowflakeType extends bigIntType() {
       }
       if (!isLoading) value = value._id ?? value;
     }
-    if (!isLoading) return asItem(asInteger(value, this.path, this));
+    if (!isLoading) {
+      if (isObjectId(value)) noteRefused(owner, value, this.path);
+      return asItem(asInteger(value, this.path, this));
+    }
     try {
       const isStoredInteger = typeof value === 'number' && isExact(value);
       return asInteger(isStoredInteger ? String(value) : value, this.path, this);

@@ -3,8 +3,9 @@ import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoo
 import { isDecimal, readId } from '../../layout/id.js';
 import { mayBeRounded } from '../../nest/id-values.js';
 import { isRecord } from '../../problems.js';
+import { sharedObjectId } from './shared-object-ids.js';
 
-const { Long } = mongo;
+const { Long, ObjectId } = mongo;
 
 export const TYPE_NAME = 'Snowflake';
 
@@ -74,7 +75,8 @@ export function isExact(value: number): boolean {
 export function asText(value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
   if (typeof value === 'number') return isExact(value) ? String(value) : value;
-  return Long.isLong(value) ? textOfLong(value) : value;
+  if (Long.isLong(value)) return textOfLong(value);
+  return value instanceof ObjectId ? sharedObjectId(value) : value;
 }
 
 const bytes = new DataView(new ArrayBuffer(8));
