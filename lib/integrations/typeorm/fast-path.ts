@@ -1,20 +1,27 @@
 // A fast path for `insert()`. After each insert, TypeORM merges the values that the database has generated into
-// the rows, even if there are none. For a table that has none, we turn that off and report the keys ourselves.
-import type { EntityManager, EntityMetadata, InsertResult } from 'typeorm';
-import type { StoredColumn } from './id-columns.js';
-import type { Insert } from './insert-types.js';
-import { foreignKeysOf, keyOf, readsBack } from './internals.js';
+// the rows, which is slow even if there are none. For a simple table, we turn that off and report them ourselves.
+import type { DataSource, EntityManager, InsertResult, ObjectLiteral } from 'typeorm';
+import type { FastPath, Insert, Table } from './insert-types.js';
+import { columnAt, declarationOf, foreignKeysOf, keyOf, readBackColumnsOf } from './internals.js';
+import type { ColumnMetadata } from './internals.js';
 import { wrap } from './wrap.js';
 
-/** The key's property, or `undefined` if TypeORM must work out the key or read other values back. */
-export function keyPropertyOf(
-  entity: EntityMetadata,
-  columns: readonly StoredColumn[],
-): string | undefined {
+/** `undefined` if TypeORM must work out the key, or do more with a value than copy it from `RETURNING`. */
+export function fastPathOf(
+  { entity, columns }: Table,
+  dataSource: DataSource,
+): FastPath | undefined {
+  function isSimple(column: ColumnMetadata): boolean {
+    const { path, isGenerated } = declarationOf(column);
+    const isForeign = foreignKeysOf(entity).some((each) => each.column === column);
+    return !isGenerated && !isForeign && !path.includes('.') && columnAt(entity, path) === column;
+  }
   const [key, ...others] = keyOf(entity);
-  const isForeign = foreignKeysOf(entity).some(({ column }) => column === key);
-  if (others.length > 0 || isForeign || readsBack(entity)) return undefined;
-  return columns.find(({ column, isEmbedded }) => column === key && !isEmbedded)?.path;
+  const readBack = readBackColumnsOf(entity);
+  if (others.length > 0 || !columns.some(({ column }) => column === key)) return undefined;
+  if (readBack.length > 0 && dataSource.options.type !== 'postgres') return undefined;
+  if (readBack.includes(key) || ![key, ...readBack].every(isSimple)) return undefined;
+  return { keyProperty: declarationOf(key).path, readBack: readBack.map(declarationOf) };
 }
 
 /** The rows of the `insert()` that is starting. They show which builder is its own, and so is never used again. */
@@ -31,19 +38,31 @@ export function watchManagerInserts(anyManager: EntityManager): void {
   });
 }
 
-export function takesFastPath({ calls, dataSource, entity, keyProperty, rows }: Insert): boolean {
-  if (!keyProperty || calls.values![0] !== inserting) return false;
+export function takesFastPath({ calls, dataSource, entity, fastPath, rows }: Insert): boolean {
+  if (!fastPath || calls.values![0] !== inserting) return false;
   // We read the keys last, so no listener but ours may run. It could change a key after the insert.
   const type = entity.target as Function;
   return dataSource.subscribers.length === 1 && !rows.some((row) => row instanceof type);
 }
 
-/** Gives `result` what TypeORM's merge would have. */
-export function reportWithoutMerge(
-  { keyProperty, rows }: Insert,
-  result: InsertResult,
-): InsertResult {
-  result.identifiers = rows.map((row) => ({ [keyProperty!]: row[keyProperty!] }));
-  result.generatedMaps = rows.map(() => ({}));
+export function skipMerge({ builder, fastPath }: Insert): void {
+  const { readBack } = fastPath!;
+  builder.updateEntity(false);
+  if (readBack.length > 0) builder.returning(readBack.map(({ path }) => path));
+}
+
+/** Gives `result` and the rows what TypeORM's merge would have. */
+export function reportWithoutMerge({ fastPath, rows }: Insert, result: InsertResult): InsertResult {
+  const { keyProperty, readBack } = fastPath!;
+  result.identifiers = rows.map((row) => ({ [keyProperty]: row[keyProperty] }));
+  result.generatedMaps = rows.map((row, i) => {
+    const generated: ObjectLiteral = {};
+    for (const { name, path } of readBack) {
+      // A trigger may have skipped the row.
+      const value: unknown = result.raw[i]?.[name];
+      if (value !== undefined) row[path] = generated[path] = value;
+    }
+    return generated;
+  });
   return result;
 }

@@ -10,13 +10,14 @@ import {
 } from 'typeorm';
 import { SnowflakeConfigError } from '../../errors.js';
 import { idColumnsOf, isEmpty, isGiven, storedFormOf, type StoredColumn } from './id-columns.js';
-import type { Builder, Insert, Table } from './insert-types.js';
+import type { Builder, FastPath, Insert, Table } from './insert-types.js';
 import { declarationOf, entityOf, keyOf, setValue, valueOf } from './internals.js';
 import { isMade, markStored, withdrawOnFailure } from './made-ids.js';
 import {
-  takesFastPath,
-  keyPropertyOf,
+  fastPathOf,
   reportWithoutMerge,
+  skipMerge,
+  takesFastPath,
   watchManagerInserts,
 } from './fast-path.js';
 import { runUpsert, whenWritingSql, type Run } from './upserts.js';
@@ -45,7 +46,7 @@ export type Fill = (
 ) => Promise<void> | undefined;
 
 /** `source` is absent until the entity's data source has been given a generator. */
-type KnownTable = Table & { source?: { dataSource: DataSource; fill: Fill } };
+type KnownTable = Table & { source?: { dataSource: DataSource; fill: Fill; fastPath?: FastPath } };
 
 const tables = new WeakMap<EntityMetadata, KnownTable>();
 
@@ -56,14 +57,15 @@ export function tableOf(entity: EntityMetadata): KnownTable {
       (it): it is StoredColumn => !!it.column && it.isFilled,
     );
     const key = columns.find(({ column }) => declarationOf(column).isPrimary)?.column;
-    const keyProperty = keyPropertyOf(entity, columns);
-    tables.set(entity, (table = { entity, columns, key, keyProperty, source: undefined }));
+    tables.set(entity, (table = { entity, columns, key, source: undefined }));
   }
   return table;
 }
 
 export function guardInserts(dataSource: DataSource, fill: Fill): void {
-  for (const entity of dataSource.entityMetadatas) tableOf(entity).source = { dataSource, fill };
+  for (const table of dataSource.entityMetadatas.map(tableOf)) {
+    table.source = { dataSource, fill, fastPath: fastPathOf(table, dataSource) };
+  }
   watchManagerInserts(dataSource.manager);
   // The data source may come from another copy of TypeORM than the one that is imported here.
   wrapBuilder(dataSource.createQueryBuilder().insert());
@@ -117,16 +119,16 @@ function execute(builder: Recorder, run: Run): Promise<InsertResult> {
   const values = calls?.values?.[0] as ObjectLiteral | ObjectLiteral[] | undefined;
   if (!entity || !calls) return run();
 
-  const { columns, key, keyProperty, source } = tableOf(entity);
+  const { columns, key, source } = tableOf(entity);
   const rows = Array.isArray(values) ? values : values ? [values] : [];
   if (!source) return columns.length > 0 ? runWithoutGenerator(builder, run, columns, rows) : run();
-  const { dataSource, fill } = source;
+  const { dataSource, fill, fastPath } = source;
   const insert = {
     dataSource,
     entity,
     columns,
     key,
-    keyProperty,
+    fastPath,
     builder,
     calls: { ...calls },
     rows,
@@ -152,7 +154,7 @@ function runInsert(insert: Insert, run: Run): Promise<InsertResult> {
 }
 
 function runFastPath(insert: Insert, run: Run): Promise<InsertResult> {
-  insert.builder.updateEntity(false);
+  skipMerge(insert);
   return withdrawOnFailure(insert.rows, run(), true, (result) =>
     reportNewKeys(insert, reportWithoutMerge(insert, result), true),
   );

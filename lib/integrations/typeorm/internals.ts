@@ -105,9 +105,9 @@ export function keyOf(entity: EntityMetadata): ColumnMetadata[] {
   return entity.columns.filter((column) => column.isPrimary);
 }
 
-/** Whether TypeORM reads any value back after an insert, such as a default or the time of creation. */
-export function readsBack(entity: EntityMetadata): boolean {
-  return entity.getInsertionReturningColumns().length > 0;
+/** What TypeORM reads back after an insert, such as a default or the time of creation. */
+export function readBackColumnsOf(entity: EntityMetadata): ColumnMetadata[] {
+  return entity.getInsertionReturningColumns();
 }
 
 /** `undefined` for a table that is no entity. */

@@ -1,4 +1,4 @@
-// The fast path for a table that generates no values must give what TypeORM's own merge gives.
+// The fast path for a simple table must give what TypeORM's own merge gives.
 import { afterAll, afterEach, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 
@@ -8,32 +8,39 @@ const CALLS = {
   inTransaction: (table, rows) => table.manager.transaction((it) => it.insert(table.target, rows)),
 };
 
-/** The twins get different IDs, so each ID is replaced by the order in which it first appears. */
+/** The twins get different times and IDs. Each ID is replaced by the order in which it first appears. */
 function numbered(outcome) {
   const seen = [];
   const text = JSON.stringify(outcome, (_, value) =>
     value === undefined || typeof value === 'bigint' ? `${typeof value} ${value}` : value,
   );
-  return text.replace(/\d{15,}/g, (id) => {
+  return text.replace(/[\d-]{10}T[\d:.]+Z/g, 'a date').replace(/\d{15,}/g, (id) => {
     if (!seen.includes(id)) seen.push(id);
     return `#${seen.indexOf(id)}`;
   });
 }
 
 export function describeFastPath(orm, open, type) {
-  describe('an insert into a table that generates no values', () => {
+  describe('an insert into a simple table', () => {
     let dataSource, Listening;
 
     beforeAll(async () => {
       const { entity, Column, PrimaryGeneratedColumn, SnowflakePrimaryColumn } = orm;
       const note = () => Column('varchar', { unique: true });
-      const twins = ['string', 'bigint'].flatMap((as) =>
-        ['fast', 'slow'].map((path) =>
-          entity(`${path}_${as}`, {
-            key: SnowflakePrimaryColumn({ as, name: 'id' }),
-            note: note(),
-          }),
-        ),
+      const transformer = { to: (text) => text?.toUpperCase(), from: (text) => `read ${text}` };
+      const tables = {
+        string: () => ({ key: SnowflakePrimaryColumn({ name: 'id' }) }),
+        bigint: () => ({ key: SnowflakePrimaryColumn({ as: 'bigint', name: 'id' }) }),
+        defaults: () => ({
+          key: SnowflakePrimaryColumn(),
+          createdAt: orm.CreateDateColumn({ name: 'created_at' }),
+          deletedAt: orm.DeleteDateColumn(),
+          version: orm.VersionColumn(),
+          state: Column('varchar', { default: 'new', nullable: true, transformer }),
+        }),
+      };
+      const twins = Object.entries(tables).flatMap(([name, columns]) =>
+        ['fast', 'slow'].map((path) => entity(`${path}_${name}`, { ...columns(), note: note() })),
       );
       Listening = entity('Listening', { id: SnowflakePrimaryColumn(), hide: orm.AfterInsert() });
       Listening.prototype.hide = function () {
@@ -41,10 +48,13 @@ export function describeFastPath(orm, open, type) {
       };
       const serial = entity('Serial', { id: PrimaryGeneratedColumn(), note: note() });
       // While the adapter is attached, the slow twins seem to generate their columns.
+      const { getInsertionReturningColumns } = orm.EntityMetadata.prototype;
       const generated = jest
         .spyOn(orm.EntityMetadata.prototype, 'getInsertionReturningColumns')
         .mockImplementation(function () {
-          return this.name.startsWith('slow') ? this.columns : [];
+          return this.name.startsWith('slow')
+            ? this.columns
+            : getInsertionReturningColumns.call(this);
         });
       dataSource = await open([...twins, Listening, serial]).finally(() => generated.mockRestore());
     });
@@ -54,6 +64,8 @@ export function describeFastPath(orm, open, type) {
     it('skips the merge', async () => {
       const merge = jest.spyOn(orm.EntityManager.prototype, 'merge');
       await dataSource.manager.insert('fast_string', { note: 'merge' });
+      // Only PostgreSQL returns a row's defaults from the insert itself.
+      if (type === 'postgres') await dataSource.manager.insert('fast_defaults', { note: 'merge' });
       expect(merge).not.toHaveBeenCalled();
       await dataSource.manager.insert('slow_string', { note: 'merge' });
       expect(merge).toHaveBeenCalled();
@@ -64,6 +76,7 @@ export function describeFastPath(orm, open, type) {
         {
           key: fc.constantFrom(undefined, null, '7', 8, 9n, '007', '-5'),
           note: fc.constantFrom('a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'),
+          state: fc.constantFrom(undefined, null, 'paid', () => "'sql'"),
         },
         { requiredKeys: ['note'] },
       );
@@ -83,12 +96,14 @@ export function describeFastPath(orm, open, type) {
         return numbered([results, await table.find({ order: { note: 'ASC' } })]);
       }
       const property = fc.asyncProperty(
-        fc.constantFrom('string', 'bigint'),
+        fc.constantFrom('string', 'bigint', 'defaults', 'defaults'),
         fc.array(step, { minLength: 1, maxLength: 3 }),
-        async (as, steps) =>
-          expect(await outcomeOf(`fast_${as}`, steps)).toBe(await outcomeOf(`slow_${as}`, steps)),
+        async (name, steps) =>
+          expect(await outcomeOf(`fast_${name}`, steps)).toBe(
+            await outcomeOf(`slow_${name}`, steps),
+          ),
       );
-      await fc.assert(property, { seed: type.length, numRuns: 40 });
+      await fc.assert(property, { seed: type.length, numRuns: 60 });
     });
 
     it("does not change a builder of the application's own", async () => {
