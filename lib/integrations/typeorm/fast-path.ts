@@ -2,8 +2,15 @@
 // the rows, which is slow even if there are none. For a simple table, we turn that off and report them ourselves.
 import type { DataSource, EntityManager, InsertResult, ObjectLiteral } from 'typeorm';
 import type { FastPath, Insert, Table } from './insert-types.js';
-import { columnAt, declarationOf, foreignKeysOf, keyOf, readBackColumnsOf } from './internals.js';
-import type { ColumnMetadata } from './internals.js';
+import {
+  columnAt,
+  columnsOf,
+  declarationOf,
+  foreignKeysOf,
+  keyOf,
+  readBackColumnsOf,
+  type ColumnMetadata,
+} from './internals.js';
 import { wrap } from './wrap.js';
 
 /** `undefined` if TypeORM must work out the key, or do more with a value than copy it from `RETURNING`. */
@@ -11,15 +18,20 @@ export function fastPathOf(
   { entity, columns }: Table,
   dataSource: DataSource,
 ): FastPath | undefined {
+  const [key, ...others] = keyOf(entity);
+  if (others.length > 0 || !columns.some(({ column }) => column === key)) return undefined;
+  const readBack = readBackColumnsOf(entity);
+  if (readBack.length > 0) {
+    const names = columnsOf(entity).map((column) => declarationOf(column).name);
+    const sharesColumn = new Set(names).size < names.length;
+    if (dataSource.options.type !== 'postgres' || sharesColumn) return undefined;
+  }
+  const foreignKeys = foreignKeysOf(entity).map(({ column }) => column);
   function isSimple(column: ColumnMetadata): boolean {
     const { path, isGenerated } = declarationOf(column);
-    const isForeign = foreignKeysOf(entity).some((each) => each.column === column);
-    return !isGenerated && !isForeign && !path.includes('.') && columnAt(entity, path) === column;
+    const isOwnProperty = !path.includes('.') && columnAt(entity, path) === column;
+    return isOwnProperty && !isGenerated && !foreignKeys.includes(column);
   }
-  const [key, ...others] = keyOf(entity);
-  const readBack = readBackColumnsOf(entity);
-  if (others.length > 0 || !columns.some(({ column }) => column === key)) return undefined;
-  if (readBack.length > 0 && dataSource.options.type !== 'postgres') return undefined;
   if (readBack.includes(key) || ![key, ...readBack].every(isSimple)) return undefined;
   return { keyProperty: declarationOf(key).path, readBack: readBack.map(declarationOf) };
 }

@@ -46,6 +46,11 @@ export function describeFastPath(orm, open, type) {
       Listening.prototype.hide = function () {
         this.id = 'hidden';
       };
+      const aliased = class Aliased {};
+      SnowflakePrimaryColumn()(aliased.prototype, 'id');
+      Column('varchar', { name: 'state', insert: false })(aliased.prototype, 'alias');
+      Column('varchar', { default: 'new' })(aliased.prototype, 'state');
+      orm.Entity('aliased', { synchronize: false })(aliased);
       const serial = entity('Serial', { id: PrimaryGeneratedColumn(), note: note() });
       // While the adapter is attached, the slow twins seem to generate their columns.
       const { getInsertionReturningColumns } = orm.EntityMetadata.prototype;
@@ -56,7 +61,9 @@ export function describeFastPath(orm, open, type) {
             ? this.columns
             : getInsertionReturningColumns.call(this);
         });
-      dataSource = await open([...twins, Listening, serial]).finally(() => generated.mockRestore());
+      dataSource = await open([...twins, Listening, aliased, serial]).finally(() =>
+        generated.mockRestore(),
+      );
     });
     afterAll(() => dataSource?.destroy());
     afterEach(() => jest.restoreAllMocks());
@@ -104,6 +111,13 @@ export function describeFastPath(orm, open, type) {
           ),
       );
       await fc.assert(property, { seed: type.length, numRuns: 60 });
+    });
+
+    it('keeps the merge if two properties share a column', async () => {
+      await dataSource.query('CREATE TABLE aliased (id bigint, state varchar(9))');
+      const merge = jest.spyOn(orm.EntityManager.prototype, 'merge');
+      await dataSource.manager.insert('Aliased', { state: 'paid' });
+      expect(merge).toHaveBeenCalled();
     });
 
     it("does not change a builder of the application's own", async () => {
