@@ -1,7 +1,7 @@
 // A path's type and default cannot wait for IDs, and do not see lean results or the driver's reports.
 // Middleware could, but Nest may compile a model before this module starts, and then it is too late
 // to add any. So the methods of each model are wrapped.
-import type { Connection, Document, Schema } from 'mongoose';
+import type { Connection, Schema } from 'mongoose';
 import type { IdFiller, IdSlot } from '../../nest/new-ids/id-filler.js';
 import { isRecord } from '../../problems.js';
 import { wrapWatch } from './change-streams.js';
@@ -11,13 +11,13 @@ import { castArrayFilters, castFilter } from './filters.js';
 import { fillOf } from './id-paths.js';
 import type { AnyModel, Data } from './internals.js';
 import { runUpdate, withIdsFrom } from './new-ids.js';
-import { checkSave } from './old-references.js';
 import { castUpdate, contextOf } from './pipelines.js';
 import { castIds, visitIdsOfCopy } from './plain-documents.js';
 import { wrapQueries } from './queries.js';
 import { checkRanges } from './ranges.js';
 import { convertError, convertWriteResult } from './results.js';
-import { isPlain, mapValues, shapeAt, shapeOf, toText } from './shapes.js';
+import { isPlain, mapIds, mapValues, shapeAt, shapeOf, toText } from './shapes.js';
+import { castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertsIn, type BulkOperation } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
 
@@ -37,11 +37,11 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
   function wrapAsync(
     owner: object,
     name: string,
-    wrapper: (original: Method, args: unknown[], self: unknown) => unknown,
+    wrapper: (original: Method, args: unknown[]) => unknown,
   ): void {
     wrap(owner, name, async (original, args, self) => {
       try {
-        return await wrapper(original.bind(self), args, self);
+        return await wrapper(original.bind(self), args);
       } catch (error) {
         convertError(shapeOf(schema), error);
         throw error;
@@ -49,15 +49,7 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     });
   }
 
-  wrapAsync(model.prototype, 'save', (save, args, document) => {
-    checkSave(document as Document, args[0]);
-    return save(...args);
-  });
-
-  wrapAsync(model, 'bulkSave', (bulkSave, [documents, options]) => {
-    for (const document of [documents].flat()) checkSave(document as Document, options);
-    return bulkSave(documents, options);
-  });
+  wrapAsync(model.prototype, 'save', (save, args) => save(...args));
 
   // Not async, since each layer of promises shows in the cost of one insert.
   wrap(model, 'create', (create, args, self) => {
@@ -158,6 +150,10 @@ export function wrapConnection(connection: Connection): void {
 function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): unknown {
   if (!isPlain(write)) return write;
   const context = contextOf(db, shapeOf(schema), isRecord(options) ? options.let : undefined);
+  // Without validation, Mongoose drops an invalid value from a replacement, and stores the rest.
+  if (write.skipValidation || (isRecord(options) && options.skipValidation)) {
+    mapIds(context.document, write.replacement, castId);
+  }
   return mapValues(write, (value, key) => {
     if (key === 'filter') return castFilter(value, { ...context, isWrite: true });
     if (key === 'arrayFilters') return castArrayFilters(value, write.update, context);

@@ -1,10 +1,35 @@
-// A marked path can still hold an old ObjectId. These checks stop ordinary code from erasing one by mistake.
-import { Document, Error as MongooseError, type mongo, type SchemaType } from 'mongoose';
-import type { SaveOptions, Types } from 'mongoose';
+// A marked path can still hold an old ObjectId. This stops ordinary code from erasing one by mistake.
+import { Error as MongooseError, Types, type Document, type SchemaType } from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
-import { asInteger, isObjectId, TYPE_NAME, withFixedMessage } from './stored-ids.js';
+import { isObjectId, TYPE_NAME, withFixedMessage } from './stored-ids.js';
 
-/** If `ids` is a plain list that has an ObjectId, its `filter()` will not drop that for being no string. */
+/** The ObjectIds and other text that each document and its subdocuments were loaded with, by their text. */
+const loaded = new WeakMap<object, Map<string, unknown>>();
+
+function rootOf(owner: Document): Document {
+  const parent = owner instanceof Types.Subdocument && owner.$parent();
+  return parent ? rootOf(parent) : owner;
+}
+
+export function noteOldValue(owner: Document | undefined, value: unknown): void {
+  if (!owner || (typeof value !== 'string' && !isObjectId(value))) return;
+  const root = rootOf(owner);
+  const values = loaded.get(root) ?? loaded.set(root, new Map()).get(root)!;
+  const text = String(value);
+  if (value === text || !values.has(text)) values.set(text, value);
+}
+
+/**
+ * What to store for `value`, if the document was loaded with it. JSON turns an ObjectId into text, so that counts too.
+ * A refusal would not be safe: after validation, as in a hook, Mongoose saves a copy without what it could not cast.
+ */
+export function ownOldValue(owner: Document | undefined, value: unknown): unknown {
+  const values = owner && loaded.get(rootOf(owner));
+  if (typeof value === 'string') return values?.get(value);
+  return isObjectId(value) && values?.has(String(value)) ? value : undefined;
+}
+
+/** An ObjectId equals no string, so `ids.filter((id) => active.includes(id))` would drop it from a plain list. */
 export function guardFilter<T>(ids: T): T {
   if (!Array.isArray(ids) || !ids.some(isObjectId)) return ids;
   const property = { value: filterOrRefuse, writable: true, configurable: true };
@@ -16,18 +41,11 @@ function filterOrRefuse(
   keeps: (id: unknown, index: number, ids: unknown[]) => unknown,
   self?: unknown,
 ): unknown[] {
-  const keepsText = (id: unknown, index: number): unknown => {
-    try {
-      return keeps.call(self, String(id), index, this);
-    } catch {
-      return false; // The callback was written for ObjectIds.
-    }
-  };
   const kept = Array.from(this).filter((id, index) => {
     if (keeps.call(self, id, index, this)) return true;
-    if (!isObjectId(id) || !keepsText(id, index)) return false;
+    if (!isObjectId(id)) return false;
     throw new SnowflakeConfigError(
-      `filter() would drop the old ObjectId ${String(id)} from a list of IDs, only because it is not a string. To keep it, compare String(id). To drop it, filter a copy: [...list].filter().`,
+      `filter() would drop the old ObjectId ${String(id)} from a list of IDs. An ObjectId equals no string, so this may be a mistake. If you mean it, filter a copy: [...list].filter().`,
     );
   });
   return guardFilter(kept);
@@ -35,36 +53,19 @@ function filterOrRefuse(
 
 const guardedPaths = new WeakSet<SchemaType>();
 
-/** A copy or a loop can drop an ObjectId too, so a document's list that has one cannot be replaced. */
+/** A copy or a loop can drop an ObjectId too, so a list that replaces a stored one must have its ObjectIds. */
 export function guardAssignment(list: SchemaType): void {
   if (list.instance !== 'Array' || guardedPaths.has(list)) return;
   guardedPaths.add(list);
-  list.set((ids: unknown, prior: unknown) => {
-    const old: mongo.ObjectId | false = Array.isArray(prior) && prior.find(isObjectId);
+  list.set(function (this: Document | undefined, ids: unknown, prior: unknown) {
+    // A new subdocument has no list to fall back on, so a refusal could leave it with an empty one.
+    if (!Array.isArray(prior) || !prior.some(isObjectId) || this?.isNew) return ids;
+    const kept = new Set([ids].flat().map(String));
+    const old: unknown = prior.find((id) => isObjectId(id) && !kept.has(String(id)));
     if (!old) return ids;
     throw withFixedMessage(
       new MongooseError.CastError(TYPE_NAME, old, list.path),
-      `The list has the old ObjectId ${String(old)}, which an assignment could drop by mistake. Change the list with push(), pull() or list[i] = id, or replace it with updateOne().`,
+      `The new list lacks the old ObjectId ${String(old)}. An ObjectId equals no string, so this may be a mistake. If you mean it, remove it with pull(), or replace the list with updateOne().`,
     );
   });
-}
-
-/** The last ObjectId that was assigned to each document, or to one of its subdocuments. */
-const refused = new WeakMap<object, [id: unknown, path: string]>();
-
-export function noteRefused(owner: unknown, id: unknown, path: string): void {
-  if (!(owner instanceof Document)) return;
-  refused.set((owner as Types.Subdocument).ownerDocument(), [id, path]);
-}
-
-/** With validation off, Mongoose would save a copy of a subdocument without the paths that it could not cast. */
-export function checkSave(document: Document, options: unknown): void {
-  const refusal = refused.get(document);
-  if (!refusal) return;
-  const { validateBeforeSave } = {
-    validateBeforeSave: document.schema.get('validateBeforeSave'),
-    ...(options as SaveOptions),
-  };
-  // With no path, $isValid() says whether any error is still there.
-  if (!validateBeforeSave && !document.$isValid(undefined!)) asInteger(...refusal);
 }

@@ -4,16 +4,9 @@ import { Document, Error as MongooseError, Schema, type SchemaType } from 'mongo
 import { isRecord } from '../../problems.js';
 import { bigIntType, castPopulated, isPopulated, itemTypeOf } from './internals.js';
 import { asItem, viewOfIds } from './lists.js';
-import { noteRefused } from './old-references.js';
+import { noteOldValue, ownOldValue } from './old-references.js';
 import { serialize } from './serialize.js';
-import {
-  asInteger,
-  isExact,
-  isObjectId,
-  refuseUndefined,
-  textOfIds,
-  TYPE_NAME,
-} from './stored-ids.js';
+import { asInteger, isExact, refuseUndefined, textOfIds, TYPE_NAME } from './stored-ids.js';
 import type { Method } from './wrap.js';
 
 /**
@@ -38,10 +31,7 @@ class SnowflakeType extends bigIntType() {
       }
       if (!isLoading) value = value._id ?? value;
     }
-    if (!isLoading) {
-      if (isObjectId(value)) noteRefused(owner, value, this.path);
-      return asItem(asInteger(value, this.path, this));
-    }
+    if (!isLoading) return ownOldValue(owner, value) ?? asItem(asInteger(value, this.path, this));
     try {
       const isStoredInteger = typeof value === 'number' && isExact(value);
       return asInteger(isStoredInteger ? String(value) : value, this.path, this);
@@ -51,6 +41,7 @@ class SnowflakeType extends bigIntType() {
         owner?.invalidate(this.path, error as Error);
       }
       // Mongoose would drop a stored value that it cannot cast, such as an old ObjectId.
+      noteOldValue(owner, value);
       return value;
     }
   }

@@ -3,9 +3,8 @@ import { Document, Error as MongooseError, mongo, type SchemaType } from 'mongoo
 import { isDecimal, readId } from '../../layout/id.js';
 import { mayBeRounded } from '../../nest/id-values.js';
 import { isRecord } from '../../problems.js';
-import { sharedObjectId } from './shared-object-ids.js';
 
-const { Long, ObjectId } = mongo;
+const { Long } = mongo;
 
 export const TYPE_NAME = 'Snowflake';
 
@@ -33,7 +32,7 @@ export function withFixedMessage(refusal: MongooseError.CastError, cause: string
 
 function adviceOn(value: unknown): string | undefined {
   if (isObjectId(value))
-    return `${String(value)} is an old ObjectId, which cannot be queried, assigned or populated there. Give that document a new ID, or reach it through Model.collection.`;
+    return `${String(value)} is an old ObjectId, which cannot be queried, populated or newly stored there. Give that document a new ID, or reach it through Model.collection.`;
   if (Array.isArray(value))
     return 'An array is not an ID. If the property is a list, give @SnowflakeProp() the option { array: true }.';
   if (value !== undefined) return undefined;
@@ -75,8 +74,7 @@ export function isExact(value: number): boolean {
 export function asText(value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
   if (typeof value === 'number') return isExact(value) ? String(value) : value;
-  if (Long.isLong(value)) return textOfLong(value);
-  return value instanceof ObjectId ? sharedObjectId(value) : value;
+  return Long.isLong(value) ? textOfLong(value) : value;
 }
 
 const bytes = new DataView(new ArrayBuffer(8));

@@ -156,7 +156,9 @@ describe('a stored value that is not an ID', () => {
     expect(await stored(orders)).toMatchObject([{ receipt: value, extras }]);
 
     order.extras = [...order.extras, C];
-    await expect(order.save()).rejects.toThrow(/Cast to/);
+    // A number may have been rounded, so it is never stored again.
+    if (typeof value === 'number') await expect(order.save()).rejects.toThrow(/Cast to/);
+    else await order.save().then(() => extras.push(7n));
     expect(await stored(orders)).toMatchObject([{ extras }]);
   });
 

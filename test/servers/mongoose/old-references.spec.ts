@@ -39,16 +39,7 @@ describe.each(
     'aggregate()': async (clubs) => (await clubs.aggregate([{ $limit: 1 }]))[0],
   }),
 )('an old ObjectId from %s', (_, read) => {
-  it('is identical to itself from any other read, as an ID is', async () => {
-    const clubs = await openClubs();
-    const [{ lead, members }] = (await read(clubs)).teams;
-    const leads = new Set(await clubs.distinct('teams.lead'));
-    expect(leads.has(lead)).toBe(true);
-    expect(members[0]).toBe(lead);
-    expect(members.filter((id) => leads.has(id))).toEqual([old]);
-  });
-
-  it('is not dropped by a filter() that looks for its text', async () => {
+  it('is not dropped by a filter()', async () => {
     const clubs = await openClubs();
     const [team] = (await read(clubs)).teams;
     const update = async () => {
@@ -59,12 +50,9 @@ describe.each(
     expect(await stored(clubs)).toEqual([CLUB]);
   });
 
-  it('passes through any other filter()', async () => {
+  it('can be kept by a filter(), or left out of a copy', async () => {
     const [{ members }] = (await read(await openClubs())).teams;
     expect(members.filter((id) => id !== '2')).toEqual([old, '3']);
-    expect(members.filter((id) => id === '2')).toEqual(['2']);
-    expect(members.filter((id) => String(id) !== String(old))).toEqual(['2', '3']);
-    expect(members.filter((id, i) => i > 0 || !id.equals(old))).toEqual(['2', '3']);
     expect([...members].filter((id) => typeof id === 'string')).toEqual(['2', '3']);
   });
 });
@@ -87,7 +75,7 @@ describe('a list that is made from one with an old ObjectId', () => {
   });
 });
 
-describe('a list with an old ObjectId that is assigned', () => {
+describe('a list with an old ObjectId', () => {
   async function open() {
     const [orders] = await shop();
     await orders.collection.insertOne({ _id: 1n, extras: [old, 2n] });
@@ -97,53 +85,77 @@ describe('a list with an old ObjectId that is assigned', () => {
   it.each([
     (extras) => [...extras].filter((id) => [String(old), '2'].includes(id)),
     (extras) => [...extras].filter((id) => id === String(old)),
-    (extras) => [...extras.filter((id) => id === '2'), '7'],
-    (extras) => [...extras, '7'],
+    (extras) => [...extras.slice(1), '7'],
     () => null,
-  ])('is not lost by change %#, whose error names it', async (change) => {
+  ])('does not lose it to assignment %#, whose error names it', async (change) => {
     const { orders, order } = await open();
     order.extras = change(order.extras);
-    await expect(order.save()).rejects.toThrow(new RegExp(`ObjectId ${String(old)}.*updateOne`));
+    await expect(order.save()).rejects.toThrow(new RegExp(`ObjectId ${String(old)}.*pull`));
     expect(await stored(orders)).toMatchObject([{ extras: [old, 2n] }]);
   });
 
-  it('can be replaced by an ID, or removed by an update', async () => {
+  it.each([
+    [(order) => (order.extras = [...order.extras, '7']), [old, 2n, 7n]],
+    [(order) => (order.extras = order.extras.filter((id) => id !== '2')), [old]],
+    [(order) => (order.extras = ['7', String(old)]), [7n, old]],
+    [(order) => order.extras.reverse(), [2n, old]],
+    [(order) => order.extras.addToSet(old, '7'), [old, 2n, 7n]],
+    [(order) => order.extras.pull(old), [2n]],
+    [(order) => order.extras.pull(String(old)), [2n]],
+    [(order) => (order.extras[0] = '7'), [7n, 2n]],
+    [(order) => order.updateOne({ extras: ['2'] }), [2n]],
+  ])('takes change %#', async (change, extras) => {
     const { orders, order } = await open();
-    order.extras[0] = '7';
+    await change(order);
     await order.save();
-    expect(await stored(orders)).toMatchObject([{ extras: [7n, 2n] }]);
-
-    const { orders: others } = await open();
-    await others.updateOne({}, { extras: ['2'] });
-    expect(await stored(others)).toMatchObject([{ extras: [2n] }]);
+    expect(await stored(orders)).toMatchObject([{ extras }]);
   });
 });
 
-describe.each(
-  Object.entries({
-    'save()': (club) => club.save({ validateBeforeSave: false }),
-    'bulkSave()': (club) => club.constructor.bulkSave([club], { validateBeforeSave: false }),
-    'a schema': (club) => {
-      club.schema.set('validateBeforeSave', false);
-      return club.save().finally(() => club.schema.set('validateBeforeSave', true));
-    },
-  }),
-)('with validation turned off by %s', (_, save) => {
-  it('a copy of a subdocument is not saved without its old ObjectIds', async () => {
-    const clubs = await openClubs();
-    const club = await clubs.findOne();
-    club.teams = club.teams.map((team) => ({ ...team.toObject(), name: 'copy' }));
-    await expect(save(club)).rejects.toThrow(`${String(old)} is an old ObjectId`);
-    expect(await stored(clubs)).toEqual([CLUB]);
+describe('a document with old ObjectIds', () => {
+  // A hook or an option can skip validation, and Mongoose then saves without the values that it refused.
+  it.each([
+    (club) => (club.teams = club.teams.map((team) => ({ ...team.toObject(), name: 'copy' }))),
+    (club) => (club.teams[0] = { ...club.teams[0].toObject(), name: 'copy' }),
+    (club) => club.set(JSON.parse(JSON.stringify(club))).set('teams.0.name', 'copy'),
+    (club) => club.overwrite(club.toObject()).set('teams.0.name', 'copy'),
+  ])('keeps them in copy %# of its own values', async (copy) => {
+    for (const validateBeforeSave of [true, false]) {
+      const clubs = await openClubs();
+      const club = await clubs.findOne();
+      copy(club);
+      await club.save({ validateBeforeSave });
+      expect((await stored(clubs))[0].teams).toEqual([{ ...CLUB.teams[0], name: 'copy' }]);
+    }
   });
 
-  it('a document is saved once an ObjectId that it was given has been replaced', async () => {
+  it('takes no other ObjectId, and gives none to another document', async () => {
     const clubs = await openClubs();
     const club = await clubs.findOne();
     club.teams[0].lead = new mongoose.Types.ObjectId();
-    await expect(save(club)).rejects.toThrow(/Cast to Snowflake/);
-    club.teams[0].lead = '7';
-    await save(club);
-    expect(await stored(clubs)).toMatchObject([{ teams: [{ lead: 7n, members: [old, 2n, 3n] }] }]);
+    await expect(club.save()).rejects.toThrow('is an old ObjectId');
+    await expect(clubs.create({ teams: [{ lead: old }] })).rejects.toThrow('is an old ObjectId');
+    expect(await stored(clubs)).toEqual([CLUB]);
+  });
+
+  it('keeps an ObjectId and its text apart', async () => {
+    const [orders] = await shop();
+    const extras = [old, String(old), old];
+    await orders.collection.insertOne({ _id: 1n, extras });
+    const order = await orders.findOne();
+    await order.set({ extras: [...order.extras, '7'] }).save();
+    expect((await stored(orders))[0].extras).toEqual([...extras, 7n]);
+  });
+
+  it('is not replaced without them by a bulkWrite() that skips validation', async () => {
+    const clubs = await openClubs();
+    const replaceOne = { filter: {}, replacement: await clubs.findOne().lean() };
+    for (const [write, options] of [
+      [replaceOne, { skipValidation: true }],
+      [{ ...replaceOne, skipValidation: true }, {}],
+    ]) {
+      await expect(clubs.bulkWrite([{ replaceOne: write }], options)).rejects.toThrow('ObjectId');
+    }
+    expect(await stored(clubs)).toEqual([CLUB]);
   });
 });
