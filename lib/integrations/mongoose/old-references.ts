@@ -1,5 +1,11 @@
 // A marked path can still hold an old ObjectId. This stops ordinary code from erasing one by mistake.
-import { Error as MongooseError, Types, type Document, type SchemaType } from 'mongoose';
+import {
+  Error as MongooseError,
+  Types,
+  type Document,
+  type mongo,
+  type SchemaType,
+} from 'mongoose';
 import { SnowflakeConfigError } from '../../errors.js';
 import { isObjectId, TYPE_NAME, withFixedMessage } from './stored-ids.js';
 
@@ -61,7 +67,9 @@ export function guardAssignment(list: SchemaType): void {
     // A new subdocument has no list to fall back on, so a refusal could leave it with an empty one.
     if (!Array.isArray(prior) || !prior.some(isObjectId) || this?.isNew) return ids;
     const kept = new Set([ids].flat().map(String));
-    const old: unknown = prior.find((id) => isObjectId(id) && !kept.has(String(id)));
+    const old: mongo.ObjectId | undefined = prior.find(
+      (id) => isObjectId(id) && !kept.has(String(id)),
+    );
     if (!old) return ids;
     throw withFixedMessage(
       new MongooseError.CastError(TYPE_NAME, old, list.path),
