@@ -4,6 +4,7 @@ import { isRecord } from '../../problems.js';
 import { subdocumentPrototypeOf, type Data } from './internals.js';
 import { viewOfIds, viewOfKeyedSubdocuments, viewOfSubdocuments } from './lists.js';
 import { withIdsFrom } from './new-ids.js';
+import { refuseRemoval } from './old-references.js';
 import { idTypeOf } from './schema-type.js';
 import { converted } from './serialize.js';
 import { ID, mapIds, mapUpdate, shapeAt, shapeOf, toText } from './shapes.js';
@@ -84,4 +85,9 @@ export function wrapSubdocuments(path: SchemaType, schema: Schema): void {
   const viewOf = key && idTypeOf(key) ? viewOfKeyedSubdocuments : viewOfSubdocuments;
   path.get(viewOf);
   wrap(prototype, 'parentArray', (parentArray, _, self) => viewOf(parentArray.call(self)));
+  if (viewOf !== viewOfKeyedSubdocuments) return;
+  wrap(prototype, 'deleteOne', (deleteOne, args, self) => {
+    refuseRemoval(self);
+    return deleteOne.apply(self, args);
+  });
 }

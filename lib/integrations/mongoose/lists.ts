@@ -2,7 +2,7 @@
 // directly. So a document hands out a view of the list, with its own version of those methods.
 import { Document, mongo } from 'mongoose';
 import { isRecord } from '../../problems.js';
-import { guardFilter } from './old-references.js';
+import { guardFilter, refuseRemoval } from './old-references.js';
 import { serializingForServer } from './serialize.js';
 import { asInteger, asText, refuseUndefined } from './stored-ids.js';
 
@@ -84,12 +84,10 @@ export const viewOfIds = viewWith({
     return ids && guardFilter(allAsText(ids));
   }),
   addToSet: (list, ...ids) => allAsText(run(list, 'addToSet', ids)),
-  ...each(
-    ['pull', 'remove'],
-    (name) =>
-      (list, ...ids) =>
-        run(list, name, ids),
-  ),
+  ...each(['pull', 'remove'], (name) => (list, ...ids) => {
+    ids.forEach(refuseRemoval);
+    return run(list, name, ids);
+  }),
   indexOf: (list, id, from) => list.indexOf(exact(id, 'indexOf()'), from as number),
   includes: (list, id, from) => list.includes(exact(id, 'includes()'), from as number),
   sort(list, compare) {
@@ -111,7 +109,7 @@ export const viewOfSubdocuments = viewWith(pulling);
 /** The getter of a list of subdocuments whose key is an ID. */
 export const viewOfKeyedSubdocuments = viewWith({
   ...each(['pull', 'remove'], (name) => (list, ...items) => {
-    for (const item of items) refuseUndefined(item, '_id');
+    for (const item of items) refuseRemoval(refuseUndefined(item, '_id'));
     return pulling[name](list, ...items);
   }),
   id: (list, id) => {

@@ -11,13 +11,13 @@ import { castArrayFilters, castFilter } from './filters.js';
 import { fillOf } from './id-paths.js';
 import type { AnyModel, Data } from './internals.js';
 import { runUpdate, withIdsFrom } from './new-ids.js';
+import { objectIdIfHex } from './old-references.js';
 import { castUpdate, contextOf } from './pipelines.js';
-import { castIds, visitIdsOfCopy } from './plain-documents.js';
+import { castIds, checkIds, visitIdsOfCopy } from './plain-documents.js';
 import { wrapQueries } from './queries.js';
 import { checkRanges } from './ranges.js';
 import { convertError, convertWriteResult } from './results.js';
 import { isPlain, mapIds, mapValues, shapeAt, shapeOf, toText } from './shapes.js';
-import { castId } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertsIn, type BulkOperation } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
 
@@ -102,6 +102,10 @@ export function wrapModel(model: AnyModel, filler: IdFiller): void {
     );
   }
 
+  wrap(model, 'hydrate', (hydrate, [data, ...rest], self) =>
+    hydrate.call(self, mapIds(shapeOf(schema), data, objectIdIfHex), ...rest),
+  );
+
   // Queries and documents populate through this method too.
   wrap(model, 'populate', (populate, [documents, paths, ...rest], self) => {
     const convert = (options: unknown): unknown => withTextInTransform(schema, options);
@@ -150,9 +154,9 @@ export function wrapConnection(connection: Connection): void {
 function castWrite({ db, schema }: AnyModel, write: unknown, options: unknown): unknown {
   if (!isPlain(write)) return write;
   const context = contextOf(db, shapeOf(schema), isRecord(options) ? options.let : undefined);
-  // Without validation, Mongoose drops an invalid value from a replacement, and stores the rest.
+  // Without validation, Mongoose drops an invalid value from a document, and stores the rest.
   if (write.skipValidation || (isRecord(options) && options.skipValidation)) {
-    mapIds(context.document, write.replacement, castId);
+    checkIds(context.document, write.replacement ?? write.document);
   }
   return mapValues(write, (value, key) => {
     if (key === 'filter') return castFilter(value, { ...context, isWrite: true });

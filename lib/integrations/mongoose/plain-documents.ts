@@ -4,8 +4,8 @@ import { isRecord } from '../../problems.js';
 import { fillOf, holdsId } from './id-paths.js';
 import { discriminatorsOf, discriminatorTagOf, type Data } from './internals.js';
 import { idTypeOf } from './schema-type.js';
-import { shapeOf } from './shapes.js';
-import { refuseUndefined } from './stored-ids.js';
+import { DIGITS, ID, mapIds, shapeAt, shapeOf, variantOf, type Shape } from './shapes.js';
+import { castId, refuseUndefined } from './stored-ids.js';
 
 /** A path that holds an ID or a subdocument. */
 interface Place {
@@ -46,6 +46,19 @@ export function castIds(schema: Schema, data: unknown): unknown {
     const cast = (id: unknown): unknown => idType.cast(refuseUndefined(id, path.path));
     holder[key] = Array.isArray(value) ? value.map(cast) : cast(value);
   });
+}
+
+/** Looks into documents and instances of classes too. @throws CastError for a value that is not an ID. */
+export function checkIds(shape: Shape, value: unknown, path = ''): void {
+  if (shape === ID) return void mapIds(shape, value, castId, path);
+  if (!shape || shape === DIGITS) return;
+  if (Array.isArray(value)) return value.forEach((item) => checkIds(shape, item, path));
+  if (!isRecord(value)) return;
+  const data =
+    value instanceof Document ? value.toObject({ depopulate: true, transform: false }) : value;
+  for (const [key, item] of data instanceof Map ? data : Object.entries(data)) {
+    checkIds(shapeAt(variantOf(shape, data), key), item, key);
+  }
 }
 
 function follow(holder: Data, place: Place, depth: number, visit: Visit): void {

@@ -8,9 +8,10 @@ import { isByStoredKey, keyToText } from './key-filters.js';
 import { checkCondition } from './missing-ids.js';
 import { runUpdate } from './new-ids.js';
 import { castFields, castUpdate, contextOf } from './pipelines.js';
+import { checkIds } from './plain-documents.js';
 import { convertError, convertQueryResult } from './results.js';
 import { isPlain, mapIds, mapUpdate, shapeOf, toText, type Shape } from './shapes.js';
-import { asText, castId } from './stored-ids.js';
+import { asText } from './stored-ids.js';
 import { hasId, refuseObjectId, upsertOf } from './upserts.js';
 import { wrap, type Method } from './wrap.js';
 
@@ -55,7 +56,7 @@ export function wrapQueries(model: AnyModel): void {
     const update = query.getUpdate();
     if (update) {
       // Mongoose 8 drops an invalid value from a replacement, and stores the rest.
-      if (/replace/i.test(operationOf(query))) mapIds(context.document, update, castId);
+      if (/replace/i.test(operationOf(query))) checkIds(context.document, update);
       const { arrayFilters } = query.getOptions();
       // Mongoose casts arrayFilters itself, but lets an `undefined` ID through.
       if (arrayFilters)

@@ -31,7 +31,8 @@ class SnowflakeType extends bigIntType() {
       }
       if (!isLoading) value = value._id ?? value;
     }
-    if (!isLoading) return ownOldValue(owner, value) ?? asItem(asInteger(value, this.path, this));
+    if (!isLoading)
+      return ownOldValue(owner, value, this.path) ?? asItem(asInteger(value, this.path, this));
     try {
       const isStoredInteger = typeof value === 'number' && isExact(value);
       return asInteger(isStoredInteger ? String(value) : value, this.path, this);
@@ -41,7 +42,7 @@ class SnowflakeType extends bigIntType() {
         owner?.invalidate(this.path, error as Error);
       }
       // Mongoose would drop a stored value that it cannot cast, such as an old ObjectId.
-      noteOldValue(owner, value);
+      noteOldValue(owner, value, this.path);
       return value;
     }
   }

@@ -18,6 +18,7 @@ class Team extends Keyed {
 class Club extends Keyed {
   @Prop() name: string;
   @Prop([Team]) teams: Team[];
+  @Prop({ type: Team }) board: Team;
 }
 
 const CLUB = { _id: 1n, teams: [{ _id: 1n, lead: old, members: [old, 2n, 3n] }] };
@@ -94,13 +95,32 @@ describe('a list with an old ObjectId', () => {
     expect(await stored(orders)).toMatchObject([{ extras: [old, 2n] }]);
   });
 
+  it.each(['pull', 'remove'])('does not lose it to a %s() of the unwanted IDs', async (method) => {
+    const { orders, order } = await open();
+    const unwanted = order.extras.filter((id) => ![String(old)].includes(id));
+    expect(() => order.extras[method](...unwanted)).toThrow('pull(String(id))');
+    await order.save();
+    expect(await stored(orders)).toMatchObject([{ extras: [old, 2n] }]);
+  });
+
+  it.each([
+    [(order) => (order.extras = [...order.extras, '7']), [old, 2n, 7n]],
+    [(order) => order.extras.splice(1, 1), [old]],
+    [(order) => order.extras.pull(String(old)), [2n]],
+  ])('takes change %# after hydrate() from JSON', async (change, extras) => {
+    const { orders, order } = await open();
+    const cached = orders.hydrate(JSON.parse(JSON.stringify(order)));
+    change(cached);
+    await cached.save();
+    expect((await stored(orders))[0].extras).toEqual(extras);
+  });
+
   it.each([
     [(order) => (order.extras = [...order.extras, '7']), [old, 2n, 7n]],
     [(order) => (order.extras = order.extras.filter((id) => id !== '2')), [old]],
     [(order) => (order.extras = ['7', String(old)]), [7n, old]],
     [(order) => order.extras.reverse(), [2n, old]],
     [(order) => order.extras.addToSet(old, '7'), [old, 2n, 7n]],
-    [(order) => order.extras.pull(old), [2n]],
     [(order) => order.extras.pull(String(old)), [2n]],
     [(order) => (order.extras[0] = '7'), [7n, 2n]],
     [(order) => order.updateOne({ extras: ['2'] }), [2n]],
@@ -147,14 +167,56 @@ describe('a document with old ObjectIds', () => {
     expect((await stored(orders))[0].extras).toEqual([...extras, 7n]);
   });
 
-  it('is not replaced without them by a bulkWrite() that skips validation', async () => {
+  it('takes old text back only in the property that had it', async () => {
+    const [clubs] = await start([Club]);
+    await clubs.collection.insertOne({ _id: 1n, board: { _id: 1n, lead: old, members: [''] } });
+    const club = await clubs.findOne();
+    await club.set('board.members', ['', '7']).save();
+    await expect(club.set('board.lead', '').save()).rejects.toThrow('Cast to Snowflake');
+    expect((await stored(clubs))[0].board).toMatchObject({ lead: old, members: ['', 7n] });
+  });
+
+  it('keeps the whole list of a replaced subdocument whose new list is refused', async () => {
+    const [clubs] = await start([Club]);
+    const [board] = CLUB.teams;
+    await clubs.collection.insertOne({ _id: 1n, board });
+    const club = await clubs.findOne();
+    club.board = { ...club.board.toObject(), members: ['2'] };
+    await expect(club.validate()).rejects.toThrow('lacks the old ObjectId');
+    await club.save({ validateBeforeSave: false });
+    expect((await stored(clubs))[0].board).toEqual(board);
+  });
+
+  it.each([
+    (teams) => teams[0].deleteOne(),
+    (teams) => teams.pull(teams[0]),
+    (teams) => teams.pull(teams[0]._id),
+  ])('gives up a subdocument with such a key only by its text, not by call %#', async (drop) => {
+    const [clubs] = await start([Club]);
+    await clubs.collection.insertOne({ _id: 1n, teams: [{ _id: old }, { _id: 2n }] });
+    const club = await clubs.findOne();
+    expect(() => drop(club.teams)).toThrow('pull(String(id))');
+    await club.save();
+    expect((await stored(clubs))[0].teams).toHaveLength(2);
+    club.teams.pull(String(old));
+    await club.save();
+    expect((await stored(clubs))[0].teams).toMatchObject([{ _id: 2n }]);
+  });
+
+  it.each([
+    (club) => club.toObject(),
+    (club) => club,
+    (club) => Object.assign(new Club(), club.toObject()),
+    (club) => ({ teams: [...club.teams] }),
+  ])('is not replaced by copy %# without them, if bulkWrite() skips validation', async (copy) => {
     const clubs = await openClubs();
-    const replaceOne = { filter: {}, replacement: await clubs.findOne().lean() };
+    const replaceOne = { filter: {}, replacement: copy(await clubs.findOne()) };
     for (const [write, options] of [
-      [replaceOne, { skipValidation: true }],
-      [{ ...replaceOne, skipValidation: true }, {}],
+      [{ replaceOne }, { skipValidation: true }],
+      [{ replaceOne: { ...replaceOne, skipValidation: true } }, {}],
+      [{ insertOne: { document: { teams: CLUB.teams } } }, { skipValidation: true }],
     ]) {
-      await expect(clubs.bulkWrite([{ replaceOne: write }], options)).rejects.toThrow('ObjectId');
+      await expect(clubs.bulkWrite([write], options)).rejects.toThrow('ObjectId');
     }
     expect(await stored(clubs)).toEqual([CLUB]);
   });
