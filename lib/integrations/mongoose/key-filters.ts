@@ -1,5 +1,5 @@
-// The fast path for a filter that has only an `_id`, as that of `findById()` has. The plain way walks and
-// copies a filter several times, which is most of what this adapter adds to such a query.
+// The fast paths for a filter that has only an `_id`, as that of `findById()` has, or no ID at all. The plain
+// way walks and copies a filter several times, which is most of what this adapter adds to such a query.
 import { isRecord } from '../../problems.js';
 import type { Data } from './internals.js';
 import { ID, shapeAt, type Shape } from './shapes.js';
@@ -18,6 +18,14 @@ function onlyKeyIn(filter: unknown): unknown {
 export function isByStoredKey(filter: unknown): boolean {
   const key = onlyKeyIn(filter);
   return typeof key === 'bigint' && key >= 0n && key < LIMIT;
+}
+
+/** Whether each condition is on a path that holds no ID. No cast changes such a filter. */
+export function namesNoId(shape: Shape, filter: Data): boolean {
+  for (const name in filter) {
+    if (name[0] === '$' || shape?.variants || shapeAt(shape, name)) return false;
+  }
+  return true;
 }
 
 /** Turns the filter's ID into text, in place. It gives `false` if the filter must take the plain way. */

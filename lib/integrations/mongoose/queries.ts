@@ -4,7 +4,7 @@ import { beforeFind, onceSent } from './collection.js';
 import { castFilter, pickedItemsOf } from './filters.js';
 import type { AnyModel, AnyQuery, Data } from './internals.js';
 import { operationOf, queryPrototypeOf, transformFirst } from './internals.js';
-import { isByStoredKey, keyToText } from './key-filters.js';
+import { isByStoredKey, keyToText, namesNoId } from './key-filters.js';
 import { checkCondition } from './missing-ids.js';
 import { runUpdate } from './new-ids.js';
 import { castFields, castUpdate, contextOf } from './pipelines.js';
@@ -71,12 +71,24 @@ export function wrapQueries(model: AnyModel): void {
       const sent = query.getUpdate();
       if (isPlain(sent)) Object.assign(sent, mapUpdate(context.document, sent, asText));
     });
-    if (isByStoredKey(filter)) return filter;
+    if (isByStoredKey(filter) || namesNoId(context.document, filter)) return filter;
     const isWrite = /update|replace|delete/i.test(operationOf(query));
     return Object.assign(filter, castFilter(filter, { ...context, isWrite }));
   });
 
-  wrap<AnyQuery>(queries, 'exec', async (exec, args, query) => {
+  // A read takes no layer of promises, which would show in its cost. Its errors have no ID to convert.
+  wrap<AnyQuery>(queries, 'exec', (exec, args, query) => {
+    const operation = args.length === 0 && operationOf(query);
+    if (operation !== 'find' && operation !== 'findOne') return execOther(exec, args, query);
+    try {
+      transformFirst(query, converterOf(query));
+      return exec.call(query);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  });
+
+  async function execOther(exec: Method, args: unknown[], query: AnyQuery): Promise<unknown> {
     try {
       if (query.getOptions().upsert) refuseObjectId(model, upsertOf(query));
       transformFirst(query, converterOf(query));
@@ -91,7 +103,7 @@ export function wrapQueries(model: AnyModel): void {
       convertError(shapeOf(schema), error);
       throw error;
     }
-  });
+  }
 
   wrap<AnyQuery>(queries, 'cursor', (cursor, args, query) => {
     // For a cursor, Mongoose calls cast() before the middleware, which may add to the filter or replace it.
@@ -121,7 +133,7 @@ export function wrapQueries(model: AnyModel): void {
 /** Middleware may log the filter, and JSON cannot hold a bigint. A number stays, for the cast to judge. */
 function filterToText(query: AnyQuery, shape: Shape): void {
   const filter = query.getFilter();
-  if (!filter || keyToText(shape, filter)) return;
+  if (!filter || keyToText(shape, filter) || namesNoId(shape, filter)) return;
   Object.assign(
     filter,
     mapIds(shape, filter, (id) => (typeof id === 'number' ? id : asText(id))),

@@ -5,7 +5,7 @@ import { isRecord } from '../../problems.js';
 import { discriminatorsOf, discriminatorTagOf, itemTypeOf, type Data } from './internals.js';
 import { guardFilter } from './old-references.js';
 import { idTypeOf } from './schema-type.js';
-import { textOfIds } from './stored-ids.js';
+import { isLong, textOfIds, textOfLong } from './stored-ids.js';
 
 export type Shape = Fields | undefined;
 
@@ -186,7 +186,7 @@ export function toText(shape: Shape, value: unknown): unknown {
 const hasFreeKeys = (shape: Fields): boolean => shape.hasPaths ?? shape.fields.has('$*');
 
 function areLiterals(values: unknown[]): boolean {
-  for (const value of values) if (value?.constructor !== Object) return false;
+  for (let i = 0; i < values.length; i++) if (values[i]?.constructor !== Object) return false;
   return true;
 }
 
@@ -194,6 +194,7 @@ function areLiterals(values: unknown[]): boolean {
 function fieldsToText({ fields }: Fields, documents: Data[]): void {
   for (const [key, field] of fields) {
     if (key === '_id' && field === ID) keysToText(documents);
+    else if (field === ID) idsToText(documents, key);
     else if (field !== DIGITS) fieldToText(documents, key, field);
   }
 }
@@ -201,15 +202,24 @@ function fieldsToText({ fields }: Fields, documents: Data[]): void {
 function fieldToText(documents: Data[], key: string, field: Fields): void {
   for (const document of documents) {
     const item = document[key];
-    if (item === undefined) continue;
-    document[key] = field === ID ? guardFilter(textOfIds(item)) : toText(field, item);
+    if (item !== undefined) document[key] = toText(field, item);
   }
 }
 
 /** V8 reaches a property much faster if the code spells out its name. */
 function keysToText(documents: Data[]): void {
-  for (const document of documents) {
+  for (let i = 0; i < documents.length; i++) {
+    const document = documents[i];
     if (document._id !== undefined) document._id = textOfIds(document._id);
+  }
+}
+
+function idsToText(documents: Data[], key: string): void {
+  for (let i = 0; i < documents.length; i++) {
+    const document = documents[i];
+    const item = document[key];
+    if (isLong(item)) document[key] = textOfLong(item);
+    else if (item !== undefined) document[key] = guardFilter(textOfIds(item));
   }
 }
 

@@ -77,12 +77,14 @@ export function asText(value: unknown): unknown {
   return Long.isLong(value) ? textOfLong(value) : value;
 }
 
+export const isLong = (value: unknown): value is mongo.Long => value?.constructor === Long;
+
 const bytes = new DataView(new ArrayBuffer(8));
 /** Neighbouring documents often share a reference, and comparing is much faster than converting. */
 const last = { high: 0, low: 0, text: '0' };
 
 /** As `long.toString()`, which is slow because it divides step by step. */
-function textOfLong(long: mongo.Long): string {
+export function textOfLong(long: mongo.Long): string {
   const { high, low } = long;
   if (high < 0) return long.toString();
   if (high === last.high && low === last.low) return last.text;
@@ -93,6 +95,6 @@ function textOfLong(long: mongo.Long): string {
 
 /** As `asText`, for one ID or a list. Even a getter can be given a list, as by `get('lines.product')`. */
 export function textOfIds(value: unknown): unknown {
-  if (value?.constructor === Long) return textOfLong(value as mongo.Long);
+  if (isLong(value)) return textOfLong(value);
   return Array.isArray(value) ? [...value].map(textOfIds) : asText(value);
 }

@@ -35,6 +35,12 @@ describe('the _id of an ID', () => {
       await expect(read).rejects.toThrow('has no _id');
   });
 
+  it.each(['find', 'findOne'])('in a projection rejects the promise of %s()', async (read) => {
+    const { orders } = await open();
+    const query = orders[read]({}, { lines: { $elemMatch: { product: lost } } });
+    await expect(query.exec()).rejects.toThrow('has no _id');
+  });
+
   it.each([
     (orders) => orders.deleteMany({ _id: { $ne: lost } }),
     (orders) => orders.deleteMany({ _id: { $nin: ['7', lost] } }),

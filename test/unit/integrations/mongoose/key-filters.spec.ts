@@ -2,7 +2,11 @@ import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { mayHoldIds } from '../../../../lib/integrations/mongoose/driver-arguments.js';
 import { castFilter } from '../../../../lib/integrations/mongoose/filters.js';
-import { isByStoredKey, keyToText } from '../../../../lib/integrations/mongoose/key-filters.js';
+import {
+  isByStoredKey,
+  keyToText,
+  namesNoId,
+} from '../../../../lib/integrations/mongoose/key-filters.js';
 import { contextOf } from '../../../../lib/integrations/mongoose/pipelines.js';
 import { checkRanges } from '../../../../lib/integrations/mongoose/ranges.js';
 import { DIGITS, ID, mapIds, shapeWith } from '../../../../lib/integrations/mongoose/shapes.js';
@@ -50,6 +54,37 @@ it('turns a key into text as the plain way does, or else leaves the filter alone
       const expected = keyToText(shape, filter) ? mapIds(shape, given, asText) : given;
       expect(filter).toStrictEqual(expected);
     }),
+    options,
+  );
+});
+
+it('passes a filter over only if the plain way would leave it as it is', () => {
+  const order = shapeWith([
+    ['owner', ID],
+    ['lines.product', ID],
+    ['byName.$*', ID],
+  ]);
+  const gift = shapeWith([['giver', ID]], order);
+  const withKinds = { ...order, variants: { key: 'kind', shapes: new Map([['gift', gift]]) } };
+  const paths = 'note owner giver lines.0.product lines.count byName.ann'.split(' ');
+  const condition = fc.oneof(
+    fc.tuple(fc.constantFrom(...paths), values),
+    values.map((product) => ['lines', { $elemMatch: { product } }]),
+    values.map((owner) => ['$or', [{ owner }]]),
+    integers.map((id) => ['$expr', { $eq: ['$owner', String(id)] }]),
+    fc.constant(['kind', 'gift']),
+  );
+  expect(namesNoId(order, { note: '7', 'lines.count': 7 })).toBe(true);
+  fc.assert(
+    fc.property(
+      fc.constantFrom(order, withKinds, undefined),
+      fc.array(condition, { maxLength: 3 }).map(Object.fromEntries),
+      (shape, filter) => {
+        if (!namesNoId(shape, filter)) return;
+        expect(castFilter(filter, contextOf(undefined, shape))).toStrictEqual(filter);
+        expect(mapIds(shape, filter, asText)).toStrictEqual(filter);
+      },
+    ),
     options,
   );
 });
